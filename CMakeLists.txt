@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(kernelgate VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "A CI gate for PyTorch, C++ and CUDA kernels")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+option(KERNELGATE_TESTS "Build the unit tests and benchmarks" ON)
+
+# The build folder has the layout of an installation, so one relative path finds the workers in both.
+set(KERNELGATE_LIBDIR lib/kernelgate)
+
+include(cmake/Rooms.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(stats)
+add_subdirectory(harness)
+add_subdirectory(gate)
+if(KERNELGATE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,21 @@
+set(json nlohmann_json::nlohmann_json)
+kernelgate_room(gate_report FOLDERS report USES fmt::fmt USES_PRIVATELY ${json})
+kernelgate_room(gate_config FOLDERS config USES harness_model gate_report
+                USES_PRIVATELY yaml-cpp::yaml-cpp)
+kernelgate_room(gate_git FOLDERS git USES harness_process gate_report)
+kernelgate_room(gate_render FOLDERS render render/html USES gate_report USES_PRIVATELY ${json})
+kernelgate_room(gate_http FOLDERS http USES fmt::fmt USES_PRIVATELY CURL::libcurl)
+kernelgate_room(gate_forge FOLDERS forge USES gate_render gate_git gate_http USES_PRIVATELY ${json})
+kernelgate_room(gate_history FOLDERS history USES gate_render gate_git USES_PRIVATELY ${json})
+kernelgate_room(gate_run FOLDERS build run USES harness stats gate_config gate_git)
+kernelgate_room(gate_optimize FOLDERS optimize USES gate_run gate_forge USES_PRIVATELY ${json})
+kernelgate_room(gate_cli FOLDERS cli USES gate_run gate_forge gate_history gate_optimize
+                USES_PRIVATELY CLI11::CLI11)
+
+configure_file(report/version.hpp.in ${PROJECT_BINARY_DIR}/generated/gate/report/version.hpp)
+target_include_directories(kernelgate_options INTERFACE ${PROJECT_BINARY_DIR}/generated)
+
+add_executable(kernelgate cli/main.cpp)
+target_link_libraries(kernelgate PRIVATE gate_cli)
+set_target_properties(kernelgate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS kernelgate RUNTIME DESTINATION bin)

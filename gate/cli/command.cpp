@@ -1,0 +1,65 @@
+#include "gate/cli/command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "gate/report/errors.hpp"
+#include "gate/report/version.hpp"
+
+namespace kg::cli {
+
+Command Command::subcommand(const std::string& name, const std::string& summary) const {
+  return {*app_->add_subcommand(name, summary), *exit_code_};
+}
+
+void Command::flag(const std::string& name, bool& value, const std::string& help) const {
+  app_->add_flag(name, value, help);
+}
+
+template <typename T>
+void Command::option(const std::string& name, const std::string& placeholder, T& value,
+                     const std::string& help) const {
+  CLI::Option* added = app_->add_option(name, value, help)->option_text(placeholder);
+  if (name.starts_with('-')) added->allow_extra_args(false);
+}
+
+template <typename T>
+void Command::required(const std::string& name, const std::string& placeholder, T& value,
+                       const std::string& help) const {
+  app_->add_option(name, value, help)->option_text(placeholder)->required();
+}
+
+using Text = const std::string&;
+template void Command::option(Text, Text, std::string&, Text) const;
+template void Command::option(Text, Text, int&, Text) const;
+template void Command::option(Text, Text, std::optional<std::string>&, Text) const;
+template void Command::option(Text, Text, std::optional<int>&, Text) const;
+template void Command::option(Text, Text, std::optional<std::uint64_t>&, Text) const;
+template void Command::option(Text, Text, std::vector<std::string>&, Text) const;
+template void Command::required(Text, Text, std::string&, Text) const;
+template void Command::required(Text, Text, std::vector<std::string>&, Text) const;
+
+void Command::footer(const std::string& text) const { app_->footer(text); }
+
+void Command::action(std::function<int()> run) const {
+  app_->callback([run = std::move(run), exit_code = exit_code_] { *exit_code = run(); });
+}
+
+int dispatch(int argc, char** argv, const std::function<void(const Command&)>& define) {
+  CLI::App app("Is a changed kernel still right, and is it faster, the same or slower?",
+               "kernelgate");
+  app.set_version_flag("--version", std::string("kernelgate ") + kVersion);
+  app.require_subcommand(0, 1);
+  app.footer("Exit codes: 0 pass, 1 the change fails, 2 bad usage or config, 3 no verdict.");
+  int exit_code = kExitUsage;
+  define(Command(app, exit_code));
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kExitPass : kExitUsage;
+  }
+  if (app.get_subcommands().empty()) std::cerr << app.help();
+  return exit_code;
+}
+
+}  // namespace kg::cli

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "gate/cli/command.hpp"
+
+/// Each adds one subcommand to the program, and lives in the file of that name.
+namespace kg::cli {
+
+}  // namespace kg::cli

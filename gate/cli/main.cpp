@@ -1,0 +1,33 @@
+#include <sys/prctl.h>
+
+#include <iostream>
+
+#include "gate/cli/commands.hpp"
+#include "gate/report/errors.hpp"
+#include "harness/process/waiting.hpp"
+
+namespace {
+
+void add_commands(const kg::cli::Command& program) {
+  using namespace kg::cli;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // Keeps the same user's workers from reading tokens and seeds out of /proc.
+  prctl(PR_SET_DUMPABLE, 0);
+  kg::harness::catch_interrupts();
+  try {
+    return kg::cli::dispatch(argc, argv, add_commands);
+  } catch (const kg::harness::Interrupted& interrupted) {
+    std::cerr << "kernelgate: interrupted\n";
+    return 128 + interrupted.signal;
+  } catch (const kg::UsageError& error) {
+    std::cerr << "kernelgate: " << error.what() << '\n';
+    return kg::kExitUsage;
+  } catch (const std::exception& error) {
+    std::cerr << "kernelgate: " << error.what() << '\n';
+    return kg::kExitNoVerdict;
+  }
+}

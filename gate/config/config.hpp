@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gate/report/report.hpp"
+#include "harness/model/kernel_spec.hpp"
+
+namespace kg::config {
+
+inline constexpr const char* kFileName = "kernelgate.yml";
+inline constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20;
+inline constexpr std::size_t kMaxCells = 2000;
+
+struct Case {
+  harness::Workload workload;
+  /// Empty where there is no batch: the workload never names it, or it is in the KernelBench form
+  /// (no `inputs`, no `generator`) and no `batch_sizes` were given. A generator has a batch.
+  std::vector<std::int64_t> batch_sizes;
+  bool timed = true;
+  bool operator==(const Case&) const = default;
+};
+
+struct Thresholds {
+  double noise_band = 0.02;
+  double confidence = 0.95;
+  bool fail_on_undecided = false;
+  double max_memory_increase = 0.10;
+  /// For sampling. A top-level budget is shared by all kernels that have none of their own.
+  std::optional<harness::Seconds> own_time_budget;
+  bool operator==(const Thresholds&) const = default;
+};
+
+/// One kernel, with the top-level settings and the defaults filled in.
+struct Kernel {
+  std::string name;
+  harness::Location location;
+  harness::Contract contract;
+  /// Never empty.
+  std::vector<Case> cases;
+  std::vector<harness::Runtime> runtimes;
+  std::vector<harness::DType> dtypes;
+  Thresholds thresholds;
+  /// Git glob pathspecs. Empty: every change counts.
+  std::vector<std::string> paths;
+  std::optional<report::CostBasis> cost;
+  bool operator==(const Kernel&) const = default;
+};
+
+struct Config {
+  std::vector<Kernel> kernels;
+  harness::Seconds time_budget{300};
+  bool operator==(const Config&) const = default;
+};
+
+/// Throws UsageError, as `origin:line:column: cause; mend`.
+Config parse(std::string_view text, const std::string& origin);
+
+/// The command line's filters. Runtimes, dtypes and batch sizes replace the config's lists.
+struct Selection {
+  std::vector<std::string> kernels;
+  std::vector<std::string> runtimes;
+  std::vector<std::string> dtypes;
+  std::vector<std::string> batch_sizes;
+  std::optional<std::string> time_budget;
+};
+
+/// Applies all of the selection but `kernels`, which may name a kernel of the other side's config.
+/// Throws UsageError on a bad value, or when the result is past a limit.
+Config overridden(Config config, const Selection& selection);
+
+/// What head's config would change if it were obeyed, a line each, for kernels that both have.
+std::vector<std::string> differences(const Config& base, const Config& head);
+
+/// `; did you mean "x"?` for the nearest of `names`, or else a list of them.
+std::string suggestion(std::string_view given, const std::vector<std::string>& names);
+
+}  // namespace kg::config

@@ -1,0 +1,213 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gate/report/profile.hpp"
+
+/// What a run found, as plain values. Every string may hold text that a kernel's author chose.
+namespace kg::report {
+
+inline constexpr int kFormatVersion = 1;
+
+enum class Verdict { pass, fail, error };
+enum class Speed { faster, same, slower, undecided, untimed };
+enum class Status { pass, fail, skipped };
+
+struct Revision {
+  /// As people would name it: `main`, `HEAD~1`, `working tree`, a file's path.
+  std::string label;
+  /// Empty for the working tree and for loose files.
+  std::string commit;
+};
+
+struct Machine {
+  std::string cpu;
+  int cores = 0;
+  std::uint64_t memory_bytes = 0;
+  std::string system;
+  std::string gpu;
+};
+
+struct LoadedFile {
+  std::string path;
+  /// Git's blob id of the content.
+  std::string hash;
+};
+
+/// What one side of a kernel really ran.
+struct Provenance {
+  std::string python;
+  std::string torch;
+  int threads = 0;
+  /// Pinned settings, such as `allow_tf32=false`.
+  std::vector<std::string> flags;
+  std::vector<LoadedFile> files;
+};
+
+/// A reason to fail, or to give no verdict.
+struct Finding {
+  /// Empty when it concerns the whole run.
+  std::string kernel;
+  std::string check;
+  /// One sentence.
+  std::string message;
+  /// `base`, `head` or empty.
+  std::string side;
+  /// The cell's label, or empty.
+  std::string cell;
+  /// A line each: the smallest failing shape, the distribution, the worst element, the bound.
+  std::vector<std::string> details;
+  std::string log_tail;
+  /// A shell command that shows it again.
+  std::string replay;
+  /// The kernel's file in head, for annotations.
+  std::string file;
+};
+
+/// One check's line in the audit of one kernel.
+struct CheckResult {
+  std::string check;
+  Status status = Status::skipped;
+  /// What was tried, or why not.
+  std::string summary;
+  int trials = 0;
+  int skipped_trials = 0;
+};
+
+/// Spend that a kernel's speedup would cut.
+struct CostBasis {
+  double spend = 0;
+  /// The kernel's part of that spend, as a fraction.
+  double share = 1;
+  std::string currency = "$";
+  std::string period = "month";
+  bool operator==(const CostBasis&) const = default;
+};
+
+/// Each side's RMS error against the config's `reference`, relative to the output's scale.
+struct ReferenceError {
+  double base = 0;
+  double head = 0;
+};
+
+enum class Presence { both, added, removed, untouched };
+
+struct Kernel {
+  std::string name;
+  std::string file;
+  /// `untouched`: the change is outside its `paths`, so nothing was run.
+  Presence presence = Presence::both;
+  std::vector<CheckResult> checks;
+  std::vector<std::string> notes;
+  std::optional<ReferenceError> reference_error;
+  std::optional<CostBasis> cost;
+  Provenance base;
+  Provenance head;
+};
+
+/// The raw times of one fresh pair of processes, a call each, in order.
+struct PairSamples {
+  int generation = 0;
+  int calls_per_block = 1;
+  std::vector<double> base_ns;
+  std::vector<double> head_ns;
+};
+
+struct Timing {
+  double base_ns = 0;
+  double head_ns = 0;
+  double speedup = 1;
+  double speedup_low = 1;
+  double speedup_high = 1;
+  double p_faster = 0;
+  double p_slower = 0;
+  /// The scatter of one pair's log ratio.
+  double pair_noise = 0;
+  /// Wall time spent sampling this cell, and the part of it inside timed calls.
+  double seconds = 0;
+  double kernel_seconds = 0;
+  /// For an undecided cell: further time that would probably settle it.
+  std::optional<double> seconds_to_settle;
+  /// On a GPU the times above are the device's, and these the host's.
+  std::optional<double> base_host_ns;
+  std::optional<double> head_host_ns;
+  std::vector<PairSamples> pairs;
+};
+
+struct Memory {
+  std::uint64_t base_bytes = 0;
+  std::uint64_t head_bytes = 0;
+  bool over_limit = false;
+};
+
+struct Cell {
+  /// Unique in the report: `attention / pytorch_eager / float32 / b8`.
+  std::string id;
+  std::string kernel;
+  std::string case_name;
+  std::string runtime;
+  std::string device;
+  std::string dtype;
+  std::optional<std::int64_t> batch;
+  Speed verdict = Speed::untimed;
+  double noise_band = 0.02;
+  double confidence = 0.95;
+  std::optional<Timing> timing;
+  std::optional<Memory> memory;
+  /// Why it is untimed, a recompile, a fall-back to eager.
+  std::vector<std::string> notes;
+  /// For a cell that is faster or slower.
+  std::optional<Profile> base_profile;
+  std::optional<Profile> head_profile;
+};
+
+/// Something about the machine or the build that makes the times less trustworthy.
+struct Warning {
+  std::string observation;
+  std::string cause;
+  std::string remedy;
+};
+
+struct Shard {
+  /// From 1.
+  int index = 1;
+  int count = 1;
+  /// Equal among the shards of one run: a digest of both revisions' content and the whole plan.
+  std::string plan;
+};
+
+struct Report {
+  std::string version;
+  /// ISO 8601, UTC.
+  std::string started_at;
+  double seconds = 0;
+  std::uint64_t seed = 0;
+  Revision base;
+  Revision head;
+  Machine machine;
+  std::optional<Shard> shard;
+  std::vector<Kernel> kernels;
+  std::vector<Cell> cells;
+  /// Any of these is exit 1.
+  std::vector<Finding> failures;
+  /// Without failures, any of these is exit 3.
+  std::vector<Finding> errors;
+  /// Failures and errors that an `--accept` covered.
+  std::vector<Finding> accepted;
+  /// Each `KERNEL:CHECK` in force, and where it came from if not the command line.
+  std::vector<std::string> accepts;
+  std::string accepts_source;
+  /// What head's config would change. Base's was used.
+  std::vector<std::string> config_differences;
+  std::vector<Warning> warnings;
+};
+
+Verdict verdict_of(const Report& report);
+int exit_code_of(const Report& report);
+/// The id without the kernel: `causal / pytorch_eager / float32 / b8`.
+std::string label_of(const Cell& cell);
+
+}  // namespace kg::report

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "gate/report/progress.hpp"
+#include "gate/run/request.hpp"
+
+namespace kg::run {
+
+/// Gates head against base. Throws UsageError and harness::Interrupted; any other trouble is
+/// among the report's failures or errors.
+report::Report check(const Request& request, report::Progress& progress);
+
+/// Profiles each selected cell of `request.head` alone, by its own config; `base` is unused.
+/// With `trace`, writes a Chrome trace: to that file for one cell, else numbered beside it.
+/// Throws when a kernel does not build or run.
+std::vector<report::Profile> profile(const Request& request, report::Progress& progress,
+                                     const std::optional<std::filesystem::path>& trace = {});
+
+}  // namespace kg::run

@@ -1,0 +1,13 @@
+kernelgate_room(harness_model FOLDERS model USES fmt::fmt)
+kernelgate_room(harness_process FOLDERS process USES fmt::fmt Threads::Threads)
+kernelgate_room(harness_tensors FOLDERS tensors OPTIMIZE 3 USES harness_model USES_PRIVATELY libtorch)
+kernelgate_room(harness_workers FOLDERS workers OPTIMIZE 1 USES harness_process harness_tensors
+                USES_PRIVATELY nlohmann_json::nlohmann_json)
+kernelgate_room(harness FOLDERS trials checks measure USES harness_workers)
+
+file(GLOB python_worker CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/workers
+     workers/python/kernelgate_worker/*.py)
+foreach(file IN LISTS python_worker)
+  configure_file(workers/${file} ${PROJECT_BINARY_DIR}/${KERNELGATE_LIBDIR}/${file} COPYONLY)
+endforeach()
+install(DIRECTORY workers/python DESTINATION ${KERNELGATE_LIBDIR} FILES_MATCHING PATTERN "*.py")

@@ -1,0 +1,158 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "harness/model/expression.hpp"
+#include "harness/model/vocabulary.hpp"
+
+namespace kg::harness {
+
+using Seconds = std::chrono::duration<double>;
+
+/// A plain argument. An Expression stands for its result at the sizes in use: an integer where
+/// that is whole, else a real number.
+struct Value {
+  using List = std::vector<Value>;
+  std::variant<std::monostate, bool, std::int64_t, double, std::string, Expression, List> held;
+  bool operator==(const Value&) const = default;
+};
+
+/// A named size, and the values that the checks may give it.
+struct Dim {
+  std::string name;
+  /// Unused for `batch`, whose sizes are the cells'.
+  std::int64_t size = 1;
+  /// Unset: 1, but 0 for `batch`.
+  std::optional<std::int64_t> min;
+  std::optional<std::int64_t> max;
+  std::int64_t multiple_of = 1;
+  bool power_of_two = false;
+  bool operator==(const Dim&) const = default;
+};
+
+enum class Role { in, out, inout, scratch };
+
+/// Half-open.
+struct Range {
+  Expression low;
+  Expression high;
+  bool operator==(const Range&) const = default;
+};
+
+struct TensorSpec {
+  std::vector<Expression> shape;
+  /// Unset: the cell's dtype.
+  std::optional<DType> dtype;
+  /// Required for integer dtypes with the role `in` or `inout`.
+  std::optional<Range> range;
+  Role role = Role::in;
+  /// A weight: the same for a worker's whole life, so a kernel may prepare it once.
+  bool constant = false;
+  /// The last two dimensions are swapped in memory.
+  bool transposed = false;
+  /// Sprinkled among the values, whatever the range: an ignore index, say.
+  std::vector<double> extra_values;
+  /// Whether `backward` asks for this input's gradient, if it is floating point.
+  bool differentiable = true;
+  bool operator==(const TensorSpec&) const = default;
+};
+
+/// Holds the place, in the order of arguments, of an input that the generator makes.
+struct Generated {
+  bool operator==(const Generated&) const = default;
+};
+
+struct InputSpec {
+  std::string name;
+  std::variant<TensorSpec, Value, Generated> what;
+  bool operator==(const InputSpec&) const = default;
+};
+
+/// Something in a tree: `attribute` of the Python file `file`, or of the importable `module`.
+struct Symbol {
+  std::string file;
+  std::string module;
+  /// May be dotted. Empty for a kernel's entry: `run`, or else the KernelBench form.
+  std::string attribute;
+  bool operator==(const Symbol&) const = default;
+};
+
+/// One way to call a kernel: its plain description, or that with a named case's overrides.
+struct Workload {
+  /// Empty for a kernel without cases.
+  std::string case_name;
+  /// Holds `batch` only where the config constrains it.
+  std::vector<Dim> dims;
+  std::vector<InputSpec> inputs;
+  std::optional<Symbol> generator;
+  /// Constructor arguments by name. When set, the entry is called with them to make the kernel.
+  std::optional<std::vector<std::pair<std::string, Value>>> init;
+  bool operator==(const Workload&) const = default;
+};
+
+/// Errors relative to the output's own scale.
+struct Tolerance {
+  double worst = 0;
+  double rms = 0;
+  bool operator==(const Tolerance&) const = default;
+};
+
+struct CompileOptions {
+  std::string mode = "default";
+  std::string backend = "inductor";
+  bool fullgraph = false;
+  bool operator==(const CompileOptions&) const = default;
+};
+
+/// What a kernel must do, and how it is run: the part that base's config decides for both sides.
+struct Contract {
+  Device device = Device::cpu;
+  std::optional<Symbol> reference;
+  std::optional<Symbol> compare;
+  /// Indices or keys of the outputs that count. Empty: all.
+  std::vector<std::string> outputs;
+  bool backward = false;
+  /// A module's train() or eval(). Unset: as constructed.
+  std::optional<bool> training;
+  bool deterministic = false;
+  bool allow_tf32 = false;
+  /// Overrides of the defaults.
+  std::map<DType, Tolerance> tolerances;
+  CompileOptions compile;
+  /// Unset: every core that affinity and the cgroup's quota allow.
+  std::optional<int> threads;
+  /// Calls before timing. Unset: found by watching the kernel.
+  std::optional<int> warmup_calls;
+  Seconds call_timeout{120};
+  /// For a build command, an import or a compile.
+  Seconds build_timeout{1800};
+  /// For one worker or build command. Unset: most of the machine's memory.
+  std::optional<std::uint64_t> memory_limit;
+  std::map<std::string, std::string> env;
+  bool operator==(const Contract&) const = default;
+};
+
+/// Where a kernel lives in one side's tree, and how it is built: each side's own config decides.
+struct Location {
+  /// For a native kernel, only `attribute` is used: the exported function.
+  Symbol entry;
+  /// The shared library of a native kernel, which the `libtorch` runtime loads.
+  std::string library;
+  /// A shell command, run at the tree's root.
+  std::string build;
+  /// Empty: the default interpreter.
+  std::string python;
+  std::vector<std::string> python_path{".", "src"};
+  bool operator==(const Location&) const = default;
+};
+
+/// The most that the inputs of one call may take.
+inline constexpr std::uint64_t kMaxInputBytes = std::uint64_t{16} << 30;
+
+}  // namespace kg::harness
