@@ -4,7 +4,7 @@ kernelgate_room(gate_config FOLDERS config USES harness_model gate_report
                 USES_PRIVATELY yaml-cpp::yaml-cpp)
 kernelgate_room(gate_git FOLDERS git USES harness_process gate_report)
 kernelgate_room(gate_render FOLDERS render render/html USES gate_report USES_PRIVATELY ${json})
-kernelgate_room(gate_http FOLDERS http USES fmt::fmt USES_PRIVATELY CURL::libcurl)
+kernelgate_room(gate_http FOLDERS http USES harness_process USES_PRIVATELY CURL::libcurl)
 kernelgate_room(gate_forge FOLDERS forge USES gate_render gate_git gate_http USES_PRIVATELY ${json})
 kernelgate_room(gate_history FOLDERS history USES gate_render gate_git USES_PRIVATELY ${json})
 kernelgate_room(gate_run FOLDERS build run USES harness stats gate_config gate_git)
