@@ -1,12 +1,37 @@
-# Thin over the CMake presets. scripts/with-env runs a command among the installed tools.
+# Thin over the CMake presets. Every target first installs what it needs: see docs/install.md.
 RUN := scripts/with-env
 
-.PHONY: build test
+.PHONY: configure build demo test test-integration test-gpu bench lint format
+.DEFAULT_GOAL := build
 
-build:
+configure:
+	@scripts/install build
 	$(RUN) cmake --preset default --log-level=WARNING
+
+build: configure
 	$(RUN) cmake --build --preset default
+
+demo: build
+	@$(RUN) scripts/demo
 
 test: build
 	$(RUN) ctest --preset default
 	$(RUN) python -m pytest -n 2 tests/program
+
+test-integration: build
+	@scripts/install integration
+	$(RUN) python -m pytest tests/integration
+
+test-gpu: build
+	$(RUN) python -m pytest tests/gpu
+
+bench: build
+	$(RUN) bench/run
+
+lint: configure
+	@scripts/install lint
+	$(RUN) scripts/lint
+
+format:
+	@scripts/install lint
+	scripts/lint format

@@ -1,4 +1,4 @@
-# Everything that `make build`, `make test` and `make lint` need. `make` installs it into .env/.
+# Everything that `make build` and `make test` need. `make` installs it into .env/.
 name: kernelgate
 channels: [conda-forge]
 dependencies:

@@ -1,0 +1,9 @@
+# What `make test-integration` installs into .env-integration/.
+name: kernelgate-integration
+channels: [conda-forge]
+dependencies:
+  - act=0.2.87
+  - actionlint=1.7.12
+  - check-jsonschema=0.35
+  - gitea=1.25.5
+  - llama.cpp=9222
