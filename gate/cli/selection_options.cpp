@@ -1,0 +1,52 @@
+#include "gate/cli/selection_options.hpp"
+
+#include <sstream>
+
+#include "gate/report/errors.hpp"
+
+namespace kg::cli {
+namespace {
+
+/// `--batch-size 1,8` is `--batch-size 1 --batch-size 8`.
+std::vector<std::string> split_at_commas(const std::vector<std::string>& values,
+                                         const std::string& option) {
+  std::vector<std::string> items;
+  for (const std::string& value : values) {
+    const std::size_t before = items.size();
+    std::istringstream parts(value);
+    for (std::string part; std::getline(parts >> std::ws, part, ',');) items.push_back(part);
+    // An unset shell variable must not widen the selection to everything.
+    if (items.size() == before)
+      throw UsageError(option + " is empty; give a value or leave it out");
+  }
+  return items;
+}
+
+}  // namespace
+
+void SelectionOptions::add_options(const Command& command) {
+  command.option("--config", "FILE", config_, "Use this config in place of kernelgate.yml");
+  command.option("--kernel", "NAME", selection_.kernels, "Only this kernel (repeatable)");
+  command.option("--runtime", "NAME", selection_.runtimes,
+                 "Use this runtime in place of the config's (repeatable)");
+  command.option("--dtype", "NAME", selection_.dtypes,
+                 "Use this dtype in place of the config's (repeatable)");
+  command.option("--batch-size", "N", selection_.batch_sizes,
+                 "Use this batch size in place of the config's (repeatable)");
+  command.option("--time-budget", "TIME", selection_.time_budget,
+                 "The most time to spend sampling, such as 90s or 10m");
+}
+
+void SelectionOptions::apply_to(run::Request& request) const {
+  if (config_) {
+    if (config_->empty()) throw UsageError("--config is empty; name a file or leave it out");
+    request.config = std::filesystem::absolute(*config_);
+  }
+  request.selection = {.kernels = split_at_commas(selection_.kernels, "--kernel"),
+                       .runtimes = split_at_commas(selection_.runtimes, "--runtime"),
+                       .dtypes = split_at_commas(selection_.dtypes, "--dtype"),
+                       .batch_sizes = split_at_commas(selection_.batch_sizes, "--batch-size"),
+                       .time_budget = selection_.time_budget};
+}
+
+}  // namespace kg::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "gate/cli/command.hpp"
+#include "gate/run/request.hpp"
+
+namespace kg::cli {
+
+/// Adds --config, --kernel, --runtime, --dtype, --batch-size and --time-budget.
+class SelectionOptions {
+ public:
+  void add_options(const Command& command);
+  /// Sets the request's `config`, as an absolute path, and its `selection`.
+  void apply_to(run::Request& request) const;
+
+ private:
+  std::optional<std::string> config_;
+  config::Selection selection_;
+};
+
+}  // namespace kg::cli
