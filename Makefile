@@ -1,7 +1,7 @@
 # Thin over the CMake presets. Every target first installs what it needs: see docs/install.md.
 RUN := scripts/with-env
 
-.PHONY: configure build demo test test-integration test-gpu bench lint format
+.PHONY: configure build demo test test-integration test-gpu bench dist lint format
 .DEFAULT_GOAL := build
 
 configure:
@@ -27,6 +27,10 @@ test-gpu: build
 
 bench: build
 	$(RUN) bench/run
+
+dist: build
+	$(RUN) cpack --config build/CPackConfig.cmake -B dist
+	$(RUN) python -m pip wheel --no-deps --wheel-dir dist .
 
 lint: configure
 	@scripts/install lint

@@ -1,0 +1,144 @@
+name: kernelgate
+description: Rebuilds base and head of your kernels, verifies head, times both, and posts a check.
+branding: {icon: zap, color: orange}
+
+inputs:
+  mode:
+    description: check (gate a change), sync (re-measure after a merge), optimize, or post (publish a saved report).
+    default: check
+  base:
+    description: The revision to compare against. By default it comes from the event.
+  head:
+    description: The revision under test. By default it comes from the event.
+  config:
+    description: A config file that replaces both sides' kernelgate.yml.
+  kernel:
+    description: Only these kernels, separated by commas or white space.
+  accept:
+    description: Failures to accept, as KERNEL:CHECK, separated by commas or white space. Either may be *.
+  post:
+    description: In check mode, whether to post the verdict as a check and a comment.
+    default: "true"
+  comment:
+    description: When to comment on the pull request - always, on-failure or never.
+  check-name:
+    description: The name of the posted check.
+  shard:
+    description: This job's part of the cells, as I/N.
+  json:
+    description: Where to write the JSON report.
+  html:
+    description: Where to write the HTML report.
+  junit:
+    description: Where to write the JUnit report.
+  report:
+    description: In post mode, the JSON report to publish.
+  args:
+    description: Further arguments for the command. Quotes group words; nothing is expanded.
+  token:
+    description: The token for posting, fetching and pushing. Kernels and build commands do not get it.
+    default: ${{ github.token }}
+  working-directory:
+    description: A folder of the repository to gate.
+    default: .
+  image:
+    description: Without a kernelgate on PATH, run in this container image. `Dockerfile` builds the action's own.
+  gpus:
+    description: Passed to `docker run --gpus`, such as `all`. With no image, builds the action's CUDA image.
+  cache:
+    description: Whether to keep the built program and the compile caches in the Actions cache.
+    default: "true"
+
+outputs:
+  verdict:
+    description: pass, fail or error.
+    value: ${{ steps.gate.outputs.verdict }}
+  exit-code:
+    description: 0 pass, 1 the change fails, 2 bad usage or config, 3 no verdict.
+    value: ${{ steps.gate.outputs.exit-code }}
+  speedup:
+    description: Base's time over head's.
+    value: ${{ steps.gate.outputs.speedup }}
+  summary:
+    description: The verdict in one sentence.
+    value: ${{ steps.gate.outputs.summary }}
+
+# Composite, because a Docker action cannot be given a GPU.
+runs:
+  using: composite
+  steps:
+    - name: Find kernelgate
+      id: find
+      shell: bash
+      env:
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_IMAGE: ${{ inputs.image }}
+        INPUT_GPUS: ${{ inputs.gpus }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action/find"'
+
+    - name: Restore the built program
+      id: program
+      if: steps.find.outputs.route == 'source' && inputs.cache == 'true'
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.find.outputs.prefix }}
+        key: kernelgate-program-${{ steps.find.outputs.key }}
+
+    - name: Build kernelgate
+      if: steps.find.outputs.route == 'source'
+      shell: bash
+      env:
+        SOURCE: ${{ steps.find.outputs.source }}
+        PREFIX: ${{ steps.find.outputs.prefix }}
+      run: '[[ -x $PREFIX/bin/kernelgate ]] || "$SOURCE/scripts/with-env" "$SOURCE/scripts/build-into" "$PREFIX"'
+
+    - name: Save the built program
+      if: steps.find.outputs.route == 'source' && inputs.cache == 'true' && steps.program.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.find.outputs.prefix }}
+        key: kernelgate-program-${{ steps.find.outputs.key }}
+
+    - name: Restore the compile caches
+      if: inputs.cache == 'true' && inputs.mode != 'post'
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.find.outputs.cache }}
+        key: kernelgate-compiled-${{ runner.arch }}-${{ inputs.shard || 'all' }}-${{ steps.find.outputs.unique }}
+        restore-keys: kernelgate-compiled-${{ runner.arch }}-${{ inputs.shard || 'all' }}-
+
+    - name: Run kernelgate
+      id: gate
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      # Inputs travel as variables, so that no value is ever read as shell code.
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        KERNELGATE_CACHE: ${{ steps.find.outputs.cache }}
+        INPUT_PROGRAM: ${{ steps.find.outputs.program }}
+        INPUT_IMAGE: ${{ steps.find.outputs.image }}
+        INPUT_GPUS: ${{ inputs.gpus }}
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_HEAD: ${{ inputs.head }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_KERNEL: ${{ inputs.kernel }}
+        INPUT_ACCEPT: ${{ inputs.accept }}
+        INPUT_POST: ${{ inputs.post }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_CHECK_NAME: ${{ inputs.check-name }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_JSON: ${{ inputs.json }}
+        INPUT_HTML: ${{ inputs.html }}
+        INPUT_JUNIT: ${{ inputs.junit }}
+        INPUT_REPORT: ${{ inputs.report }}
+        INPUT_ARGS: ${{ inputs.args }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action/run"'
+
+    # Also after a failed gate: the next push should not compile base again.
+    - name: Save the compile caches
+      if: ${{ !cancelled() && inputs.cache == 'true' && inputs.mode != 'post' && steps.find.outcome == 'success' }}
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.find.outputs.cache }}
+        key: kernelgate-compiled-${{ runner.arch }}-${{ inputs.shard || 'all' }}-${{ steps.find.outputs.unique }}

@@ -1,0 +1,20 @@
+# An installed program looks for libtorch behind the link that link-torch makes; then, in a wheel,
+# in the torch package beside its own, and otherwise where it was at build time.
+set_property(TARGET kernelgate PROPERTY INSTALL_RPATH "$ORIGIN/../${KERNELGATE_LIBDIR}/libtorch")
+if(SKBUILD)
+  set_property(TARGET kernelgate APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../../torch/lib")
+  set_property(TARGET kernelgate PROPERTY INSTALL_RPATH_USE_LINK_PATH OFF)
+endif()
+
+execute_process(
+  COMMAND ${Python3_EXECUTABLE} -c
+          "import importlib.metadata as m; print(*m.version('torch').split('.')[:2], sep='.')"
+  OUTPUT_VARIABLE TORCH_SERIES OUTPUT_STRIP_TRAILING_WHITESPACE)
+configure_file(packaging/link-torch.in link-torch @ONLY)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/link-torch DESTINATION ${KERNELGATE_LIBDIR})
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_FILE_NAME
+    kernelgate-${PROJECT_VERSION}-torch${TORCH_SERIES}-linux-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)

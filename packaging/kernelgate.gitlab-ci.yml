@@ -1,0 +1,40 @@
+# Include this file, and set KERNELGATE_IMAGE to an image built from kernelgate's Dockerfile.
+# The job's own result and its JUnit report need no token. For a status and a merge-request note,
+# add a masked, unprotected GITLAB_TOKEN variable with the `api` scope. See docs/ci.md.
+
+.kernelgate:
+  stage: test
+  image:
+    name: $KERNELGATE_IMAGE
+    entrypoint: [""]
+  variables:
+    # GitLab caches only what lies inside the project's folder.
+    KERNELGATE_CACHE: $CI_PROJECT_DIR/.kernelgate-cache
+  cache:
+    key: kernelgate
+    paths: [.kernelgate-cache]
+    when: always
+
+# Not named `kernelgate`: GitLab refuses a commit status that has the name of a job.
+kernelgate-check:
+  extends: .kernelgate
+  interruptible: true
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  script:
+    - >-
+      kernelgate check ${GITLAB_TOKEN:+--post} --json kernelgate.json --html kernelgate.html
+      --junit kernelgate.xml $KERNELGATE_ARGS
+  artifacts:
+    when: always
+    paths: [kernelgate.json, kernelgate.html]
+    reports:
+      junit: kernelgate.xml
+
+# Set KERNELGATE_SYNC to "true" to re-measure after each merge. It pushes with GITLAB_TOKEN.
+kernelgate-sync:
+  extends: .kernelgate
+  rules:
+    - if: $KERNELGATE_SYNC == "true" && $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    - kernelgate sync
