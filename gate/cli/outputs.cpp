@@ -1,0 +1,79 @@
+#include "gate/cli/outputs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+#include <map>
+
+#include "gate/cli/console.hpp"
+#include "gate/render/terminal.hpp"
+#include "gate/report/errors.hpp"
+#include "gate/report/files.hpp"
+#include "gate/report/json.hpp"
+
+namespace kg::cli {
+namespace {
+
+struct Target {
+  std::string option;
+  std::string path;
+  std::string (*render)(const report::Report&);
+};
+
+std::vector<Target> targets_of(const Outputs& outputs) {
+  std::vector<Target> targets;
+  if (outputs.json) targets.push_back({"--json", *outputs.json, report::to_json});
+  return targets;
+}
+
+}  // namespace
+
+void Outputs::add_options(const Command& command) {
+  command.option("--json", "FILE", json,
+                 "Write the report as JSON, with its samples (- for stdout)");
+}
+
+void Outputs::prepare() const {
+  std::map<std::filesystem::path, std::string> option_by_file;
+  for (const Target& target : targets_of(*this)) {
+    report::require_writable(target.path);
+    const std::filesystem::path file =
+        report::is_standard_output(target.path)
+            ? "-"
+            : std::filesystem::absolute(target.path).lexically_normal();
+    const auto [first, is_new] = option_by_file.emplace(file, target.option);
+    if (!is_new && file != "/dev/null") {
+      throw UsageError(fmt::format("{} and {} both name {}; give each its own file", first->second,
+                                   target.option, target.path));
+    }
+  }
+}
+
+bool Outputs::write_files(const report::Report& report) const {
+  bool all_written = true;
+  for (const Target& target : targets_of(*this)) {
+    try {
+      report::write_file(target.path, target.render(report));
+    } catch (const std::exception& error) {
+      std::cerr << "kernelgate: " << error.what() << '\n';
+      all_written = false;
+    }
+  }
+  return all_written;
+}
+
+int Outputs::write(const report::Report& report) const {
+  // The files come first: a closed pipe ends the program at the first thing printed.
+  const bool all_written = write_files(report);
+  const bool stdout_taken = std::ranges::any_of(targets_of(*this), [](const Target& target) {
+    return report::is_standard_output(target.path);
+  });
+  (stdout_taken ? std::cerr : std::cout)
+      << render::terminal(report, use_colour(stdout_taken ? STDERR_FILENO : STDOUT_FILENO))
+      << std::flush;
+  const int exit_code = exit_code_of(report);
+  return exit_code == kExitPass && !all_written ? kExitNoVerdict : exit_code;
+}
+
+}  // namespace kg::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "gate/cli/command.hpp"
+#include "gate/report/report.hpp"
+
+namespace kg::cli {
+
+/// Where a report goes: the terminal, and each file that was asked for. `-` is stdout, and moves
+/// the terminal's report to stderr.
+struct Outputs {
+  std::optional<std::string> json;
+  std::optional<std::string> html;
+  std::optional<std::string> markdown;
+  std::optional<std::string> junit;
+
+  /// Adds --json, --html, --markdown and --junit.
+  void add_options(const Command& command);
+  /// Throws UsageError for a path that cannot be written. Call it before the work starts.
+  void prepare() const;
+  /// Writes each file and prints the report. If a file cannot be written it says so and goes on.
+  /// Returns the exit code: the report's, but 3 in place of 0 if a file is missing.
+  int write(const report::Report& report) const;
+  /// As write(), without the terminal's report. Returns whether every file was written.
+  [[nodiscard]] bool write_files(const report::Report& report) const;
+};
+
+}  // namespace kg::cli

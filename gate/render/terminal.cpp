@@ -1,0 +1,208 @@
+#include "gate/render/terminal.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/render/cost.hpp"
+#include "gate/render/format.hpp"
+#include "gate/render/profile_difference.hpp"
+#include "gate/render/screen.hpp"
+#include "gate/render/wording.hpp"
+#include "gate/report/names.hpp"
+
+namespace kg::render {
+namespace {
+
+using report::Cell;
+using report::Report;
+using report::Speed;
+using Cells = std::vector<const Cell*>;
+
+Ink ink_of(Speed verdict) {
+  if (verdict == Speed::faster) return Ink::good;
+  if (verdict == Speed::slower) return Ink::bad;
+  return verdict == Speed::undecided ? Ink::caution : Ink::plain;
+}
+
+Ink ink_of(report::Status status) {
+  if (status == report::Status::skipped) return Ink::dim;
+  return status == report::Status::pass ? Ink::good : Ink::bad;
+}
+
+void show_run(Screen& screen, const Report& report) {
+  screen.line(0, {{"base", Ink::dim}, {revision_name(report.base)}});
+  screen.line(0, {{"head", Ink::dim}, {revision_name(report.head)}});
+  const std::string machine = machine_line(report.machine);
+  if (!machine.empty()) screen.line(0, {{"on  ", Ink::dim}, {machine}});
+}
+
+void show_checks(Screen& screen, const report::Kernel& kernel) {
+  std::vector<Spans> rows;
+  for (const report::CheckResult& result : kernel.checks) {
+    const bool failed = result.status == report::Status::fail;
+    rows.push_back({{failed ? "FAIL" : std::string(name_of(result.status)), ink_of(result.status)},
+                    {result.check},
+                    {check_summary(result), failed ? Ink::plain : Ink::dim}});
+  }
+  screen.table(2, "lll", rows);
+}
+
+void show_cells(Screen& screen, const Cells& cells) {
+  const bool timed =
+      std::ranges::any_of(cells, [](auto* cell) { return cell->timing.has_value(); });
+  const bool weighed = std::ranges::any_of(cells, [](auto* c) { return c->memory.has_value(); });
+  if (!timed && !weighed) return;
+  std::vector<Spans> rows{headings({""})};
+  const auto append = [&](const Spans& spans) {
+    rows.back().insert(rows.back().end(), spans.begin(), spans.end());
+  };
+  if (timed)
+    append(headings({"base", "head", "speedup", interval_heading(cells), "P(slower)", ""}));
+  if (weighed) append(headings({"peak memory"}));
+  for (const Cell* cell : cells) {
+    const CellText text = text_of(*cell);
+    const Ink ink = ink_of(cell->verdict);
+    rows.push_back({{label_of(*cell)}});
+    if (timed) {
+      append({{text.base},
+              {text.head},
+              {text.speedup, ink},
+              {text.interval, Ink::dim},
+              {text.p_slower},
+              {text.verdict, ink}});
+    }
+    const bool over = cell->memory && cell->memory->over_limit;
+    if (weighed)
+      append({{text.memory + (over ? " (over the limit)" : ""), over ? Ink::bad : Ink::plain}});
+  }
+  screen.gap();
+  screen.table(2, timed ? "lrrrrrll" : "ll", rows);
+}
+
+/// A note that every cell has is said once.
+void show_cell_notes(Screen& screen, const Report& report, const Cells& cells) {
+  screen.gap();
+  for (const Cell* cell : cells) {
+    const Span label{label_of(*cell) + ":", Ink::dim};
+    for (const std::string& note : cell->notes) {
+      const bool shared = std::ranges::all_of(cells, [&](const Cell* other) {
+        return std::ranges::find(other->notes, note) != other->notes.end();
+      });
+      if (!shared || cells.size() == 1) {
+        screen.line(2, {label, {note}});
+      } else if (cell == cells.front()) {
+        screen.line(2, {{"every cell:", Ink::dim}, {note}});
+      }
+    }
+    if (const std::string host = host_times(*cell); !host.empty()) screen.line(2, {label, {host}});
+    if (const std::string advice = undecided_advice(report, *cell); !advice.empty()) {
+      screen.line(2, {{label_of(*cell) + " is undecided.", Ink::caution}});
+      screen.line(4, {{advice}});
+    }
+  }
+}
+
+void show_profile_difference(Screen& screen, const Cell& cell) {
+  screen.gap();
+  screen.line(2, {{"Where the time moved", Ink::bold}, {"in " + label_of(cell), Ink::dim}});
+  std::vector<Spans> rows{headings({"", "op", "base", "head"})};
+  for (const OpChange& op : profile_difference(cell)) {
+    rows.push_back({{op.change},
+                    {clipped(plain_text(op.name), 60)},
+                    {op_usage(op.base_calls, op.base_ms)},
+                    {op_usage(op.head_calls, op.head_ms)}});
+  }
+  if (rows.size() == 1) rows.front() = {Span{"No single op stands out."}};
+  screen.table(2, "llrr", rows);
+}
+
+void show_kernel(Screen& screen, const Report& report, const report::Kernel& kernel) {
+  screen.gap();
+  const std::string base = software_line(kernel.base);
+  const std::string head = software_line(kernel.head);
+  const bool alike = base == head || base.empty() || head.empty();
+  const std::string software = head.empty() ? base : head;
+  screen.line(0, {{kernel.name, Ink::bold},
+                  {joined({kernel.file, alike ? software : ""}, " · "), Ink::dim}});
+  if (!alike) screen.line(2, {{fmt::format("base: {}; head: {}", base, head), Ink::dim}});
+  screen.line(2, {{presence_note(kernel)}});
+  show_checks(screen, kernel);
+  screen.line(2, {{reference_note(kernel)}});
+  for (const std::string& note : kernel.notes) screen.line(2, {{"note:", Ink::caution}, {note}});
+
+  const Cells cells = cells_of(report, kernel.name);
+  show_cells(screen, cells);
+  show_cell_notes(screen, report, cells);
+  for (const Cell* cell : cells_to_explain(cells)) show_profile_difference(screen, *cell);
+  screen.gap();
+  screen.line(2, {{cost_line(report, kernel)}});
+}
+
+void show_finding(Screen& screen, const Span& word, const report::Finding& finding, bool hint) {
+  screen.gap();
+  screen.line(0, {word, {finding_title(finding), Ink::bold}});
+  for (const std::string& line : plain_lines(finding.message)) screen.line(2, {{line}});
+  for (const std::string& detail : finding.details) screen.line(4, {{detail}});
+  for (const std::string& line : plain_lines(finding.log_tail)) {
+    screen.line(4, {{"|", Ink::dim}, {line}});
+  }
+  if (!finding.replay.empty()) screen.line(2, {{"Replay:", Ink::dim}, {finding.replay}});
+  if (hint) screen.line(2, {{accept_hint(finding), Ink::dim}});
+}
+
+void show_caveats(Screen& screen, const Report& report) {
+  for (const report::Warning& warning : report.warnings) {
+    screen.gap();
+    screen.line(0, {{"Warning:", Ink::caution}, {warning.observation}});
+    if (!warning.cause.empty()) screen.line(2, {{"Likely cause:", Ink::dim}, {warning.cause}});
+    if (!warning.remedy.empty()) screen.line(2, {{"Remedy:", Ink::dim}, {warning.remedy}});
+  }
+  if (report.config_differences.empty()) return;
+  screen.gap();
+  screen.line(0, {{"Head changes the config.", Ink::caution},
+                  {"Base's was used; these apply once the change is merged:"}});
+  for (const std::string& difference : report.config_differences) screen.line(2, {{difference}});
+}
+
+void show_verdict(Screen& screen, const Report& report) {
+  screen.gap();
+  screen.line(0, {{accepts_line(report), Ink::caution}});
+  screen.line(0, {{fmt::format("Seed {}, {}.", report.seed, wall_time(report.seconds)), Ink::dim}});
+  Ink ink = report.errors.empty() ? Ink::good : Ink::caution;
+  if (!report.failures.empty()) ink = Ink::bad;
+  screen.line(0, {{verdict_word(report) + ":", ink}, {closing_sentence(report)}});
+}
+
+}  // namespace
+
+std::string terminal(const Report& report, bool colour) {
+  Screen screen(colour);
+  show_run(screen, report);
+  std::vector<std::string> untouched;
+  for (const report::Kernel& kernel : kernels_of(report)) {
+    if (kernel.presence == report::Presence::untouched) {
+      untouched.push_back(kernel.name);
+    } else {
+      show_kernel(screen, report, kernel);
+    }
+  }
+  if (!untouched.empty()) {
+    screen.gap();
+    screen.line(0, {{"Not run, as the change is outside their paths:", Ink::dim},
+                    {joined(untouched, ", ")}});
+  }
+  show_caveats(screen, report);
+  for (const auto& finding : report.accepted) {
+    show_finding(screen, {"ACCEPTED", Ink::caution}, finding, false);
+  }
+  for (const auto& finding : report.errors) {
+    show_finding(screen, {"ERROR", Ink::bad}, finding, can_accept_error(finding));
+  }
+  for (const auto& finding : report.failures)
+    show_finding(screen, {"FAILED", Ink::bad}, finding, true);
+  show_verdict(screen, report);
+  return screen.text();
+}
+
+}  // namespace kg::render

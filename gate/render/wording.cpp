@@ -1,0 +1,235 @@
+#include "gate/render/wording.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "gate/render/format.hpp"
+#include "gate/report/names.hpp"
+
+namespace kg::render {
+namespace {
+
+using report::Cell;
+using report::Speed;
+
+int rank_of(const Cell& cell) {
+  if (cell.verdict == Speed::slower) return 0;
+  if (cell.memory && cell.memory->over_limit) return 1;
+  if (cell.verdict == Speed::undecided) return 2;
+  if (cell.verdict == Speed::untimed) return 3;
+  return cell.verdict == Speed::same ? 4 : 5;
+}
+
+double speedup_of(const Cell& cell) { return cell.timing ? cell.timing->speedup : 1; }
+
+std::string interval_text(double low, double high) {
+  int decimals = high < 0.1 || high - low < 0.05 ? 3 : 2;
+  if (low >= 10) decimals = low >= 100 ? 0 : 1;
+  const double scale = std::pow(10, decimals);
+  const auto end = [&](double scaled) {
+    const double value = scaled / scale;
+    if (std::isinf(value)) return std::string("inf");
+    return value >= 1e4 ? significant(value) : fmt::format("{:.{}f}", value, decimals);
+  };
+  constexpr double kSlack = 1e-6;  // 4.1 * 100 is a hair under 410
+  return fmt::format("[{}, {}]", end(std::max(0.0, std::floor(low * scale + kSlack))),
+                     end(std::ceil(high * scale - kSlack)));
+}
+
+std::string memory_text(const report::Memory& memory) {
+  std::string base = bytes(memory.base_bytes);
+  const std::string head = bytes(memory.head_bytes);
+  const std::string unit = head.substr(head.find(' '));
+  if (base.ends_with(unit)) base.resize(base.size() - unit.size());
+  return fmt::format("{} → {}", base, head);
+}
+
+std::string ruled_out(const Cell& cell, const report::Timing& timing) {
+  const double slowdown = 1 / timing.speedup_low - 1;
+  if (!(slowdown < 10 && timing.speedup_high < 1000)) return "It rules out nothing yet.";
+  const std::string slower =
+      slowdown <= 0 ? "any slowdown" : "a slowdown of more than " + percent(slowdown);
+  const std::string faster = timing.speedup_high <= 1
+                                 ? "any speedup"
+                                 : "a speedup of more than " + ratio(timing.speedup_high);
+  return fmt::format("At {} it rules out {} and {}.", percent(cell.confidence), slower, faster);
+}
+
+/// A run starts from nothing, so it needs what this one spent and what its open cells lack.
+std::string budget_to_settle(const report::Report& report) {
+  constexpr double kMargin = 1.25;
+  double seconds = 0;
+  for (const Cell& cell : report.cells) {
+    if (!cell.timing) continue;
+    seconds += cell.timing->seconds;
+    if (cell.verdict == Speed::undecided) seconds += cell.timing->seconds_to_settle.value_or(0);
+  }
+  seconds = std::max(seconds * kMargin, 1.0);
+  return seconds <= 90 ? fmt::format("{:g}s", std::ceil(seconds / 5) * 5)
+                       : fmt::format("{:g}m", std::ceil(seconds / 60));
+}
+
+}  // namespace
+
+std::vector<const Cell*> worst_first(const report::Report& report) {
+  std::vector<const Cell*> cells;
+  cells.reserve(report.cells.size());
+  for (const Cell& cell : report.cells) cells.push_back(&cell);
+  // Only results are ordered by size: ranking the others would rank their noise.
+  std::ranges::stable_sort(cells, {}, [](const Cell* cell) {
+    return std::pair(rank_of(*cell), is_changed(*cell) ? speedup_of(*cell) : 1.0);
+  });
+  return cells;
+}
+
+std::vector<report::Kernel> kernels_of(const report::Report& report) {
+  std::vector<report::Kernel> kernels = report.kernels;
+  for (const Cell& cell : report.cells) {
+    if (std::ranges::find(kernels, cell.kernel, &report::Kernel::name) == kernels.end()) {
+      kernels.push_back({.name = cell.kernel});
+    }
+  }
+  return kernels;
+}
+
+std::vector<const Cell*> cells_of(const report::Report& report, const std::string& kernel) {
+  std::vector<const Cell*> cells;
+  for (const Cell& cell : report.cells) {
+    if (cell.kernel == kernel) cells.push_back(&cell);
+  }
+  return cells;
+}
+
+bool is_changed(const Cell& cell) {
+  return cell.timing && (cell.verdict == Speed::faster || cell.verdict == Speed::slower);
+}
+
+CellText text_of(const Cell& cell) {
+  CellText text;
+  text.verdict = name_of(cell.verdict);
+  if (cell.memory) text.memory = memory_text(*cell.memory);
+  if (!cell.timing || cell.verdict == Speed::untimed) return text;
+  const report::Timing& timing = *cell.timing;
+  text.base = duration(timing.base_ns);
+  text.head = duration(timing.head_ns);
+  text.speedup = is_changed(cell) ? ratio(timing.speedup) : "~";
+  text.interval = interval_text(timing.speedup_low, timing.speedup_high);
+  text.p_slower = probability(timing.p_slower);
+  return text;
+}
+
+std::string interval_heading(const std::vector<const Cell*>& cells) {
+  const auto differs = [&](const Cell* cell) { return cell->confidence != cells[0]->confidence; };
+  if (cells.empty() || std::ranges::any_of(cells, differs)) return "interval";
+  return percent(cells[0]->confidence) + " interval";
+}
+
+std::string change_phrase(const Cell& cell) {
+  if (cell.verdict == Speed::same) return "the same";
+  if (!is_changed(cell)) return std::string(name_of(cell.verdict));
+  const double speedup = speedup_of(cell);
+  if (cell.verdict == Speed::faster) return ratio(speedup) + " faster";
+  return (speedup <= 0.5 ? ratio(1 / speedup) : percent(1 / speedup - 1)) + " slower";
+}
+
+std::string host_times(const Cell& cell) {
+  if (!cell.timing || !cell.timing->base_host_ns || !cell.timing->head_host_ns) return "";
+  return fmt::format("Times are the device's. The host saw {} for base and {} for head.",
+                     duration(*cell.timing->base_host_ns), duration(*cell.timing->head_host_ns));
+}
+
+std::string undecided_advice(const report::Report& report, const Cell& cell) {
+  if (cell.verdict != Speed::undecided || !cell.timing) return "";
+  const report::Timing& timing = *cell.timing;
+  if (!timing.seconds_to_settle) {
+    return fmt::format(
+        "{} A larger time_budget is unlikely to settle it against a noise band of {}: widen "
+        "noise_band, or use a quieter machine.",
+        ruled_out(cell, timing), percent(cell.noise_band));
+  }
+  return fmt::format(
+      "{0} About {1} more would probably settle it: set time_budget: {2}, or pass "
+      "--time-budget {2}.",
+      ruled_out(cell, timing), wall_time(*timing.seconds_to_settle), budget_to_settle(report));
+}
+
+std::string finding_title(const report::Finding& finding) {
+  const std::string what = joined({finding.kernel, finding.check}, ": ");
+  const std::string where = joined({finding.side, finding.cell}, ", ");
+  return fmt::format("{}{}", what.empty() ? "the run" : what,
+                     where.empty() ? "" : " (" + where + ")");
+}
+
+std::string accept_option(const report::Finding& finding) {
+  const auto or_any = [](const std::string& name) { return name.empty() ? "*" : name; };
+  return "--accept " + shell_word(or_any(finding.kernel) + ":" + or_any(finding.check));
+}
+
+bool can_accept_error(const report::Finding& error) { return error.side == "base"; }
+
+std::string accept_hint(const report::Finding& finding) {
+  return fmt::format(
+      "{}, run again with {}",
+      finding.side == "base" ? "If head mends a broken base" : "If this is deliberate",
+      accept_option(finding));
+}
+
+std::string accepts_line(const report::Report& report) {
+  if (report.accepts.empty()) return "";
+  const std::string source = report.accepts_source.empty() ? "--accept" : report.accepts_source;
+  return fmt::format("Accepting {} (from {})", joined(report.accepts, ", "), source);
+}
+
+std::string revision_name(const report::Revision& revision) {
+  if (revision.commit.empty()) return revision.label;
+  const std::string commit = short_commit(revision.commit);
+  return revision.commit.starts_with(revision.label)
+             ? commit
+             : fmt::format("{} ({})", revision.label, commit);
+}
+
+std::string machine_line(const report::Machine& machine) {
+  return joined({machine.gpu, machine.cpu,
+                 machine.cores > 0 ? counted(static_cast<std::size_t>(machine.cores), "core") : "",
+                 machine.memory_bytes > 0 ? bytes(machine.memory_bytes) : "", machine.system},
+                ", ");
+}
+
+std::string software_line(const report::Provenance& side) {
+  return joined({side.python.empty() ? "" : "Python " + side.python,
+                 side.torch.empty() ? "" : "torch " + side.torch,
+                 side.threads > 0 ? counted(static_cast<std::size_t>(side.threads), "thread") : ""},
+                ", ");
+}
+
+std::string presence_note(const report::Kernel& kernel) {
+  switch (kernel.presence) {
+    case report::Presence::added:
+      return "New in head, so there is no base to compare it with.";
+    case report::Presence::removed:
+      return "Removed in head.";
+    case report::Presence::untouched:
+      return "Not run: the change is outside its paths.";
+    case report::Presence::both:
+      break;
+  }
+  return "";
+}
+
+std::string reference_note(const report::Kernel& kernel) {
+  if (!kernel.reference_error) return "";
+  return fmt::format(
+      "RMS error against the reference, relative to its scale: base {:.2g}, head {:.2g}.",
+      kernel.reference_error->base, kernel.reference_error->head);
+}
+
+std::string check_summary(const report::CheckResult& result) {
+  const bool told = result.status == report::Status::skipped ||
+                    result.summary.find("skipped") != std::string::npos;
+  if (result.skipped_trials <= 0 || told) return result.summary;
+  return joined({result.summary, fmt::format("{} skipped", result.skipped_trials)}, "; ");
+}
+
+}  // namespace kg::render
