@@ -15,6 +15,7 @@ option(KERNELGATE_TESTS "Build the unit tests and benchmarks" ON)
 set(KERNELGATE_LIBDIR lib/kernelgate)
 
 include(cmake/Rooms.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(stats)

@@ -12,6 +12,7 @@ kernelgate_room(gate_optimize FOLDERS optimize USES gate_run gate_forge USES_PRI
 kernelgate_room(gate_cli FOLDERS cli USES gate_run gate_forge gate_history gate_optimize
                 USES_PRIVATELY CLI11::CLI11)
 
+kernelgate_embed(render/html/assets gate/render/html/assets.hpp kg::render::assets)
 configure_file(report/version.hpp.in ${PROJECT_BINARY_DIR}/generated/gate/report/version.hpp)
 target_include_directories(kernelgate_options INTERFACE ${PROJECT_BINARY_DIR}/generated)
 
