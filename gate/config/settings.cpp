@@ -1,0 +1,205 @@
+#include "gate/config/settings.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "gate/config/keys.hpp"
+#include "gate/config/text.hpp"
+#include "gate/config/values.hpp"
+
+namespace kg::config {
+namespace {
+
+using harness::DType;
+using Tolerances = std::map<DType, harness::Tolerance>;
+
+constexpr std::int64_t kMaxThreads = 4096;
+constexpr std::int64_t kMaxWarmupCalls = 1'000'000;
+
+double read_between(const Node& node, double low, double high, std::string_view expected) {
+  const double value = read_fraction(node);
+  if (value <= low || value >= high) node.fail_expecting(expected);
+  return value;
+}
+
+harness::Device read_device(const Node& node) {
+  const std::string name = lowered(node.text("cpu or cuda"));
+  if (name == "gpu" || name == "cuda:0") return harness::Device::cuda;
+  if (name.starts_with("cuda:")) node.fail("write cuda, and pick one with CUDA_VISIBLE_DEVICES");
+  return read_choice(node, {"cpu", "cuda"}) == "cpu" ? harness::Device::cpu : harness::Device::cuda;
+}
+
+/// A zero in a Tolerance means the default, so a zero that was asked for becomes all but zero.
+double read_bound(const Node& node) {
+  return std::max(read_fraction(node), std::numeric_limits<double>::min());
+}
+
+void apply_bounds(const Node& node, harness::Tolerance& tolerance) {
+  if (!node.is_map()) {
+    tolerance.worst = tolerance.rms = read_bound(node);
+    return;
+  }
+  if (node.find("atol") != nullptr || node.find("rtol") != nullptr) {
+    node.fail(
+        "errors are relative to the output's scale, with no atol or rtol; give one number, "
+        "or worst and rms");
+  }
+  node.allow_only(keys::tolerance());
+  if (const Node* worst = node.find("worst")) tolerance.worst = read_bound(*worst);
+  if (const Node* rms = node.find("rms")) tolerance.rms = read_bound(*rms);
+}
+
+void apply_tolerance(const Node& node, Tolerances& tolerances) {
+  const auto has = [&](const char* key) { return node.find(key) != nullptr; };
+  if (!node.is_map() || has("worst") || has("rms") || has("atol") || has("rtol")) {
+    for (std::size_t i = 0; i < harness::kDTypeNames.size(); ++i) {
+      const auto dtype = static_cast<DType>(i);
+      if (is_floating(dtype)) apply_bounds(node, tolerances[dtype]);
+    }
+    return;
+  }
+  std::set<DType> seen;
+  for (const Node& entry : node.children) {
+    const DType dtype = read_dtype({.kind = Node::Kind::scalar,
+                                    .scalar = entry.key,
+                                    .place = entry.key_place,
+                                    .key = node.key});
+    if (!seen.insert(dtype).second) entry.key_place.fail("duplicate dtype " + in_quotes(entry.key));
+    apply_bounds(entry, tolerances[dtype]);
+  }
+}
+
+void apply_compile(const Node& node, harness::CompileOptions& options) {
+  node.allow_only(keys::compile());
+  if (const Node* mode = node.find("mode")) {
+    options.mode = read_choice(*mode, {"default", "reduce-overhead", "max-autotune",
+                                       "max-autotune-no-cudagraphs", "lite"});
+  }
+  if (const Node* backend = node.find("backend"))
+    options.backend = backend->text("a backend's name");
+  if (const Node* fullgraph = node.find("fullgraph")) options.fullgraph = read_flag(*fullgraph);
+}
+
+void apply_cost(const Node& node, std::optional<report::CostBasis>& cost) {
+  node.allow_only(keys::cost());
+  report::CostBasis basis = cost.value_or(report::CostBasis{});
+  if (const Node* spend = node.find("spend")) {
+    constexpr const char* kExpected = "an amount such as 10000, with no comma or currency sign";
+    basis.spend = number_in(spend->text(kExpected)).value_or(0);
+    if (!std::isfinite(basis.spend) || basis.spend <= 0) spend->fail_expecting(kExpected);
+  }
+  for (const Node& entry : node.children) {
+    if (entry.key == "currency") basis.currency = entry.text("a currency, such as $ or EUR");
+    if (entry.key == "period") basis.period = entry.text("a period, such as month");
+  }
+  if (const Node* share = node.find("share")) {
+    basis.share = number_in(share->scalar) == 1.0 ? 1.0 : read_fraction(*share);
+    if (basis.share <= 0 || basis.share > 1) share->fail_expecting("above 0% and up to 100%");
+  }
+  if (basis.spend == 0) node.fail("\"spend:\" is missing; give it here or at the top level");
+  cost = basis;
+}
+
+void apply_env(const Node& node, std::map<std::string, std::string>& env) {
+  for (const Node& entry : node.entries("a map of NAME: value")) {
+    if (!is_identifier(entry.key)) {
+      entry.key_place.fail(in_quotes(entry.key) + " cannot name a variable; write NAME: value");
+    }
+    if (entry.kind != Node::Kind::scalar) entry.fail_expecting("text (\"\" for none)");
+    env[entry.key] = entry.scalar;
+  }
+}
+
+/// Several commands stop at the first that fails.
+std::string read_build(const Node& node) {
+  if (!node.is_list()) return node.text("a shell command, or a list of them");
+  std::string script;
+  for (const Node& item : node.items()) {
+    script += (script.empty() ? "{ " : " && { ") + item.text("a shell command") + "\n}";
+  }
+  return script;
+}
+
+std::vector<std::string> read_paths(const Node& node) {
+  std::vector<std::string> paths;
+  for (const Node& item : node.items()) {
+    paths.push_back(read_path(item));
+    if (paths.back().starts_with('!') || paths.back().starts_with(':')) {
+      item.fail_expecting("a path or glob to include, with no leading ! or :");
+    }
+  }
+  return paths;
+}
+
+struct Setting {
+  const char* key;
+  void (*apply)(const Node&, Kernel&);
+};
+
+using N = const Node&;
+using K = Kernel&;
+
+const std::vector<Setting>& table() {
+  static const std::vector<Setting> settings{
+      {"runtimes", [](N n, K k) { k.runtimes = read_runtimes(n); }},
+      {"device", [](N n, K k) { k.contract.device = read_device(n); }},
+      {"dtypes", [](N n, K k) { k.dtypes = read_dtypes(n); }},
+      {"noise_band",
+       [](N n, K k) {
+         k.thresholds.noise_band = read_between(n, 0, 1, "above 0% and below 100%");
+       }},
+      {"confidence",
+       [](N n, K k) {
+         k.thresholds.confidence = read_between(n, 0.5, 1, "above 50% and below 100%");
+       }},
+      {"on_undecided",
+       [](N n, K k) {
+         k.thresholds.fail_on_undecided = read_choice(n, {"warn", "fail"}) == "fail";
+       }},
+      {"max_memory_increase",
+       [](N n, K k) { k.thresholds.max_memory_increase = read_fraction(n); }},
+      {"time_budget", [](N n, K k) { k.thresholds.own_time_budget = read_duration(n); }},
+      {"python_path", [](N n, K k) { k.location.python_path = read_paths(n); }},
+      {"python", [](N n, K k) { k.location.python = n.text("an interpreter's name or path"); }},
+      {"build", [](N n, K k) { k.location.build = read_build(n); }},
+      {"env", [](N n, K k) { apply_env(n, k.contract.env); }},
+      {"paths", [](N n, K k) { k.paths = read_paths(n); }},
+      {"training", [](N n, K k) { k.contract.training = read_flag(n); }},
+      {"backward", [](N n, K k) { k.contract.backward = read_flag(n); }},
+      {"deterministic", [](N n, K k) { k.contract.deterministic = read_flag(n); }},
+      {"allow_tf32", [](N n, K k) { k.contract.allow_tf32 = read_flag(n); }},
+      {"tolerance", [](N n, K k) { apply_tolerance(n, k.contract.tolerances); }},
+      {"compile", [](N n, K k) { apply_compile(n, k.contract.compile); }},
+      {"threads",
+       [](N n, K k) { k.contract.threads = static_cast<int>(read_whole(n, 1, kMaxThreads)); }},
+      {"warmup_calls",
+       [](N n, K k) {
+         k.contract.warmup_calls = static_cast<int>(read_whole(n, 0, kMaxWarmupCalls));
+       }},
+      {"call_timeout", [](N n, K k) { k.contract.call_timeout = read_duration(n); }},
+      {"build_timeout", [](N n, K k) { k.contract.build_timeout = read_duration(n); }},
+      {"memory_limit", [](N n, K k) { k.contract.memory_limit = read_bytes(n); }},
+      {"cost", [](N n, K k) { apply_cost(n, k.cost); }},
+  };
+  return settings;
+}
+
+}  // namespace
+
+const keys::Keys& keys::settings() {
+  static const Keys all = [] {
+    Keys names{"batch_sizes"};
+    for (const Setting& setting : table()) names.emplace_back(setting.key);
+    return names;
+  }();
+  return all;
+}
+
+void apply_settings(const Node& map, Settings& settings) {
+  if (const Node* sizes = map.find("batch_sizes")) settings.batch_sizes = read_batch_sizes(*sizes);
+  for (const Setting& setting : table()) {
+    if (const Node* node = map.find(setting.key)) setting.apply(*node, settings.kernel);
+  }
+}
+
+}  // namespace kg::config

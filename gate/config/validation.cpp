@@ -1,0 +1,162 @@
+#include "gate/config/validation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "gate/config/text.hpp"
+#include "gate/config/workload.hpp"
+
+namespace kg::config {
+namespace {
+
+using harness::DType;
+using harness::Role;
+using harness::Sizes;
+using harness::TensorSpec;
+using harness::Value;
+
+/// Thrown without a context, which validate_case() adds.
+using Fault = harness::ExpressionError;
+
+constexpr double kGiB = 0x1p30;
+
+/// The half-open span of an integer dtype.
+std::pair<double, double> span_of(DType dtype) {
+  if (dtype == DType::boolean) return {0, 2};
+  const double count = std::ldexp(1, static_cast<int>(8 * bytes_of(dtype)));
+  return dtype == DType::uint8 ? std::pair{0.0, count} : std::pair{-count / 2, count / 2};
+}
+
+void validate_values(const TensorSpec& tensor, DType dtype, const Sizes& sizes) {
+  const double low = tensor.range ? tensor.range->low.real(sizes) : 0;
+  const double high = tensor.range ? tensor.range->high.real(sizes) : 1;
+  if (low >= high) {
+    throw Fault(
+        fmt::format("the range [{}, {}] is empty, as its upper end is left out", low, high));
+  }
+  if (is_floating(dtype)) return;
+  if (!tensor.range && (tensor.role == Role::in || tensor.role == Role::inout)) {
+    throw Fault(fmt::format("{} values need a range, such as \"range: [0, 10]\"", name_of(dtype)));
+  }
+  const auto [least, past] = span_of(dtype);
+  if (low < least || high > past || low != std::floor(low) || high != std::floor(high)) {
+    throw Fault(fmt::format("the range [{}, {}] does not fit {}", low, high, name_of(dtype)));
+  }
+  for (const double extra : tensor.extra_values) {
+    if (extra >= least && extra < past && extra == std::floor(extra)) continue;
+    throw Fault(fmt::format("the extra value {} does not fit {}", extra, name_of(dtype)));
+  }
+}
+
+/// Gives the tensor's bytes in the widest of the cells' dtypes.
+double validate_tensor(const TensorSpec& tensor, const std::vector<DType>& dtypes,
+                       const Sizes& sizes) {
+  double elements = 1;
+  for (const harness::Expression& expression : tensor.shape) {
+    const std::int64_t size = expression.whole(sizes);
+    if (size < 0) {
+      throw Fault(fmt::format("a size cannot be negative, as {} is; name it in \"dims:\"",
+                              expression.text()));
+    }
+    elements *= static_cast<double>(size);
+  }
+  std::size_t widest = 0;
+  for (const DType dtype : tensor.dtype ? std::vector{*tensor.dtype} : dtypes) {
+    validate_values(tensor, dtype, sizes);
+    widest = std::max(widest, bytes_of(dtype));
+  }
+  return elements * static_cast<double>(widest);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the YAML, which is limited.
+void validate_value(const Value& value, const Sizes& sizes) {
+  if (const auto* expression = std::get_if<harness::Expression>(&value.held)) {
+    static_cast<void>(expression->real(sizes));
+  } else if (const auto* list = std::get_if<Value::List>(&value.held)) {
+    for (const Value& item : *list) validate_value(item, sizes);
+  }
+}
+
+Sizes sizes_of(const harness::Workload& workload, std::optional<std::int64_t> batch) {
+  Sizes sizes;
+  for (const harness::Dim& dim : workload.dims) {
+    sizes[dim.name] = dim.size;
+    if (dim.name == harness::kBatch && batch && !allows(dim, *batch)) {
+      throw Fault("this breaks the constraints on batch in \"dims:\"; give other batch sizes");
+    }
+  }
+  if (batch) sizes[harness::kBatch] = *batch;
+  return sizes;
+}
+
+void validate_case(const Kernel& kernel, const harness::Workload& workload,
+                   std::optional<std::int64_t> batch) {
+  std::string input_name;
+  try {
+    const Sizes sizes = sizes_of(workload, batch);
+    if (workload.init) {
+      for (const auto& argument : *workload.init) validate_value(argument.second, sizes);
+    }
+    double bytes = 0;
+    for (const harness::InputSpec& input : workload.inputs) {
+      input_name = input.name;
+      if (const auto* tensor = std::get_if<TensorSpec>(&input.what)) {
+        bytes += validate_tensor(*tensor, kernel.dtypes, sizes);
+      } else if (const auto* value = std::get_if<Value>(&input.what)) {
+        validate_value(*value, sizes);
+      } else if (!workload.generator) {
+        throw Fault("it is generated, but there is no \"generator:\"");
+      }
+      if (bytes > static_cast<double>(harness::kMaxInputBytes)) {
+        throw Fault(
+            fmt::format("the inputs take {:.4g} GiB, past the limit of {} GiB; use smaller sizes",
+                        bytes / kGiB, harness::kMaxInputBytes >> 30));
+      }
+    }
+  } catch (const Fault& fault) {
+    std::string context = "kernel " + in_quotes(kernel.name);
+    if (!workload.case_name.empty()) context += ", case " + in_quotes(workload.case_name);
+    if (!input_name.empty()) context += ", input " + in_quotes(input_name);
+    if (batch) context += fmt::format(", at batch {}", *batch);
+    throw InvalidKernel(context + ": " + fault.what(), input_name);
+  }
+}
+
+}  // namespace
+
+void validate(const Kernel& kernel) {
+  if (kernel.contract.device != harness::Device::cuda &&
+      std::ranges::count(kernel.runtimes, harness::Runtime::cuda_graphs) > 0) {
+    throw InvalidKernel(
+        fmt::format("kernel {}: cuda_graphs needs \"device: cuda\"", in_quotes(kernel.name)), "");
+  }
+  for (const Case& each : kernel.cases) {
+    if (each.batch_sizes.empty()) validate_case(kernel, each.workload, std::nullopt);
+    for (const std::int64_t batch : each.batch_sizes) validate_case(kernel, each.workload, batch);
+  }
+}
+
+void count_cells(const Kernel& kernel, std::size_t& total) {
+  for (const Case& each : kernel.cases) {
+    total += kernel.runtimes.size() * kernel.dtypes.size() *
+             std::max<std::size_t>(each.batch_sizes.size(), 1);
+  }
+  if (total <= kMaxCells) return;
+  throw InvalidKernel(
+      fmt::format("kernel {} brings the cells to {}, past the limit of {}; use fewer "
+                  "cases, runtimes, dtypes or batch sizes",
+                  in_quotes(kernel.name), total, kMaxCells),
+      "");
+}
+
+std::vector<harness::Runtime> fitting(const Kernel& kernel,
+                                      std::vector<harness::Runtime> runtimes) {
+  std::erase_if(runtimes, [&](harness::Runtime runtime) {
+    return (runtime == harness::Runtime::libtorch) == kernel.location.library.empty();
+  });
+  return runtimes;
+}
+
+}  // namespace kg::config

@@ -1,0 +1,315 @@
+#include "gate/config/workload.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+
+#include "gate/config/config.hpp"
+#include "gate/config/keys.hpp"
+#include "gate/config/text.hpp"
+#include "gate/config/values.hpp"
+
+namespace kg::config {
+namespace {
+
+using harness::Dim;
+using harness::Expression;
+using harness::InputSpec;
+using harness::kBatch;
+using harness::TensorSpec;
+using harness::Value;
+using harness::Workload;
+using Names = std::vector<std::string>;
+
+constexpr std::size_t kMaxNames = 256;
+constexpr std::size_t kMaxRank = 16;
+
+/// The entries of a map whose keys are Python names.
+const std::vector<Node>& named_entries(const Node& node, std::string_view expected) {
+  const auto& entries = node.entries(expected);
+  if (entries.size() > kMaxNames) node.fail(fmt::format("past the limit of {} names", kMaxNames));
+  for (const Node& entry : entries) {
+    if (is_identifier(entry.key)) continue;
+    entry.key_place.fail(
+        fmt::format("{} is not a name; write \"name: value\", in letters, digits and _, with no "
+                    "comma in a number",
+                    in_quotes(entry.key)));
+  }
+  return entries;
+}
+
+template <typename T>
+T& find_or_add(std::vector<T>& all, const std::string& name) {
+  const auto found = std::ranges::find(all, name, &T::name);
+  return found == all.end() ? all.emplace_back(T{.name = name}) : *found;
+}
+
+void apply_dim(const Node& node, std::vector<Dim>& dims) {
+  const bool is_new = std::ranges::find(dims, node.key, &Dim::name) == dims.end();
+  Dim& dim = find_or_add(dims, node.key);
+  const Node* size = node.is_map() ? node.find("size") : &node;
+  if (node.is_map()) node.allow_only(keys::dim());
+  if (const Node* min = node.find("min")) dim.min = read_whole(*min, 0);
+  if (const Node* max = node.find("max")) dim.max = read_whole(*max, 1);
+  if (const Node* step = node.find("multiple_of")) dim.multiple_of = read_whole(*step, 1);
+  if (const Node* power = node.find("power_of_two")) dim.power_of_two = read_flag(*power);
+  if (dim.name == kBatch) {
+    if (size != nullptr)
+      node.fail("its sizes go in \"batch_sizes:\"; here it takes only constraints");
+    return;
+  }
+  if (size == nullptr && is_new) node.fail("\"size:\" is missing");
+  if (size != nullptr) dim.size = read_whole(*size, 0);
+  if (!allows(dim, dim.size)) {
+    node.fail(
+        fmt::format("the size {} breaks its min (1 unless given), max, multiple_of or "
+                    "power_of_two; change one or the other",
+                    dim.size));
+  }
+}
+
+Expression read_expression(const Node& node, const Names& sizes) {
+  std::string text = node.text("a number, a size's name, or arithmetic on those");
+  if (text.size() > 1 && text[0] == '0' && text[1] == '0') {
+    node.fail_expecting("a number with no leading zero or thousands separator");
+  }
+  if (number_in(text)) std::erase(text, '_');
+  try {
+    Expression expression(text);
+    for (const std::string& name : expression.names()) {
+      if (std::ranges::find(sizes, name) != sizes.end()) continue;
+      node.fail(fmt::format("{} is not in \"dims:\"{}", in_quotes(name), suggestion(name, sizes)));
+    }
+    return expression;
+  } catch (const harness::ExpressionError& error) {
+    node.fail(fmt::format("cannot read {}: {}", in_quotes(text), error.what()));
+  }
+}
+
+std::optional<Value> read_literal(const Node& node) {
+  const std::string word = lowered(node.scalar);
+  if (word == "true" || word == "false") return Value{word == "true"};
+  // With a small n it is the text that `reduction` and `approximate` take.
+  if (node.scalar == "None") return Value{};
+  const auto number = number_in(word);
+  if (!number) return std::nullopt;
+  if (word.find_first_not_of("+-_0123456789") != std::string::npos) return Value{*number};
+  std::string digits = word;
+  std::erase_if(digits, [](char c) { return c == '_' || c == '+'; });
+  std::int64_t whole = 0;
+  const std::string_view view = digits;
+  if (std::from_chars(view.begin(), view.end(), whole).ec != std::errc()) {
+    node.fail_expecting("an integer that fits in 64 bits");
+  }
+  return Value{whole};
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the YAML, which is limited.
+Value read_value(const Node& node, const Names& sizes) {
+  if (node.kind == Node::Kind::null) return {};
+  if (node.is_map()) node.fail_expecting("a number, text, true, false, null or a list");
+  if (node.is_list()) {
+    Value::List list;
+    for (const Node& item : node.items()) list.push_back(read_value(item, sizes));
+    return {std::move(list)};
+  }
+  const bool is_plain = node.style == Node::Style::plain;
+  if (auto literal = is_plain ? read_literal(node) : std::nullopt) return *std::move(literal);
+  if (node.style == Node::Style::tagged_as_text) return {node.scalar};
+  try {
+    const Expression expression(node.scalar);
+    const auto names = expression.names();
+    const auto is_size = [&](const auto& name) { return std::ranges::count(sizes, name) > 0; };
+    if ((is_plain || !names.empty()) && std::ranges::all_of(names, is_size)) return {expression};
+    return {node.scalar};
+  } catch (const harness::ExpressionError&) {
+    return {node.scalar};
+  }
+}
+
+std::vector<Expression> read_shape(Node node, const Names& sizes) {
+  // Python's way of writing a shape, `(batch, width)`, reaches here as one scalar.
+  if (node.scalar.starts_with('(') && node.scalar.ends_with(')') &&
+      node.scalar.find(',') != std::string::npos) {
+    node.scalar = trimmed(node.scalar.substr(1, node.scalar.size() - 2));
+  }
+  const auto items = node.kind == Node::Kind::scalar ? split_at_commas(node) : node.items();
+  if (items.size() > kMaxRank) node.fail(fmt::format("past the limit of {} dimensions", kMaxRank));
+  std::vector<Expression> shape;
+  shape.reserve(items.size());
+  for (const Node& item : items) shape.push_back(read_expression(item, sizes));
+  return shape;
+}
+
+harness::Range read_range(const Node& node, const Names& sizes) {
+  const auto ends = node.items();
+  if (ends.size() != 2) node.fail_expecting("[low, high], where high is left out of the range");
+  return {read_expression(ends[0], sizes), read_expression(ends[1], sizes)};
+}
+
+harness::Role read_role(const Node& node) {
+  const Names roles{"in", "out", "inout", "scratch"};
+  return static_cast<harness::Role>(std::ranges::find(roles, read_choice(node, roles)) -
+                                    roles.begin());
+}
+
+std::vector<double> read_numbers(const Node& node) {
+  std::vector<double> numbers;
+  for (const Node& item : node.items()) {
+    const auto number = number_in(item.text("a number"));
+    if (!number) item.fail_expecting("a number");
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+/// A case's description of a tensor changes only what it names of the kernel's.
+TensorSpec read_tensor(const Node& node, const TensorSpec* inherited, const Names& sizes) {
+  TensorSpec tensor = inherited == nullptr ? TensorSpec{} : *inherited;
+  const Node* shape = node.is_map() ? node.find("shape") : &node;
+  if (shape == nullptr && inherited == nullptr) {
+    node.fail("give \"shape:\" for a tensor, or \"value:\" for a plain argument");
+  }
+  if (shape != nullptr) tensor.shape = read_shape(*shape, sizes);
+  if (const Node* dtype = node.find("dtype")) tensor.dtype = read_dtype(*dtype);
+  if (const Node* range = node.find("range")) tensor.range = read_range(*range, sizes);
+  if (const Node* role = node.find("role")) tensor.role = read_role(*role);
+  if (const Node* constant = node.find("constant")) tensor.constant = read_flag(*constant);
+  if (const Node* extra = node.find("extra_values")) tensor.extra_values = read_numbers(*extra);
+  if (const Node* grad = node.find("requires_grad")) tensor.differentiable = read_flag(*grad);
+  if (const Node* layout = node.find("layout")) {
+    tensor.transposed = read_choice(*layout, {"contiguous", "transposed"}) == "transposed";
+  }
+  if (tensor.transposed && tensor.shape.size() < 2) {
+    node.fail("a transposed layout needs two dimensions or more");
+  }
+  if (tensor.constant && tensor.role != harness::Role::in) {
+    node.fail("a constant is never written, so its role must be \"in\"");
+  }
+  if (tensor.dtype == harness::DType::boolean && !tensor.range) {
+    tensor.range = {Expression("0"), Expression("2")};
+  }
+  return tensor;
+}
+
+/// An input given as a bare literal, where that cannot be a shape.
+std::optional<Value> read_bare_value(const Node& node) {
+  if (node.kind != Node::Kind::scalar) return std::nullopt;
+  auto literal = read_literal(node);
+  if (literal && std::holds_alternative<std::int64_t>(literal->held)) {
+    node.fail(fmt::format(
+        "{0} is ambiguous; write [{0}] for a tensor or {{value: {0}}} for a number", node.scalar));
+  }
+  return literal;
+}
+
+void apply_input(const Node& node, const Names& sizes, Workload& workload) {
+  const bool is_new = std::ranges::count(workload.inputs, node.key, &InputSpec::name) == 0;
+  auto& what = find_or_add(workload.inputs, node.key).what;
+  if (node.is_map()) {
+    Names allowed = keys::tensor();
+    allowed.insert(allowed.end(), {"value", "size"});
+    node.allow_only(allowed);
+  }
+  const Node* value = node.find("value");
+  const Node* size = node.find("size");
+  if ((value != nullptr || size != nullptr) && node.children.size() > 1) {
+    node.fail(
+        "\"value:\" and \"size:\" each stand alone, for a plain argument; a tensor has \"shape:\"");
+  }
+  if (value != nullptr) {
+    what = read_value(*value, sizes);
+  } else if (size != nullptr) {
+    if (size->is_list()) size->fail("this is for one number; a tensor has \"shape:\"");
+    what = Value{read_expression(*size, sizes)};
+  } else if (node.scalar == "generated") {
+    what = harness::Generated{};
+  } else if (auto bare = read_bare_value(node)) {
+    what = *std::move(bare);
+  } else {
+    what = read_tensor(node, is_new ? nullptr : std::get_if<TensorSpec>(&what), sizes);
+  }
+}
+
+void apply_values(const Node& node, const Names& sizes, Workload& workload) {
+  for (const Node& entry : named_entries(node, "a map of argument: value")) {
+    find_or_add(workload.inputs, entry.key).what = read_value(entry, sizes);
+  }
+}
+
+void apply_init(const Node& node, const Names& sizes, Workload& workload) {
+  auto& arguments = workload.init ? *workload.init : workload.init.emplace();
+  for (const Node& entry : named_entries(node, "a map of argument: value, or {} for none")) {
+    const auto found =
+        std::ranges::find(arguments, entry.key, &std::pair<std::string, Value>::first);
+    auto& argument = found == arguments.end() ? arguments.emplace_back(entry.key, Value{}) : *found;
+    argument.second = read_value(entry, sizes);
+  }
+}
+
+bool names_batch(const Expression& expression) { return expression.names().contains(kBatch); }
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the YAML, which is limited.
+bool names_batch(const Value& value) {
+  if (const auto* list = std::get_if<Value::List>(&value.held)) {
+    for (const Value& item : *list) {
+      if (names_batch(item)) return true;
+    }
+  }
+  const auto* expression = std::get_if<Expression>(&value.held);
+  return expression != nullptr && names_batch(*expression);
+}
+
+bool names_batch(const InputSpec& input) {
+  if (const auto* value = std::get_if<Value>(&input.what)) return names_batch(*value);
+  const auto* tensor = std::get_if<TensorSpec>(&input.what);
+  if (tensor == nullptr) return false;
+  return std::ranges::any_of(tensor->shape, [](const auto& size) { return names_batch(size); }) ||
+         (tensor->range && (names_batch(tensor->range->low) || names_batch(tensor->range->high)));
+}
+
+}  // namespace
+
+void apply_workload(const Node& map, const harness::Symbol& home, Workload& workload) {
+  if (const Node* dims = map.find("dims")) {
+    for (const Node& dim : named_entries(*dims, "a map of name: size"))
+      apply_dim(dim, workload.dims);
+  }
+  Names sizes{kBatch};
+  for (const Dim& dim : workload.dims) {
+    if (dim.name != kBatch) sizes.push_back(dim.name);
+  }
+  if (const Node* generator = map.find("generator")) {
+    workload.generator = read_function(*generator, home);
+  }
+  if (const Node* inputs = map.find("inputs")) {
+    for (const Node& input : named_entries(*inputs, "a map of name: [shape]")) {
+      apply_input(input, sizes, workload);
+    }
+  }
+  if (const Node* values = map.find("values")) apply_values(*values, sizes, workload);
+  if (const Node* init = map.find("init")) apply_init(*init, sizes, workload);
+}
+
+bool is_kernelbench(const Workload& workload) {
+  return workload.inputs.empty() && !workload.generator;
+}
+
+bool takes_batch(const Workload& workload) {
+  const auto in_input = [](const InputSpec& input) { return names_batch(input); };
+  const auto in_argument = [](const auto& argument) { return names_batch(argument.second); };
+  return is_kernelbench(workload) || workload.generator ||
+         std::ranges::any_of(workload.inputs, in_input) ||
+         (workload.init && std::ranges::any_of(*workload.init, in_argument));
+}
+
+bool allows(const Dim& dim, std::int64_t size) {
+  return size >= dim.min.value_or(1) && size <= dim.max.value_or(size) &&
+         size % dim.multiple_of == 0 &&
+         (!dim.power_of_two || std::has_single_bit(static_cast<std::uint64_t>(size)));
+}
+
+}  // namespace kg::config
