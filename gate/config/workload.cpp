@@ -73,7 +73,7 @@ void apply_dim(const Node& node, std::vector<Dim>& dims) {
 
 Expression read_expression(const Node& node, const Names& sizes) {
   std::string text = node.text("a number, a size's name, or arithmetic on those");
-  if (text.size() > 1 && text[0] == '0' && text[1] == '0') {
+  if (text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9') {
     node.fail_expecting("a number with no leading zero or thousands separator");
   }
   if (number_in(text)) std::erase(text, '_');
