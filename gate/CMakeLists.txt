@@ -1,7 +1,7 @@
 set(json nlohmann_json::nlohmann_json)
 kernelgate_room(gate_report FOLDERS report USES fmt::fmt USES_PRIVATELY ${json})
 kernelgate_room(gate_config FOLDERS config USES harness_model gate_report
-                USES_PRIVATELY yaml-cpp::yaml-cpp)
+                USES_PRIVATELY yaml-cpp::yaml-cpp boost_math)
 kernelgate_room(gate_git FOLDERS git USES harness_process gate_report)
 kernelgate_room(gate_render FOLDERS render render/html USES gate_report USES_PRIVATELY ${json})
 kernelgate_room(gate_http FOLDERS http USES harness_process USES_PRIVATELY CURL::libcurl)

@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <iconv.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <cctype>
-#include <cstdint>
-#include <memory>
+#include <iterator>
 #include <numeric>
 #include <optional>
 
@@ -22,30 +21,37 @@ using namespace std::string_view_literals;
 constexpr std::size_t kLongestQuote = 80;
 constexpr std::size_t kLongestList = 40;
 
-std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding) {
-  iconv_t opened = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) return std::nullopt;
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
-  std::string input(bytes);
-  std::string output(2 * bytes.size(), '\0');
-  char* from = input.data();
-  char* to = output.data();
-  std::size_t unread = input.size();
-  std::size_t room = output.size();
-  iconv(converter.get(), &from, &unread, &to, &room);
-  if (unread != 0) return std::nullopt;
-  output.resize(output.size() - room);
-  return output;
+template <typename Unit>
+std::optional<std::string> to_utf8(std::basic_string_view<Unit> units) {
+  namespace utf = boost::locale::utf;
+  std::string text;
+  for (auto at = units.begin(); at != units.end();) {
+    const utf::code_point point = utf::utf_traits<Unit>::decode(at, units.end());
+    if (!utf::is_valid_codepoint(point)) return std::nullopt;
+    utf::utf_traits<char>::encode(point, std::back_inserter(text));
+  }
+  return text;
 }
 
-/// Told by the byte order mark, or else by the zero bytes of a first character that is ASCII.
-const char* wide_encoding(std::string_view bytes) {
-  if (bytes.size() < 4) return nullptr;
-  if (bytes.starts_with("\0\0"sv)) return "UTF-32BE";
-  if (bytes.substr(2, 2) == "\0\0"sv) return "UTF-32LE";
-  if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return "UTF-16BE";
-  if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return "UTF-16LE";
-  return nullptr;
+template <typename Unit>
+std::optional<std::string> from_wide(std::string_view bytes, bool big_endian) {
+  if (bytes.size() % sizeof(Unit) != 0) return std::nullopt;
+  std::basic_string<Unit> units(bytes.size() / sizeof(Unit), 0);
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const std::size_t byte = big_endian ? sizeof(Unit) - 1 - i % sizeof(Unit) : i % sizeof(Unit);
+    units[i / sizeof(Unit)] |= unsigned{static_cast<unsigned char>(bytes[i])} << (8 * byte);
+  }
+  return to_utf8<Unit>(units);
+}
+
+/// The encoding is told by the byte order mark, or by the zero bytes of an ASCII first character.
+std::optional<std::string> from_any_encoding(std::string_view bytes) {
+  if (bytes.size() < 4) return std::string(bytes);
+  if (bytes.starts_with("\0\0"sv)) return from_wide<char32_t>(bytes, true);
+  if (bytes.substr(2, 2) == "\0\0"sv) return from_wide<char32_t>(bytes, false);
+  if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return from_wide<char16_t>(bytes, true);
+  if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return from_wide<char16_t>(bytes, false);
+  return std::string(bytes);
 }
 
 bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; }
@@ -68,8 +74,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string decoded(std::string_view bytes, const std::string& origin) {
-  const char* encoding = wide_encoding(bytes);
-  const auto utf8 = encoding == nullptr ? std::string(bytes) : to_utf8(bytes, encoding);
+  const auto utf8 = from_any_encoding(bytes);
   if (!utf8 || utf8->find('\0') != std::string::npos) {
     throw UsageError(origin + ":1:1: this is not a text file; save it as YAML, in UTF-8");
   }
@@ -89,10 +94,7 @@ std::string decoded(std::string_view bytes, const std::string& origin) {
   return text;
 }
 
-bool is_utf8(std::string_view text) {
-  const auto is_ascii = [](unsigned char c) { return c < 0x80; };
-  return std::ranges::all_of(text, is_ascii) || to_utf8(text, "UTF-8").has_value();
-}
+bool is_utf8(std::string_view text) { return to_utf8(text).has_value(); }
 
 bool is_identifier(std::string_view text) {
   const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
