@@ -12,6 +12,8 @@ struct Policy {
   double confidence = 0.95;
   /// Timed cells in the whole run, over all shards: they share one allowance of false alarms.
   int cells = 1;
+  /// Never give up on an undecided cell: for `on_undecided: fail`.
+  bool must_decide = false;
 };
 
 enum class Verdict { faster, same, slower, undecided };
@@ -30,7 +32,7 @@ struct Estimate {
   double base_ns = 0;
   double head_ns = 0;
   double speedup = 1;
-  /// The central interval that holds `confidence` of the mass.
+  /// The central interval that covers the truth `confidence` of the time, early stopping included.
   double speedup_low = 1;
   double speedup_high = 1;
   double p_faster = 0;

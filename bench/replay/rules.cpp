@@ -1,0 +1,39 @@
+#include "bench/replay/rules.hpp"
+
+#include "stats/order.hpp"
+
+namespace kg::bench {
+
+Outcome sample(Playback playback, const stats::Policy& policy, int most_pairs) {
+  stats::Evidence evidence(policy);
+  Outcome outcome;
+  while (outcome.pairs < most_pairs && outcome.estimate.advice != stats::Advice::stop) {
+    if (outcome.estimate.advice == stats::Advice::confirm) ++outcome.generations;
+    evidence.add(playback.next(outcome.generations - 1));
+    outcome.estimate = evidence.estimate();
+    ++outcome.pairs;
+  }
+  return outcome;
+}
+
+bool asv_finds_slower(Playback playback) {
+  std::vector<double> base;
+  std::vector<double> head;
+  for (int process = 0; process < 2; ++process) {
+    const std::size_t wanted = base.size() + 5;
+    for (const stats::Round& round : playback.next(process).rounds) {
+      for (std::size_t i = 0; i < round.base_ns.size() && base.size() < wanted; ++i) {
+        base.push_back(round.base_ns[i]);
+        head.push_back(round.head_ns[i]);
+      }
+    }
+  }
+  int inversions = 0;
+  for (const double b : base) {
+    for (const double h : head) inversions += b > h ? 1 : 0;
+  }
+  // With ten samples a side, two-sided p < 0.002 means U <= 10.
+  return inversions <= 10 && stats::median(head) > 1.1 * stats::median(base);
+}
+
+}  // namespace kg::bench

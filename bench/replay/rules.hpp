@@ -1,0 +1,21 @@
+#pragma once
+
+#include "bench/replay/recording.hpp"
+#include "stats/verdict.hpp"
+
+namespace kg::bench {
+
+struct Outcome {
+  stats::Estimate estimate;
+  int pairs = 0;
+  int generations = 1;
+};
+
+/// The gate's sampling loop on one cell.
+Outcome sample(Playback playback, const stats::Policy& policy, int most_pairs);
+
+/// Whether `asv continuous` with its defaults would call the cell slower: two processes a side,
+/// five samples from each, a Mann-Whitney test at p < 0.002, and medians more than 1.1 times apart.
+bool asv_finds_slower(Playback playback);
+
+}  // namespace kg::bench

@@ -1,0 +1,147 @@
+#include "stats/location.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include "stats/order.hpp"
+
+namespace kg::stats {
+namespace {
+
+constexpr double kOutlierWidth = 0.25;
+/// The prior of the scale is log-normal.
+constexpr double kUsualScale = 0.02;
+constexpr double kLogScaleSpread = 1.2;
+constexpr double kSmallestScale = 1e-4;
+/// Keeps products clear of subnormal numbers, which are slow.
+constexpr double kLeastMass = 1e-200;
+constexpr double kStudentPeak = 2 / (std::numbers::pi * std::numbers::sqrt3);
+
+double cauchy(double x, double width) {
+  return width / (std::numbers::pi * (width * width + x * x));
+}
+
+/// The integral of exp(slope * t) from 0 to `length`.
+double area(double slope, double length) {
+  return slope == 0 ? length : std::expm1(slope * length) / slope;
+}
+
+/// How many of `count` values place the grid. A fixed schedule, so that a posterior does not depend
+/// on how often it was asked for.
+std::size_t grid_count_for(std::size_t count) {
+  std::size_t step = 1;
+  while (step + 1 + step / 3 <= count) step += 1 + step / 3;
+  return step;
+}
+
+}  // namespace
+
+Density::Density(std::vector<double> knots, std::vector<double> heights)
+    : knots_(std::move(knots)),
+      heights_(std::move(heights)),
+      slopes_(knots_.size()),
+      below_(knots_.size()) {
+  for (std::size_t i = 0; i + 1 < knots_.size(); ++i) {
+    const double length = knots_[i + 1] - knots_[i];
+    slopes_[i] = std::log(heights_[i + 1] / heights_[i]) / length;
+    below_[i + 1] = below_[i] + heights_[i] * area(slopes_[i], length);
+  }
+  const double total = below_.back();
+  for (double& height : heights_) height /= total;
+  for (double& mass : below_) mass /= total;
+}
+
+std::size_t Density::segment_of(double x) const {
+  return static_cast<std::size_t>(std::upper_bound(knots_.begin(), knots_.end(), x) -
+                                  knots_.begin() - 1);
+}
+
+double Density::at(double x) const {
+  if (x < knots_.front() || x > knots_.back()) return 0;
+  const std::size_t i = segment_of(x);
+  return heights_[i] * std::exp(slopes_[i] * (x - knots_[i]));
+}
+
+double Density::mass_below(double x) const {
+  if (x <= knots_.front()) return 0;
+  if (x >= knots_.back()) return 1;
+  const std::size_t i = segment_of(x);
+  return std::min(1.0, below_[i] + heights_[i] * area(slopes_[i], x - knots_[i]));
+}
+
+double Location::prior_at(double centre) const { return cauchy(centre, prior_width_); }
+
+void Location::lay_grid(std::size_t count) {
+  std::vector<double> first(values_.begin(), values_.begin() + static_cast<std::ptrdiff_t>(count));
+  const double middle = median(first);
+  for (double& value : first) value = std::abs(value - middle);
+  const auto n = static_cast<double>(count);
+  const double seen = std::log(std::max(median(first), kSmallestScale));
+  const double log_scale = ((n - 1) * seen + std::log(kUsualScale)) / n;
+
+  ByScale prior{};
+  const double reach = 0.7 + 3.5 / std::sqrt(n);
+  for (std::size_t s = 0; s < kScales; ++s) {
+    const double at = log_scale + reach * (2 * static_cast<double>(s) / (kScales - 1) - 1);
+    const double z = (at - std::log(kUsualScale)) / kLogScaleSpread;
+    inverse_scales_[s] = std::exp(-at);
+    prior[s] = std::exp(-z * z / 2);
+  }
+
+  // Knots are dense within a few standard errors, and reach past zero however large the change.
+  const double dense = 3 * std::exp(log_scale) / std::sqrt(n);
+  const double span = std::asinh((std::abs(middle) + 2 + 4 * dense) / dense);
+  centres_.resize(kCentres);
+  marginal_.resize(kCentres);
+  mass_.resize(kCentres);
+  for (std::size_t c = 0; c < kCentres; ++c) {
+    centres_[c] =
+        middle + dense * std::sinh(span * (2 * static_cast<double>(c) / (kCentres - 1) - 1));
+    const double height = prior_at(centres_[c]);
+    for (ByScale& row : mass_[c]) {
+      for (std::size_t s = 0; s < kScales; ++s) row[s] = prior[s] * height;
+    }
+  }
+  grid_count_ = count;
+  absorbed_ = 0;
+  peak_ = 1;
+}
+
+void Location::absorb(double value) {
+  const double rescale = 1 / peak_;
+  const ByScale inverse_scales = inverse_scales_;
+  for (std::size_t c = 0; c < kCentres; ++c) {
+    const double distance = value - centres_[c];
+    const double outlier = rescale * cauchy(distance, kOutlierWidth);
+    const double third = distance * distance / 3;
+    ByScale excess;
+    for (std::size_t s = 0; s < kScales; ++s) {
+      const double tail = 1 + third * inverse_scales[s] * inverse_scales[s];
+      excess[s] = rescale * kStudentPeak * inverse_scales[s] / (tail * tail) - outlier;
+    }
+    ByScale sums{};
+    for (std::size_t o = 0; o < kOutlierShares.size(); ++o) {
+      const double ordinary = 1 - kOutlierShares[o];
+      ByScale& row = mass_[c][o];
+      for (std::size_t s = 0; s < kScales; ++s) {
+        row[s] = row[s] * (outlier + ordinary * excess[s]) + kLeastMass;
+        sums[s] += row[s];
+      }
+    }
+    marginal_[c] = std::reduce(sums.begin(), sums.end());
+  }
+  peak_ = *std::max_element(marginal_.begin(), marginal_.end());
+}
+
+Density Location::posterior() {
+  if (const std::size_t count = grid_count_for(values_.size()); count != grid_count_) {
+    lay_grid(count);
+  }
+  for (; absorbed_ < values_.size(); ++absorbed_) absorb(values_[absorbed_]);
+  return {centres_, marginal_};
+}
+
+}  // namespace kg::stats

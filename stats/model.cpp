@@ -1,0 +1,97 @@
+#include "stats/model.hpp"
+
+#include <algorithm>
+#include <boost/math/tools/toms748_solve.hpp>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+namespace kg::stats {
+namespace {
+
+// The priors. docs/statistics.md gives each its meaning.
+constexpr double kChangeWidth = 0.25;
+constexpr double kGapWidth = 0.08;
+constexpr double kSteadyOdds = 0.25;
+constexpr double kRareOdds = 0.01;
+/// Slow calls that are known to exist seldom fall evenly among pairs.
+constexpr double kRareOddsIfSteady = 0.3;
+constexpr double kRareWidth = 0.3;
+/// Wider than the log ratio of any two durations.
+constexpr double kLogRatioLimit = 64;
+constexpr double kOneSigmaTail = 0.158655253931457;
+
+double weight_of(double odds) { return 1 - 1 / (1 + odds); }
+
+}  // namespace
+
+double Posterior::mass_below(double log_ratio) const {
+  const double common =
+      std::lerp(typical.mass_below(log_ratio), steady.mass_below(log_ratio), steady_weight);
+  const double rare = std::erfc((rare_centre - log_ratio) / rare_spread / std::numbers::sqrt2) / 2;
+  return std::lerp(common, rare, rare_weight);
+}
+
+double Posterior::quantile(double mass) const {
+  const auto excess = [&](double x) { return mass_below(x) - mass; };
+  if (excess(-kLogRatioLimit) >= 0) return -kLogRatioLimit;
+  if (excess(kLogRatioLimit) <= 0) return kLogRatioLimit;
+  std::uintmax_t steps = 100;
+  const auto [low, high] = boost::math::tools::toms748_solve(
+      excess, -kLogRatioLimit, kLogRatioLimit, [](double a, double b) { return b - a < 1e-7; },
+      steps);
+  return (low + high) / 2;
+}
+
+double Posterior::standard_error() const {
+  return (quantile(1 - kOneSigmaTail) - quantile(kOneSigmaTail)) / 2;
+}
+
+Model::Model() : typical_(kChangeWidth), mean_(kChangeWidth), gap_(kGapWidth) {}
+
+void Model::add(const Observation& observation) {
+  typical_.add(observation.typical_ratio);
+  mean_.add(observation.mean_ratio);
+  gap_.add(observation.mean_ratio - observation.typical_ratio);
+  ratios_.push_back(std::exp(observation.mean_ratio));
+}
+
+Posterior Model::posterior() {
+  Posterior posterior{.typical = typical_.posterior(), .steady = mean_.posterior()};
+  // The Savage-Dickey ratio: the Bayes factor of a gap against none.
+  const double factor = gap_.prior_at(0) / std::max(gap_.posterior().at(0), 1e-100);
+  posterior.steady_weight = weight_of(kSteadyOdds * factor);
+  weigh_rare_calls(posterior);
+  return posterior;
+}
+
+/// Noise only ever adds time, so a pair off the centre counts as time lost by the side that lagged.
+/// The machine takes as much from one side as from the other; a kernel does not.
+void Model::weigh_rare_calls(Posterior& posterior) const {
+  const double centre = posterior.quantile(0.5);
+  const double expected = std::exp(centre);
+  double head_lost = 0;
+  double base_lost = 0;
+  double squares = 0;
+  for (const double ratio : ratios_) {
+    const double lost = std::max(ratio / expected, expected / ratio) - 1;
+    (ratio > expected ? head_lost : base_lost) += lost;
+    squares += lost * lost;
+  }
+  const auto n = static_cast<double>(ratios_.size());
+  const double error = posterior.standard_error();
+  // Scatter about zero, not about the mean: however wild, k outliers are worth at most sqrt(k)
+  // sigma.
+  const double variance = squares / (n * n) + error * error + 1e-18;
+  const double imbalance = (head_lost - base_lost) / n;
+  const double shrinkage = variance / (10 * variance + kRareWidth * kRareWidth);
+  const double factor =
+      std::sqrt(shrinkage) * std::exp(imbalance * imbalance / variance * (1 - shrinkage) / 2);
+
+  posterior.rare_centre = centre + std::log((n + head_lost) / (n + base_lost));
+  posterior.rare_spread = std::sqrt(variance) / (1 + std::max(head_lost, base_lost) / n);
+  posterior.rare_weight =
+      weight_of(std::lerp(kRareOdds, kRareOddsIfSteady, posterior.steady_weight) * factor);
+}
+
+}  // namespace kg::stats

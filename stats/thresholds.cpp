@@ -1,0 +1,50 @@
+#include "stats/thresholds.hpp"
+
+#include <algorithm>
+#include <boost/math/special_functions/beta.hpp>
+#include <boost/math/special_functions/erf.hpp>
+#include <cmath>
+#include <numbers>
+
+namespace kg::stats {
+namespace {
+
+constexpr int kFirstLook = 4;
+/// Half the allowance is spent by kFirstLook * exp(kHalfSpent) pairs.
+constexpr double kHalfSpent = 5;
+/// The most often that a process is assumed to be unlucky for life while its partner is not.
+constexpr double kUnluckyShare = 0.25;
+constexpr double kMostLuck = 0.005;
+
+double allowance(const Policy& policy) { return (1 - policy.confidence) / policy.cells; }
+
+}  // namespace
+
+double normal_tail(double sigmas) { return std::erfc(sigmas / std::numbers::sqrt2) / 2; }
+
+double sigmas_of_tail(double mass) { return std::numbers::sqrt2 * boost::math::erfc_inv(2 * mass); }
+
+double boundary_sigmas(const Policy& policy, int pairs) {
+  // In log time a running z-score is an Ornstein-Uhlenbeck process, which crosses a high level z at
+  // the rate z * phi(z) / 2. The rate allowed here sums to the allowance over all time.
+  const double time = std::log(std::max(1.0, static_cast<double>(pairs) / kFirstLook));
+  const double rate = allowance(policy) * kHalfSpent / std::pow(kHalfSpent + time, 2);
+  const double level = -2 * std::log(2 * rate * std::sqrt(2 * std::numbers::pi));
+  double z = 3;
+  for (int step = 0; step < 8; ++step) z = std::sqrt(std::max(1.0, level + 2 * std::log(z)));
+  return z;
+}
+
+double luck(int agreeing, int pairs) {
+  return agreeing == 0 ? 1 : boost::math::ibeta(agreeing, pairs - agreeing + 1, kUnluckyShare);
+}
+
+double luck_allowed(const Policy& policy) { return std::min(kMostLuck, allowance(policy)); }
+
+double resolvable_slowdown(const Policy& policy, double pair_noise, int pairs) {
+  const double sigmas = boundary_sigmas(policy, pairs) + sigmas_of_tail(0.1);
+  const double margin = sigmas * pair_noise / std::sqrt(std::max(pairs, 1));
+  return (1 + policy.noise_band) * std::exp(margin) - 1;
+}
+
+}  // namespace kg::stats
