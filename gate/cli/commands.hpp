@@ -5,4 +5,6 @@
 /// Each adds one subcommand to the program, and lives in the file of that name.
 namespace kg::cli {
 
+void add_post(const Command& program);
+
 }  // namespace kg::cli

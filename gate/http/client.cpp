@@ -251,4 +251,12 @@ std::string encoded(std::string_view text) {
   return escaped.get();
 }
 
+std::string decoded(std::string_view text) {
+  if (text.empty()) return "";
+  int size = 0;
+  const Owned<char, curl_free> plain(
+      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size));
+  return {plain.get(), static_cast<std::size_t>(size)};
+}
+
 }  // namespace kg::http

@@ -56,5 +56,6 @@ void pause(double seconds);
 std::string origin_of(const std::string& url);
 /// Percent-encodes one path segment or query value.
 std::string encoded(std::string_view text);
+std::string decoded(std::string_view text);
 
 }  // namespace kg::http

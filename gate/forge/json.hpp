@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace kg::forge {
+
+/// A forge's JSON. Services and their versions differ in what they send, so a field that is
+/// missing, null or of another type reads as empty. A path is a JSON pointer:
+/// `/pull_request/head/sha`. It also hides nlohmann/json, whose header is slow to compile.
+class Json {
+ public:
+  Json();
+  Json(const char* text) : Json(std::string(text)) {}  // NOLINT(google-explicit-constructor)
+  Json(const std::string& text);                       // NOLINT(google-explicit-constructor)
+  Json(std::int64_t number);                           // NOLINT(google-explicit-constructor)
+  /// Leaves out fields that are null or empty text.
+  static Json object(const std::vector<std::pair<std::string, Json>>& fields);
+  static Json array(const std::vector<Json>& items);
+  /// Null if `text` is not JSON.
+  static Json parse(std::string_view text);
+
+  [[nodiscard]] Json at(const std::string& path) const;
+  [[nodiscard]] bool is_null() const;
+  [[nodiscard]] bool is_array() const;
+  [[nodiscard]] std::string text(const std::string& path = "") const;
+  [[nodiscard]] std::int64_t number(const std::string& path = "") const;
+  [[nodiscard]] std::optional<bool> flag(const std::string& path) const;
+  [[nodiscard]] std::vector<Json> items(const std::string& path = "") const;
+  /// The first few texts inside it, each after its field's name: an error, whatever its shape.
+  [[nodiscard]] std::string words() const;
+  [[nodiscard]] std::string dump() const;
+
+ private:
+  struct Node;
+  explicit Json(Node node);
+  std::shared_ptr<const Node> node_;
+};
+
+}  // namespace kg::forge

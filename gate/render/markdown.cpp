@@ -1,0 +1,353 @@
+#include "gate/render/markdown.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "gate/render/cost.hpp"
+#include "gate/render/format.hpp"
+#include "gate/render/markdown_text.hpp"
+#include "gate/render/profile_difference.hpp"
+#include "gate/render/wording.hpp"
+#include "gate/report/names.hpp"
+
+namespace kg::render {
+namespace {
+
+using report::Cell;
+using report::Finding;
+using report::Kernel;
+using report::Report;
+using report::Status;
+
+/// More than this many are folded away.
+constexpr std::size_t kOpenCells = 12;
+constexpr std::size_t kOpenFindings = 3;
+constexpr std::size_t kOpenNotes = 8;
+constexpr std::size_t kMostLogLines = 40;
+constexpr std::size_t kMostAcceptOptions = 6;
+
+/// The most rows of a table, and the most entries of any other list.
+struct Allowance {
+  std::size_t rows;
+  std::size_t entries;
+};
+constexpr std::array<Allowance, 8> kAllowances{{{std::string::npos, std::string::npos},
+                                                {2000, 100},
+                                                {300, 20},
+                                                {200, 10},
+                                                {100, 5},
+                                                {40, 3},
+                                                {12, 1},
+                                                {0, 0}}};
+
+const char* icon_of(report::Verdict verdict) {
+  if (verdict == report::Verdict::error) return "⚠️";
+  return verdict == report::Verdict::pass ? "✅" : "❌";
+}
+
+std::string verdict_cell(const Cell& cell) {
+  const std::string phrase = change_phrase(cell);
+  if (cell.verdict == report::Speed::slower) return "🔴 **" + phrase + "**";
+  if (cell.verdict == report::Speed::faster) return "🟢 **faster**";
+  return (cell.verdict == report::Speed::undecided ? "🟡 " : "⚪ ") +
+         std::string(name_of(cell.verdict));
+}
+
+std::string unbroken(const std::string& text) {
+  std::string result;
+  for (const char letter : text) letter == ' ' ? result += "\u00A0" : result += letter;
+  return result;
+}
+
+std::string cell_table(std::span<const Cell* const> cells, bool one_kernel) {
+  std::string table =
+      markdown_row({"Cell", "Verdict", "Speedup", interval_heading({cells.begin(), cells.end()}),
+                    "P(slower)", "Base → head", "Peak memory"}) +
+      "|:--|:--|--:|--:|--:|--:|--:|\n";
+  for (const Cell* cell : cells) {
+    const CellText text = text_of(*cell);
+    const std::string memory = unbroken(text.memory);
+    table += markdown_row(
+        {markdown_code(joined({one_kernel ? "" : cell->kernel, label_of(*cell)}, " / ")),
+         unbroken(verdict_cell(*cell)), text.speedup == "~" ? "\\~" : text.speedup,
+         unbroken(text.interval), html_escape(text.p_slower),
+         text.base == "-" ? "-" : unbroken(text.base + " → " + text.head),
+         cell->memory && cell->memory->over_limit ? "🔴\u00A0**" + memory + "**" : memory});
+  }
+  return table + '\n';
+}
+
+/// Leaves out an address that could end the link.
+std::string link(const std::string& text, const std::string& url) {
+  const bool safe = (url.starts_with("https://") || url.starts_with("http://")) &&
+                    url == plain_text(url) && url.size() < 1000 &&
+                    url.find_first_of(" <>()\\") == std::string::npos;
+  return safe ? fmt::format("[{}]({})", text, url) : "";
+}
+
+class Page {
+ public:
+  Page(const Report& report, const MarkdownOptions& options, Allowance allowance)
+      : report_(report), options_(options), allowance_(allowance), kernels_(kernels_of(report)) {}
+
+  std::string render() {
+    std::string page = verdict();
+    page += cells();
+    page += findings("Failures", report_.failures);
+    page += findings("Why there is no verdict", report_.errors);
+    page += findings("Accepted", report_.accepted);
+    page += notes();
+    page += profiles();
+    page += audit();
+    page += provenance();
+    page += next_steps();
+    if (shortened_) page += "*Shortened to fit. The JSON and HTML reports hold all of it.*\n\n";
+    const std::string footer = joined(
+        {"kernelgate " + markdown_text(report_.version, 40), fmt::format("seed {}", report_.seed),
+         wall_time(report_.seconds), link("job log", options_.run_url)},
+        " · ");
+    return page + "<sub>" + footer + "</sub>\n";
+  }
+
+ private:
+  template <typename T>
+  std::span<const T> first(const std::vector<T>& items, std::size_t most) {
+    shortened_ = shortened_ || items.size() > most;
+    return std::span(items).first(std::min(items.size(), most));
+  }
+  template <typename T>
+  std::span<const T> allowed(const std::vector<T>& items) {
+    return first(items, allowance_.entries);
+  }
+
+  [[nodiscard]] std::string verdict() const {
+    return fmt::format("### {} {}: {}\n\n{}\n\nBase {} → head {}\n\n",
+                       icon_of(report::verdict_of(report_)), markdown_text(options_.name, 120),
+                       verdict_word(report_), markdown_text(closing_sentence(report_), 400),
+                       markdown_code(revision_name(report_.base), 80),
+                       markdown_code(revision_name(report_.head), 80));
+  }
+
+  std::string cells() {
+    const std::vector<const Cell*> all = worst_first(report_);
+    const auto measured = [](const Cell* cell) { return cell->timing || cell->memory; };
+    const auto shown = first(all, allowance_.rows);
+    if (std::ranges::none_of(all, measured) || shown.empty()) return "";
+    const bool one_kernel = kernels_.size() == 1;
+    const std::size_t open = std::min(shown.size(), kOpenCells);
+    std::string text = cell_table(shown.first(open), one_kernel);
+    if (shown.size() > open) {
+      text += markdown_folded(counted(shown.size() - open, "more cell"),
+                              cell_table(shown.subspan(open), one_kernel));
+    }
+    if (shown.size() < all.size()) {
+      text += fmt::format("{} not shown; the worst come first.\n\n",
+                          counted(all.size() - shown.size(), "cell"));
+    }
+    return text;
+  }
+
+  std::string finding(const Finding& found) {
+    std::string text = fmt::format("**{}**<br>\n{}\n\n", markdown_text(finding_title(found), 240),
+                                   markdown_text(found.message));
+    const auto details = first(found.details, allowance_.rows / 2);
+    for (const std::string& detail : details) text += "- " + markdown_text(detail) + '\n';
+    if (!details.empty()) text += '\n';
+    std::vector<std::string> log = plain_lines(found.log_tail);
+    std::ranges::reverse(log);
+    log.resize(std::min(log.size(), kMostLogLines));
+    const auto tail =
+        first(log, allowance_.entries == std::string::npos ? log.size() : allowance_.entries * 4);
+    if (!tail.empty()) {
+      text +=
+          markdown_folded("The end of its output", markdown_block({tail.rbegin(), tail.rend()}));
+    }
+    return text;
+  }
+
+  std::string findings(const char* heading, const std::vector<Finding>& all) {
+    const auto shown = allowed(all);
+    if (shown.empty()) return "";
+    std::string open = fmt::format("#### {}\n\n", heading);
+    std::string folded;
+    for (std::size_t index = 0; index < shown.size(); ++index) {
+      (index < kOpenFindings ? open : folded) += finding(shown[index]);
+    }
+    if (!folded.empty()) {
+      open += markdown_folded(fmt::format("{} more", shown.size() - kOpenFindings), folded);
+    }
+    if (shown.size() == all.size()) return open;
+    return open + fmt::format("{} more not shown.\n\n", all.size() - shown.size());
+  }
+
+  std::string notes() {
+    std::vector<std::string> lines;
+    const auto add = [&](const std::string& subject, const std::string& note) {
+      if (!note.empty()) lines.push_back(fmt::format("- {}{}\n", subject, markdown_text(note)));
+    };
+    add("", accepts_line(report_));
+    for (const std::string& difference : report_.config_differences) {
+      add("**Config:** base's was used; head's differs: ", difference);
+    }
+    for (const Kernel& kernel : kernels_) {
+      add("**Cost** of " + markdown_code(kernel.name) + ": ", cost_line(report_, kernel));
+    }
+    for (const report::Warning& warning : report_.warnings) {
+      add("**Warning:** ", joined({warning.observation, warning.cause, warning.remedy}, " "));
+    }
+    for (const Kernel& kernel : kernels_) {
+      const std::string subject = markdown_code(kernel.name) + ": ";
+      add(subject, presence_note(kernel));
+      add(subject, reference_note(kernel));
+      for (const std::string& note : kernel.notes) add(subject, note);
+    }
+    for (const Cell* cell : worst_first(report_)) {
+      const std::string subject = markdown_code(cell->id) + ": ";
+      add(subject, undecided_advice(report_, *cell));
+      add(subject, host_times(*cell));
+      for (const std::string& note : cell->notes) add(subject, note);
+    }
+    const auto shown = first(lines, allowance_.rows / 2);
+    if (shown.empty()) return "";
+    std::string open = "#### Notes\n\n";
+    std::string folded;
+    for (std::size_t index = 0; index < shown.size(); ++index) {
+      (index < kOpenNotes ? open : folded) += shown[index];
+    }
+    if (folded.empty()) return open + '\n';
+    return open + '\n' + markdown_folded(counted(shown.size() - kOpenNotes, "more note"), folded);
+  }
+
+  std::string profiles() {
+    std::string text;
+    const std::vector<const Cell*> explained = cells_to_explain(worst_first(report_));
+    for (const Cell* cell : allowed(explained)) {
+      const std::vector<OpChange> changes = profile_difference(*cell);
+      if (changes.empty()) continue;
+      text += fmt::format("{}, {}:\n\n| Op | Change | Base | Head |\n|:--|:--|--:|--:|\n",
+                          markdown_code(cell->id), change_phrase(*cell));
+      for (const OpChange& op : changes) {
+        text +=
+            markdown_row({markdown_code(op.name), op.change, op_usage(op.base_calls, op.base_ms),
+                          op_usage(op.head_calls, op.head_ms)});
+      }
+      text += '\n';
+    }
+    return text.empty() ? "" : markdown_folded("Where the time moved", text);
+  }
+
+  [[nodiscard]] std::string audit_tally() const {
+    std::vector<std::string> tally;
+    for (const auto& [status, word] : {std::pair{Status::fail, "failed"},
+                                       {Status::pass, "passed"},
+                                       {Status::skipped, "skipped"}}) {
+      std::ptrdiff_t count = 0;
+      for (const Kernel& kernel : kernels_) {
+        count += std::ranges::count(kernel.checks, status, &report::CheckResult::status);
+      }
+      if (count > 0) tally.push_back(fmt::format("{} {}", count, word));
+    }
+    return joined(tally, ", ");
+  }
+
+  std::string audit() {
+    std::vector<const Kernel*> audited;
+    for (const Kernel& kernel : kernels_) {
+      if (!kernel.checks.empty()) audited.push_back(&kernel);
+    }
+    std::ranges::stable_partition(audited, [](const Kernel* kernel) {
+      return std::ranges::count(kernel->checks, Status::fail, &report::CheckResult::status) > 0;
+    });
+    std::string text;
+    for (const Kernel* kernel : allowed(audited)) {
+      text += markdown_row({markdown_code(kernel->name), "Result", "What was tried"}) +
+              "|:--|:--|:--|\n";
+      for (const report::CheckResult& result : first(kernel->checks, allowance_.rows)) {
+        const char* bad = result.status == Status::fail ? "❌\u00A0**fail**" : "➖\u00A0skipped";
+        text += markdown_row({markdown_text(result.check, 60),
+                              result.status == Status::pass ? "✅\u00A0pass" : bad,
+                              markdown_text(check_summary(result), 300)});
+      }
+      text += '\n';
+    }
+    return text.empty() ? "" : markdown_folded("Audit: " + audit_tally(), text);
+  }
+
+  std::string side_line(const Kernel& kernel, const char* name, const report::Provenance& side) {
+    std::vector<std::string> parts{markdown_text(software_line(side))};
+    for (const std::string& flag : allowed(side.flags)) parts.push_back(markdown_code(flag));
+    for (const report::LoadedFile& file : allowed(side.files)) {
+      parts.push_back(markdown_code(fmt::format("{} ({})", file.path, short_commit(file.hash))));
+    }
+    const std::string line = joined(parts, ", ");
+    return line.empty() ? ""
+                        : fmt::format("- {}, {}: {}\n", markdown_code(kernel.name), name, line);
+  }
+
+  std::string provenance() {
+    const std::string machine = machine_line(report_.machine);
+    std::string text = machine.empty() ? "" : "- Machine: " + markdown_text(machine, 200) + '\n';
+    for (const Kernel& kernel : allowed(kernels_)) {
+      text += side_line(kernel, "base", kernel.base) + side_line(kernel, "head", kernel.head);
+    }
+    return text.empty() ? "" : markdown_folded("What ran", text);
+  }
+
+  std::string next_steps() {
+    if (report::verdict_of(report_) == report::Verdict::pass || allowance_.entries == 0) return "";
+    const bool failed = !report_.failures.empty();
+    const std::vector<Finding>& reasons = failed ? report_.failures : report_.errors;
+    std::string text = "#### What to do next\n\n";
+    text += failed ? "Mend the change and push again."
+                   : "Nothing was shown to be wrong with the change. Mend the cause above and run "
+                     "the job again.";
+    const auto replay =
+        std::ranges::find_if(reasons, [](const Finding& found) { return !found.replay.empty(); });
+    text += replay == reasons.end() ? "\n\n"
+                                    : " To see it on your machine:\n\n" +
+                                          markdown_block(plain_lines(replay->replay), "sh");
+    std::vector<std::string> options;
+    for (const Finding& found : reasons) {
+      const std::string option = markdown_code(accept_option(found));
+      if ((failed || can_accept_error(found)) && std::ranges::count(options, option) == 0) {
+        options.push_back(option);
+      }
+      if (options.size() > kMostAcceptOptions) {
+        options.back() = "and so on";
+        break;
+      }
+    }
+    if (options.empty()) return text;
+    return text + fmt::format("{}, add the label `kernelgate:accept`, or pass {}.\n\n",
+                              failed ? "If it is deliberate" : "If head mends a broken base",
+                              joined(options, " "));
+  }
+
+  const Report& report_;
+  const MarkdownOptions& options_;
+  Allowance allowance_;
+  std::vector<Kernel> kernels_;
+  bool shortened_ = false;
+};
+
+}  // namespace
+
+std::string headline(const Report& report) {
+  return verdict_word(report) + ": " + closing_sentence(report);
+}
+
+std::string markdown(const Report& report, const MarkdownOptions& options) {
+  // Cutting the text instead could leave a fence or a fold open, and would lose the last section.
+  for (const Allowance allowance : kAllowances) {
+    std::string page = Page(report, options, allowance).render();
+    if (page.size() <= options.max_bytes) return page;
+  }
+  return verdict_word(report) + '\n';
+}
+
+std::string markdown(const Report& report) { return markdown(report, {}); }
+
+}  // namespace kg::render
