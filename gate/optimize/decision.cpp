@@ -1,0 +1,124 @@
+#include "gate/optimize/decision.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "gate/render/format.hpp"
+
+namespace kg::optimize {
+namespace {
+
+using report::Status;
+
+constexpr std::size_t kMostFindingsTold = 5;
+constexpr std::size_t kLongestMessage = 600;
+
+/// The table's column that a check counts in; null for speed.
+Status* column_of(const std::string& check, Decision& decision) {
+  const auto audit = {"fresh_inputs", "ignored_input", "poisoned_buffers", "hidden_distributions",
+                      "honest_timing"};
+  if (check == "speed") return nullptr;
+  if (check == "peak_memory") return &decision.memory;
+  return std::ranges::find(audit, check) != audit.end() ? &decision.anti_cheat : &decision.correct;
+}
+
+void fill_columns(const report::Report& report, Decision& decision) {
+  for (const report::Kernel& kernel : report.kernels) {
+    for (const report::CheckResult& result : kernel.checks) {
+      Status* column = column_of(result.check, decision);
+      // That it builds is no evidence that it is right.
+      if (column != nullptr && result.status == Status::pass && result.check != "build") {
+        *column = Status::pass;
+      }
+    }
+  }
+  for (const report::Finding& failure : report.failures) {
+    if (Status* column = column_of(failure.check, decision)) *column = Status::fail;
+  }
+}
+
+std::optional<Speedup> speedup_of(const report::Report& report, const std::string& kernel) {
+  std::vector<double> ratios;
+  double log_sum = 0;
+  for (const report::Cell& cell : report.cells) {
+    if (cell.kernel != kernel || !cell.timing || cell.verdict == report::Speed::untimed) continue;
+    ratios.push_back(cell.timing->speedup);
+    log_sum += std::log(ratios.back());
+  }
+  if (ratios.empty()) return std::nullopt;
+  return Speedup{std::exp(log_sum / static_cast<double>(ratios.size())), std::ranges::min(ratios),
+                 std::ranges::max(ratios)};
+}
+
+std::string sentence_of(const report::Finding& finding) {
+  return render::joined(
+      {finding.check, render::clipped(render::plain_text(finding.message), kLongestMessage)}, ": ");
+}
+
+/// Only messages: a finding's details, log and replay command may hold what is hidden.
+std::string feedback_on(const std::vector<report::Finding>& findings) {
+  std::vector<std::string> lines;
+  for (const report::Finding& finding : findings) {
+    const std::string line = finding.check == "hidden_distributions"
+                                 ? "hidden_distributions: failed"
+                                 : sentence_of(finding);
+    if (lines.size() < kMostFindingsTold && std::ranges::find(lines, line) == lines.end()) {
+      lines.push_back(line);
+    }
+  }
+  return render::joined(lines, "\n");
+}
+
+}  // namespace
+
+Decision decide(const report::Report& report, const std::string& kernel) {
+  Decision decision{.speedup = speedup_of(report, kernel)};
+  fill_columns(report, decision);
+  const std::vector<report::Finding>& findings =
+      report.failures.empty() ? report.errors : report.failures;
+  if (!findings.empty()) {
+    decision.reason = (report.failures.empty() ? "no verdict; " : "") + sentence_of(findings[0]);
+    decision.feedback = feedback_on(findings);
+    return decision;
+  }
+
+  std::size_t timed = 0;
+  std::size_t faster = 0;
+  std::size_t undecided = 0;
+  for (const report::Cell& cell : report.cells) {
+    if (cell.verdict == report::Speed::slower) {
+      decision.reason = decision.feedback = fmt::format("speed: {} is slower", cell.id);
+      return decision;
+    }
+    if (cell.kernel != kernel) continue;
+    timed += cell.verdict != report::Speed::untimed ? 1 : 0;
+    faster += cell.verdict == report::Speed::faster ? 1 : 0;
+    undecided += cell.verdict == report::Speed::undecided ? 1 : 0;
+  }
+  decision.keep = faster > 0;
+  decision.reason = decision.feedback =
+      decision.keep ? fmt::format("faster in {} of {}", faster, render::counted(timed, "cell"))
+                    : fmt::format("speed: no cell is faster ({} the same, {} undecided)",
+                                  timed - undecided, undecided);
+  return decision;
+}
+
+Decision reverted(const std::string& reason) { return {.reason = reason, .feedback = reason}; }
+
+std::string why_no_code(const Reply& reply) {
+  if (reply.ending == Reply::Ending::finished) return "the reply holds no closed block of code";
+  if (reply.ending != Reply::Ending::stopped) return "the reply was truncated on its way";
+  const std::string reason = render::clipped(render::plain_text(reply.reason), 60);
+  if (reason == "max_tokens" || reason == "length" || reason == "model_context_window_exceeded") {
+    return fmt::format("the reply was truncated at the token limit ({})", reason);
+  }
+  if (reason == "refusal" || reason == "content_filter") {
+    return fmt::format("the model refused ({})", reason);
+  }
+  return fmt::format("the model stopped before the end of its turn ({})", reason);
+}
+
+}  // namespace kg::optimize

@@ -1,0 +1,100 @@
+#include "gate/optimize/delivery.hpp"
+
+#include <fmt/format.h>
+
+#include "gate/forge/pulls.hpp"
+#include "gate/forge/remote.hpp"
+#include "gate/optimize/audit.hpp"
+#include "gate/optimize/commits.hpp"
+#include "gate/render/format.hpp"
+#include "gate/report/errors.hpp"
+
+namespace kg::optimize {
+namespace {
+
+std::string branch_of(const git::Repository& repository, const std::string& revision) {
+  const std::string ref =
+      repository.attempt({"rev-parse", "--verify", "--symbolic-full-name", revision}).output;
+  for (const std::string prefix : {"refs/heads/", "refs/remotes/origin/"}) {
+    if (ref.starts_with(prefix)) return git::split(ref.substr(prefix.size()), '\n').at(0);
+  }
+  // CI may check out a branch's commit without the branch.
+  std::string name =
+      forge::first_set(harness::current_environment(), {"CI_COMMIT_BRANCH", "GITHUB_REF_NAME"});
+  if (!name.empty()) return name;
+  throw UsageError(fmt::format(
+      "{} is not a branch; name the one that the pull request is for with --into", revision));
+}
+
+std::vector<std::string> branches_on(const forge::Remote& remote) {
+  return git::split(remote.attempt({"ls-remote", "origin", "refs/heads/optimize-*"}).output, '\n');
+}
+
+std::string message_for(const Winner& winner, const Transcript& transcript) {
+  const RunIdentity& identity = transcript.identity;
+  return fmt::format(
+      "{}\n\nWritten by {}, as rewrite {}.\nVerified and timed against its parent by kernelgate.\n"
+      "\n{}: {}\n",
+      render::plain_text(title_of(identity.file, winner.speedup)),
+      render::plain_text(identity.model), winner.rewrite, kRunTrailer, transcript.id);
+}
+
+}  // namespace
+
+Destination find_destination(const Target& target, const std::optional<std::string>& branch) {
+  const git::Repository repository(target.request.repository);
+  const report::Revision& original = target.request.base.revision;
+  Destination destination{forge::require_site(repository)};
+  destination.branch = branch ? *branch : branch_of(repository, original.label);
+  const forge::Remote remote(repository, destination.site);
+  const std::optional<std::string> tip = remote.tip_of(destination.branch);
+  if (!tip || remote.merge_base(*tip, original.commit) != original.commit) {
+    throw UsageError(fmt::format(
+        "origin has no branch {} that holds {} ({}); push it first, or name another with --into",
+        destination.branch, original.label, render::short_commit(original.commit)));
+  }
+  return destination;
+}
+
+Branch make_branch(const Target& target, const Winner& winner,
+                   const std::optional<Destination>& destination, RunLog& log) {
+  const git::Repository repository(target.request.repository);
+  const std::string& original = target.request.base.revision.commit;
+  const Transcript& transcript = log.transcript();
+  Record made = transcript.find(Event::branch).value_or(Record{});
+  const std::optional<std::string> tip = repository.find_commit("refs/heads/" + made.text);
+  // A branch that has moved or gone is the user's doing, and is left so.
+  if (made.rewrite != winner.rewrite || tip != made.body) {
+    made = {Event::branch, winner.rewrite,
+            next_branch(repository, destination ? branches_on({repository, destination->site})
+                                                : std::vector<std::string>{}),
+            commit_replacement(
+                repository, {original, target.file, transcript.code_of(winner.rewrite).value_or(""),
+                             message_for(winner, transcript)})};
+    // The empty old value makes git refuse a branch that exists.
+    repository.run(
+        {"update-ref", "-m", "kernelgate optimize", "refs/heads/" + made.text, made.body, ""});
+    log.add(made);
+  }
+  return {made.text, made.body, repository.run({"diff-tree", "-p", original, made.body})};
+}
+
+std::string propose(const git::Repository& repository, const Result& result,
+                    const Destination& destination, RunLog& log) {
+  const Branch& branch = result.branch.value();
+  const Winner& winner = result.outcome.winner.value();
+  const std::optional<Record> earlier = log.transcript().find(Event::pull_request);
+  if (earlier && earlier->body == branch.commit) return earlier->text;
+
+  const Audit audited = audit(repository, branch.commit, Transcript::read(result.log));
+  if (!audited.passed) throw std::runtime_error("nothing was pushed: " + audited.finding);
+  forge::Remote(repository, destination.site).push(branch.commit, branch.name);
+  const forge::Pull pull =
+      forge::open_pull(destination.site, {branch.name, destination.branch,
+                                          title_of(result.identity.file, winner.speedup),
+                                          to_markdown(result, audited.finding)});
+  log.add({Event::pull_request, winner.rewrite, pull.url, branch.commit});
+  return pull.url;
+}
+
+}  // namespace kg::optimize

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gate/optimize/decision.hpp"
+#include "gate/optimize/model.hpp"
+#include "gate/optimize/run_log.hpp"
+#include "gate/optimize/target.hpp"
+
+namespace kg::optimize {
+
+inline constexpr int kMaxRewrites = 100;
+
+/// The slow and the costly steps. Each is taken only if the log lacks its result.
+struct Steps {
+  std::function<std::vector<report::Profile>(const run::Request&)> profile;
+  std::function<std::string(int rewrite, const Prompt&, const OnFailedCall&)> ask;
+  std::function<report::Report(const run::Request&)> check;
+  /// Hears each decision, as a line of text, as soon as it is made.
+  std::function<void(const std::string&)> announce;
+};
+
+struct Winner {
+  int rewrite = 0;
+  /// Against the original, on samples that had no part in choosing it.
+  report::Report report;
+  Speedup speedup;
+};
+
+struct Outcome {
+  /// In order. Each speedup is against the best version before that rewrite.
+  std::vector<Decision> rewrites;
+  std::optional<Winner> winner;
+  Tokens tokens;
+};
+
+/// Asks for up to `budget` rewrites, keeps or reverts each, and measures the winner again.
+/// Goes on from wherever the log ends.
+Outcome search(const Target& target, int budget, const Steps& steps, RunLog& log);
+
+}  // namespace kg::optimize

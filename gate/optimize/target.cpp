@@ -1,0 +1,123 @@
+#include "gate/optimize/target.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "gate/optimize/commits.hpp"
+#include "gate/report/errors.hpp"
+#include "gate/report/files.hpp"
+
+namespace kg::optimize {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string normal(const fs::path& path) { return path.lexically_normal().generic_string(); }
+
+/// Empty where the kernel has no Python source in the tree.
+std::string file_of(const config::Kernel& kernel, const git::Repository& repository,
+                    const std::string& commit) {
+  const harness::Symbol& entry = kernel.location.entry;
+  if (!entry.file.empty()) return normal(entry.file);
+  if (entry.module.empty()) return "";
+  std::string stem = entry.module;
+  std::ranges::replace(stem, '.', '/');
+  for (const std::string& folder : kernel.location.python_path) {
+    for (const char* ending : {"/__init__.py", ".py"}) {
+      std::string file = normal(fs::path(folder) / (stem + ending));
+      if (repository.read(commit, file)) return file;
+    }
+  }
+  return "";
+}
+
+const config::Kernel& chosen(const config::Config& config, const std::vector<std::string>& wanted) {
+  std::vector<std::string> names;
+  for (const config::Kernel& kernel : config.kernels) {
+    if (wanted.empty() ? config.kernels.size() == 1 : kernel.name == wanted[0]) return kernel;
+    names.push_back(kernel.name);
+  }
+  if (wanted.empty()) {
+    throw UsageError(fmt::format("a run rewrites one kernel; pass --kernel with one of: {}",
+                                 fmt::join(names, ", ")));
+  }
+  throw UsageError(
+      fmt::format("no kernel is named \"{}\"{}", wanted[0], config::suggestion(wanted[0], names)));
+}
+
+std::string config_text(const git::Repository& repository, const TargetOptions& options,
+                        const std::string& commit) {
+  if (options.config) return report::read_file(*options.config, config::kMaxFileBytes);
+  if (auto text = repository.read(commit, config::kFileName)) return *text;
+  throw UsageError(fmt::format("{} has no {}; write one with `kernelgate init`, and commit it",
+                               options.revision, config::kFileName));
+}
+
+std::string source_of(const Target& target, const git::Repository& repository,
+                      const report::Revision& revision) {
+  if (target.file.empty()) {
+    throw UsageError(
+        fmt::format("the config names no source file for {}; pass --file with the one to rewrite",
+                    target.kernel.name));
+  }
+  if (target.file == config::kFileName) {
+    throw UsageError("a model may not rewrite the gate's config; pass --file with a source file");
+  }
+  if (!plain_file_mode(repository, revision.commit, target.file)) {
+    throw UsageError(
+        fmt::format("{} is not a plain file in {}; commit it, or pass --file with a path from the "
+                    "repository's root",
+                    target.file, revision.label));
+  }
+  std::string source = repository.read(revision.commit, target.file).value_or("");
+  if (source.size() > kMaxSourceBytes || source.find('\0') != std::string::npos) {
+    throw UsageError(fmt::format(
+        "{} is not a text of at most {} KiB, which a model could write back; move the kernel "
+        "into a file of its own",
+        target.file, kMaxSourceBytes >> 10));
+  }
+  return source;
+}
+
+}  // namespace
+
+Target find_target(const git::Repository& repository, const TargetOptions& options) {
+  const std::string commit = repository.commit(options.revision);
+  const std::string text = config_text(repository, options, commit);
+  const config::Selection& selection = options.selection;
+  const config::Config config = config::overridden(
+      config::parse(text, options.config.value_or(config::kFileName)), selection);
+
+  Target target{.kernel = chosen(config, selection.kernels)};
+  if (std::ranges::none_of(target.kernel.cases, &config::Case::timed)) {
+    throw UsageError(
+        fmt::format("no case of {} is timed, so no rewrite could be faster; drop a `timed: false`",
+                    target.kernel.name));
+  }
+  target.file = options.file ? normal(*options.file) : file_of(target.kernel, repository, commit);
+  const run::Source original = run::Source::of_commit(options.revision, commit);
+  target.source = source_of(target, repository, original.revision);
+
+  target.request = {.repository = repository.root(),
+                    .base = original,
+                    .head = original,
+                    .selection = selection,
+                    .seed = options.seed,
+                    .ignore_paths = true,
+                    .offline = true};
+  if (options.config) target.request.config = *options.config;
+  target.request.selection.kernels = {target.kernel.name};
+  for (const config::Kernel& other : config.kernels) {
+    if (other.name != target.kernel.name && file_of(other, repository, commit) == target.file) {
+      target.request.selection.kernels.push_back(other.name);
+    }
+  }
+  target.settings = repository.line(
+      {"hash-object", "--stdin"}, {.input = fmt::format("{}\n{}{}{}", text, selection.runtimes,
+                                                        selection.dtypes, selection.batch_sizes)});
+  return target;
+}
+
+}  // namespace kg::optimize
