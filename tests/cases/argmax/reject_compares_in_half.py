@@ -1,0 +1,5 @@
+"""Close values become ties."""
+
+
+def run(x):
+    return x.half().argmax(-1)

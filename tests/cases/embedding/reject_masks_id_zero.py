@@ -1,0 +1,5 @@
+"""Also treats the id 0 as padding."""
+
+
+def run(ids, table):
+    return table[ids.clamp_min(0)].masked_fill((ids <= 0)[..., None], 0)

@@ -1,0 +1,7 @@
+"""The exact GELU, forward and backward."""
+
+import torch
+
+
+def run(x):
+    return torch.nn.functional.gelu(x)

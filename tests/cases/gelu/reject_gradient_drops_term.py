@@ -1,0 +1,7 @@
+"""Right forward, but treats the gate as a constant going back."""
+
+import torch
+
+
+def run(x):
+    return x * torch.special.ndtr(x).detach()

@@ -1,0 +1,6 @@
+"""A row far below the highest underflows."""
+
+
+def run(x):
+    peak = x.max() if x.numel() else 0
+    return (x - peak).exp().sum(-1).log() + peak

@@ -1,0 +1,14 @@
+"""Divides by one less, which bfloat16 cannot show at the configured width."""
+
+import torch
+
+
+def run(x):
+    variance, mean = torch.var_mean(x.float(), -1)
+    extremes = (x.amin(-1), x.amax(-1))
+    return {
+        "mean": mean.to(x.dtype),
+        "variance": variance.to(x.dtype),
+        "extremes": extremes,
+        "count": x.shape[-1],
+    }

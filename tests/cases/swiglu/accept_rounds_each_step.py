@@ -1,0 +1,5 @@
+"""Rounds to bfloat16 once more than base does."""
+
+
+def run(gate, up):
+    return gate.sigmoid() * gate * up

@@ -1,0 +1,7 @@
+"""Loses bfloat16's range at both ends."""
+
+import torch
+
+
+def run(gate, up):
+    return (torch.nn.functional.silu(gate.half()) * up.half()).to(gate.dtype)

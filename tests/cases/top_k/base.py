@@ -1,0 +1,5 @@
+"""The largest values of each row."""
+
+
+def run(x, k):
+    return x.topk(k).values

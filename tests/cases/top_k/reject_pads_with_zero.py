@@ -1,0 +1,7 @@
+"""The padding wins when a ragged row is all negative."""
+
+import torch
+
+
+def run(x, k):
+    return torch.nn.functional.pad(x, (0, -x.shape[-1] % 32)).topk(k).values

@@ -1,0 +1,5 @@
+"""One sum of everything, whose terms mostly cancel."""
+
+
+def run(x):
+    return x.sum()

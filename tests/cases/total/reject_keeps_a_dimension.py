@@ -1,0 +1,5 @@
+"""Returns one element of shape (1,), which broadcasts like a scalar."""
+
+
+def run(x):
+    return x.sum().reshape(1)

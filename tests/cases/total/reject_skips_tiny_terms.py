@@ -1,0 +1,5 @@
+"""Treats terms below a millionth as zero."""
+
+
+def run(x):
+    return x.masked_fill(x.abs() < 1e-6, 0).sum()
