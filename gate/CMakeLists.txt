@@ -3,16 +3,18 @@ kernelgate_room(gate_report FOLDERS report USES fmt::fmt USES_PRIVATELY ${json})
 kernelgate_room(gate_config FOLDERS config USES harness_model gate_report
                 USES_PRIVATELY yaml-cpp::yaml-cpp boost_math)
 kernelgate_room(gate_git FOLDERS git USES harness_process gate_report)
+kernelgate_room(gate_init FOLDERS init USES gate_config gate_git)
 kernelgate_room(gate_render FOLDERS render render/html USES gate_report USES_PRIVATELY ${json})
 kernelgate_room(gate_http FOLDERS http USES harness_process USES_PRIVATELY CURL::libcurl)
 kernelgate_room(gate_forge FOLDERS forge USES gate_render gate_git gate_http USES_PRIVATELY ${json})
 kernelgate_room(gate_history FOLDERS history USES gate_render gate_git USES_PRIVATELY ${json})
 kernelgate_room(gate_run FOLDERS build run USES harness stats gate_config gate_git)
 kernelgate_room(gate_optimize FOLDERS optimize USES gate_run gate_forge USES_PRIVATELY ${json})
-kernelgate_room(gate_cli FOLDERS cli USES gate_run gate_forge gate_history gate_optimize
+kernelgate_room(gate_cli FOLDERS cli USES gate_init gate_run gate_forge gate_history gate_optimize
                 USES_PRIVATELY CLI11::CLI11)
 
 kernelgate_embed(render/html/assets gate/render/html/assets.hpp kg::render::assets)
+kernelgate_embed(init/assets gate/init/assets.hpp kg::init::assets)
 configure_file(report/version.hpp.in ${PROJECT_BINARY_DIR}/generated/gate/report/version.hpp)
 target_include_directories(kernelgate_options INTERFACE ${PROJECT_BINARY_DIR}/generated)
 

@@ -5,6 +5,7 @@
 /// Each adds one subcommand to the program, and lives in the file of that name.
 namespace kg::cli {
 
+void add_init(const Command& program);
 void add_post(const Command& program);
 
 }  // namespace kg::cli

@@ -10,6 +10,7 @@ namespace {
 
 void add_commands(const kg::cli::Command& program) {
   using namespace kg::cli;
+  add_init(program);
   add_post(program);
 }
 

@@ -176,6 +176,7 @@ void refuse_common_slips(const std::string& text, const Builder& builder, bool i
   Place at = builder.place({});
   for (std::string line; std::getline(lines, line); ++at.line) {
     if (line.starts_with("<<<<<<< ")) at.fail("a merge conflict is left here; resolve it");
+    if (line.starts_with("```")) at.fail("a Markdown fence is not YAML; remove this line");
     const std::size_t content = line.find_first_not_of(" \t");
     if (content == std::string::npos || line[content] == '#') continue;
     if (const std::size_t tab = line.find('\t'); is_broken && tab < content) {

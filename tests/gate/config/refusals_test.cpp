@@ -44,6 +44,7 @@ TEST_CASE("broken files") {
            {with("") + "---\n" + with(""), "second YAML document"},
            {with("") + "paths: *.py", "quote a value"},
            {"<<<<<<< HEAD\n" + with(""), "merge conflict"},
+           {"```yaml\n" + with(""), "Markdown fence"},
            {"a: &a [*a]", "its own anchor"},
            {",", "not valid YAML"},
            {std::string("PK\3\4\0\0", 6), "not a text file"},

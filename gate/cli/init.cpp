@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <memory>
+
+#include "gate/cli/commands.hpp"
+#include "gate/config/config.hpp"
+#include "gate/config/text.hpp"
+#include "gate/git/repository.hpp"
+#include "gate/init/assets.hpp"
+#include "gate/init/starter.hpp"
+#include "gate/report/errors.hpp"
+#include "gate/report/files.hpp"
+
+namespace kg::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kActionPlaceholder = "YOUR-ORG/kernelgate@main";
+constexpr const char* kGitLabJobs = ".gitlab/kernelgate.gitlab-ci.yml";
+
+struct Options {
+  std::string file;
+  std::string entry;
+  std::string action{kActionPlaceholder};
+  std::string python = "python3";
+  bool gitlab = false;
+};
+
+/// Whether it wrote the file. Whatever is there already stays, a dangling link too.
+bool create(const fs::path& root, const std::string& name, std::string_view text) {
+  const bool is_free = !fs::exists(fs::symlink_status(root / name));
+  if (is_free) report::write_file(root / name, text);
+  std::cout << (is_free ? "Wrote " + name : "Kept your " + name) << ".\n";
+  return is_free;
+}
+
+void create_github_workflow(const fs::path& root, const std::string& action) {
+  std::string workflow = init::assets::github_workflow_yml;
+  workflow.replace(workflow.find(kActionPlaceholder), kActionPlaceholder.size(), action);
+  if (create(root, ".github/workflows/kernelgate.yml", workflow) && action == kActionPlaceholder) {
+    std::cout
+        << "  Replace YOUR-ORG there with the owner of the copy of kernelgate that you use.\n";
+  }
+}
+
+void create_gitlab_pipeline(const fs::path& root) {
+  const std::string pipeline = fmt::format(
+      "include:\n  - local: {}\n\nvariables:\n"
+      "  # Build this image from kernelgate's Dockerfile, and push it.\n"
+      "  KERNELGATE_IMAGE: $CI_REGISTRY_IMAGE/kernelgate:latest\n",
+      kGitLabJobs);
+  create(root, kGitLabJobs, init::assets::gitlab_jobs_yml);
+  if (!create(root, ".gitlab-ci.yml", pipeline)) std::cout << "It needs:\n\n" << pipeline << '\n';
+}
+
+fs::path inside(const fs::path& root, const std::string& given) {
+  const std::string shown = config::in_quotes(given);
+  if (!fs::is_regular_file(given))
+    throw UsageError(shown + " is not a file; name the kernel's .py file");
+  fs::path file = fs::relative(given, root);
+  if (file.extension() != ".py") {
+    throw UsageError(shown + " is not Python; name the .py file that calls the kernel");
+  }
+  if (*file.begin() == "..")
+    throw UsageError(shown + " is outside this repository; run init in its own");
+  return file;
+}
+
+int run_init(const Options& options) {
+  const auto fits_action = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-./@:").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (options.action.empty() || !std::ranges::all_of(options.action, fits_action)) {
+    throw UsageError("--action takes what follows \"uses:\", such as OWNER/kernelgate@REF");
+  }
+  const fs::path root = git::Repository::containing(fs::current_path()).root();
+  const fs::path file = inside(root, options.file);
+  const std::string text =
+      init::starter_config(root, file, init::outline(options.file, options.python), options.entry);
+  // Never leave a config behind that the gate would refuse.
+  config::parse(text, "the config for " + file.string());
+
+  if (!create(root, config::kFileName, text)) {
+    std::cout << "For this kernel it needs:\n\n" << text.substr(0, text.find("\n\n")) << "\n\n";
+  }
+  if (options.gitlab) {
+    create_gitlab_pipeline(root);
+  } else {
+    create_github_workflow(root, options.action);
+  }
+  std::cout << "Next: look over " << config::kFileName << ", then run `kernelgate verify`.\n";
+  return kExitPass;
+}
+
+}  // namespace
+
+void add_init(const Command& program) {
+  const Command command =
+      program.subcommand("init", "Write a starting config and CI job for a kernel");
+  const auto options = std::make_shared<Options>();
+  command.required("file", "FILE", options->file, "The kernel's Python file; it is read, not run");
+  command.option("--entry", "NAME", options->entry, "The function or module in it, if several");
+  command.flag("--gitlab", options->gitlab, "Write GitLab jobs instead of a GitHub workflow");
+  command.option("--action", "OWNER/REPO@REF", options->action, "Where GitHub finds the action");
+  command.option("--python", "PROGRAM", options->python, "Parses the file (default: python3)");
+  command.footer("No file is ever overwritten.");
+  command.action([options] { return run_init(*options); });
+}
+
+}  // namespace kg::cli

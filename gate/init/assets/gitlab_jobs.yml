@@ -1,0 +1,1 @@
+../../../packaging/kernelgate.gitlab-ci.yml
