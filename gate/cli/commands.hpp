@@ -7,5 +7,6 @@ namespace kg::cli {
 
 void add_init(const Command& program);
 void add_post(const Command& program);
+void add_history(const Command& program);
 
 }  // namespace kg::cli

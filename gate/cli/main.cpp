@@ -12,6 +12,7 @@ void add_commands(const kg::cli::Command& program) {
   using namespace kg::cli;
   add_init(program);
   add_post(program);
+  add_history(program);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Every JSON form of this room, in one file because the library is slow to compile.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
@@ -50,6 +51,15 @@ json json_of(const Figure& figure) {
           {"speedup_interval", timed ? json{figure.low, figure.high} : json()}};
 }
 
+Figure figure_from(const json& value) {
+  constexpr auto kNames = report::names_of(report::Speed{});
+  const auto* const name = std::ranges::find(kNames, value.at("verdict").get<std::string>());
+  if (name == kNames.end()) throw std::runtime_error("it has an unknown verdict");
+  const json& interval = value.at("speedup_interval");
+  return {static_cast<report::Speed>(name - kNames.begin()), value.at("speedup"), interval.at(0),
+          interval.at(1)};
+}
+
 json json_of(const Point& point) {
   json out = json_of(point.step);
   out.update({{"commit", point.commit},
@@ -74,7 +84,7 @@ std::string to_json(const Record& record) {
            {"step", without_samples(record.step)}, {"pinned", json::array()}};
   for (const report::Report& pinned : record.pinned)
     out["pinned"].push_back(without_samples(pinned));
-  if (record.pull_request) out["pull_request"] = without_samples(*record.pull_request);
+  for (const auto& [id, figure] : record.pull_request) out["pull_request"][id] = json_of(figure);
   return text_of(out);
 }
 
@@ -92,9 +102,9 @@ Record record_from_json(std::string_view text) {
                 .depth = in.at("depth"),
                 .step = between_commits(in.at("step"))};
   for (const json& pinned : in.at("pinned")) record.pinned.push_back(between_commits(pinned));
-  if (in.contains("pull_request")) {
-    record.pull_request = report::from_json(in["pull_request"].dump());
-  }
+  const json posted = in.value("pull_request", json::object());
+  for (const auto& item : posted.items())
+    record.pull_request[item.key()] = figure_from(item.value());
   return record;
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +13,19 @@ namespace kg::history {
 
 inline constexpr int kRecordVersion = 1;
 inline constexpr std::size_t kMaxRecordBytes = std::size_t{16} << 20;
+
+struct Figure {
+  report::Speed verdict = report::Speed::untimed;
+  double speedup = 1;
+  double low = 1;
+  double high = 1;
+};
+
+/// By cell id.
+using Figures = std::map<std::string, Figure>;
+
+/// Of the cells that were timed.
+Figures figures_of(const report::Report& report);
 
 /// What one `sync` measured.
 struct Record {
@@ -26,7 +39,7 @@ struct Record {
   /// The merged commit against pinned older ones; a kernel is in one of these at most.
   std::vector<report::Report> pinned;
   /// What the pull request's own check found.
-  std::optional<report::Report> pull_request;
+  Figures pull_request;
 };
 
 /// Leaves out the raw samples, which would make every clone carry megabytes for each merge.

@@ -71,7 +71,7 @@ Contents Store::read() const {
   Contents contents;
   Tip remote;
   try {
-    if (remote_) remote = fetch();
+    if (remote_) remote = remote_->offline ? tip_of(tracking_ref()) : fetch();
   } catch (const UsageError&) {
     throw;
   } catch (const std::runtime_error& error) {
@@ -118,7 +118,7 @@ void Store::add(const Record& record) const {
 }
 
 void Store::publish() const {
-  if (!remote_) return;
+  if (!remote_ || remote_->offline) return;
   retry([&] { return fetch(); },
         [&](const Tip& remote) {
           const Tip local = tip_of(local_ref());
@@ -126,9 +126,8 @@ void Store::publish() const {
           if (pending.empty()) return;
           const std::string next =
               commit(remote, pending, "Add " + render::counted(pending.size(), "record"));
-          repository_.run(
-              {"push", "--quiet", "--no-verify", "--", remote_->name, next + ":" + local_ref()},
-              remote_->credentials);
+          ask_remote(
+              {"push", "--quiet", "--no-verify", "--", remote_->name, next + ":" + local_ref()});
           // Fails only if a record was added meanwhile, and then that writer moves the branch.
           std::ignore = repository_.attempt({"update-ref", local_ref(), next, *local});
         });
@@ -151,14 +150,22 @@ Store::Tip Store::tip_of(const std::string& revision) const {
   return tip;
 }
 
+std::string Store::ask_remote(const std::vector<std::string>& arguments) const {
+  const harness::Completed done =
+      remote_->attempt ? remote_->attempt(arguments) : repository_.attempt(arguments);
+  if (done.code != 0) {
+    throw std::runtime_error(fmt::format("git {} {}: {}", arguments.front(), done.ending,
+                                         render::joined(render::plain_lines(done.errors), " ")));
+  }
+  return done.output;
+}
+
 Store::Tip Store::fetch() const {
-  const std::string listed =
-      repository_.line({"ls-remote", "--", remote_->name, local_ref()}, remote_->credentials);
+  const std::string listed = ask_remote({"ls-remote", "--", remote_->name, local_ref()});
   if (listed.empty()) return std::nullopt;
-  repository_.run({"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc",
-                   "--no-recurse-submodules", "--", remote_->name,
-                   fmt::format("+{}:{}", local_ref(), tracking_ref())},
-                  remote_->credentials);
+  ask_remote({"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc",
+              "--no-recurse-submodules", "--", remote_->name,
+              fmt::format("+{}:{}", local_ref(), tracking_ref())});
   return tip_of(tracking_ref());
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,7 +16,10 @@ inline constexpr const char* kDefaultBranch = "kernelgate-history";
 
 struct Remote {
   std::string name;
-  git::Invocation credentials;
+  /// Read it as the clone last saw it, and push nothing.
+  bool offline = false;
+  /// Runs a git command that needs credentials. Unset: with what the clone has.
+  std::function<harness::Completed(const std::vector<std::string>&)> attempt;
 };
 
 struct Contents {
@@ -51,6 +55,7 @@ class Store {
   [[nodiscard]] std::string local_ref() const;
   [[nodiscard]] std::string tracking_ref() const;
   [[nodiscard]] Tip tip_of(const std::string& revision) const;
+  std::string ask_remote(const std::vector<std::string>& arguments) const;
   [[nodiscard]] Tip fetch() const;
   [[nodiscard]] Files records_in(const Tip& tip) const;
   [[nodiscard]] Files unpublished(const Tip& local, const Tip& remote) const;

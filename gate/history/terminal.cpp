@@ -8,6 +8,7 @@
 
 #include "gate/history/views.hpp"
 #include "gate/render/format.hpp"
+#include "gate/render/screen.hpp"
 #include "gate/report/names.hpp"
 
 namespace kg::history {
@@ -20,16 +21,8 @@ std::string date_of(std::time_t seconds) {
   return gmtime_r(&seconds, &utc) != nullptr ? fmt::format("{:%Y-%m-%d}", utc) : "-";
 }
 
-/// Noise is never printed as a result: `~` stands for a figure that the verdict does not back.
-std::string speedup_of(const Figure& figure) {
-  if (figure.verdict == Speed::untimed) return "-";
-  const bool changed = figure.verdict == Speed::faster || figure.verdict == Speed::slower;
-  return fmt::format("{} [{}, {}]", changed ? render::ratio(figure.speedup) : "~",
-                     render::significant(figure.low), render::significant(figure.high));
-}
-
 std::string against_pin(const Pinned& pinned) {
-  return fmt::format("{} {}{}", speedup_of(pinned.figure), render::short_commit(pinned.commit),
+  return fmt::format("{} {}{}", text_of(pinned.figure), render::short_commit(pinned.commit),
                      pinned.creep ? " CREEP" : "");
 }
 
@@ -46,27 +39,35 @@ std::string sparkline(std::span<const Point> points, double noise_band) {
   return line;
 }
 
-/// Columns that are empty below their heading are left out.
-std::string table(const std::vector<Row>& rows) {
-  std::vector<std::string> lines(rows.size());
+render::Ink ink_of(const Point& point) {
+  if (point.step.verdict == Speed::slower || !point.failed.empty()) return render::Ink::bad;
+  if (point.pinned && point.pinned->creep) return render::Ink::caution;
+  return point.step.verdict == Speed::faster ? render::Ink::good : render::Ink::plain;
+}
+
+/// Columns that would be empty are left out.
+void add_table(render::Screen& screen, std::span<const Point> points) {
+  std::vector<Row> texts;
+  for (const Point& point : points) texts.push_back(row_of(point));
+  std::vector<render::Spans> rows(points.size() + 1);
   for (std::size_t column = 0; column < kHeadings.size(); ++column) {
-    std::size_t width = 0;
-    for (const Row& row : std::span(rows).subspan(1))
-      width = std::max(width, render::width_of(row[column]));
-    if (width == 0) continue;
-    width = std::max(width, kHeadings[column].size());
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      const std::string& text = rows[row][column];
-      lines[row] += "  " + text + std::string(width - render::width_of(text), ' ');
+    if (std::ranges::all_of(texts, [&](const Row& row) { return row[column].empty(); })) continue;
+    rows[0].push_back({kHeadings[column], render::Ink::dim});
+    for (std::size_t row = 0; row < points.size(); ++row) {
+      rows[row + 1].push_back({texts[row][column], ink_of(points[row])});
     }
   }
-  std::string out;
-  for (const std::string& line : lines)
-    out += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-  return out;
+  screen.table(2, std::string(rows[0].size(), 'l'), rows);
 }
 
 }  // namespace
+
+std::string text_of(const Figure& figure) {
+  if (figure.verdict == Speed::untimed) return "-";
+  const bool changed = figure.verdict == Speed::faster || figure.verdict == Speed::slower;
+  return fmt::format("{} [{}, {}]", changed ? render::ratio(figure.speedup) : "~",
+                     render::significant(figure.low), render::significant(figure.high));
+}
 
 Row row_of(const Point& point) {
   std::string verdict(report::name_of(point.step.verdict));
@@ -74,28 +75,26 @@ Row row_of(const Point& point) {
   return {render::short_commit(point.commit),
           date_of(point.committed_at),
           render::plain_text(verdict),
-          speedup_of(point.step),
-          point.pull_request ? speedup_of(*point.pull_request) : "",
+          text_of(point.step),
+          point.pull_request ? text_of(*point.pull_request) : "",
           point.pinned ? against_pin(*point.pinned) : "",
           render::clipped(render::plain_text(point.subject), 50)};
 }
 
-std::string terminal(const std::vector<Trend>& trends, std::size_t last) {
-  std::vector<std::string> parts;
+std::string terminal(const std::vector<Trend>& trends, std::size_t last, bool colour) {
+  render::Screen screen(colour);
   for (const Trend& trend : trends) {
     const auto points = std::span(trend.points).last(std::min(last, trend.points.size()));
-    std::string part = render::plain_text(trend.kernel + " / " + trend.cell);
-    if (points.size() > 1) part += "  " + sparkline(points, trend.noise_band);
-    if (last > 1 && points.size() < trend.points.size()) {
-      part += fmt::format("  (the last {} of {})", points.size(), trend.points.size());
-    }
-    std::vector<Row> rows{kHeadings};
-    for (const Point& point : points) rows.push_back(row_of(point));
-    part += "\n" + table(rows);
-    if (const auto creep = creep_of(trend)) part += "  " + render::plain_text(*creep) + "\n";
-    parts.push_back(part);
+    const bool cut = last > 1 && points.size() < trend.points.size();
+    screen.gap();
+    screen.line(0, {{trend.kernel + " / " + trend.cell, render::Ink::bold},
+                    {points.size() > 1 ? sparkline(points, trend.noise_band) : ""},
+                    {cut ? fmt::format("(the last {} of {})", last, trend.points.size()) : "",
+                     render::Ink::dim}});
+    add_table(screen, points);
+    if (const auto creep = creep_of(trend)) screen.line(2, {{*creep, render::Ink::caution}});
   }
-  return render::joined(parts, "\n");
+  return screen.text();
 }
 
 }  // namespace kg::history

@@ -12,11 +12,9 @@ namespace {
 
 using report::Speed;
 
-std::optional<Figure> figure_of(const report::Report& report, const std::string& id) {
-  const auto cell = std::ranges::find(report.cells, id, &report::Cell::id);
-  if (cell == report.cells.end() || !cell->timing || !(cell->timing->speedup > 0)) return {};
-  const report::Timing& timing = *cell->timing;
-  return Figure{cell->verdict, timing.speedup, timing.speedup_low, timing.speedup_high};
+std::optional<Figure> find(const Figures& figures, const std::string& id) {
+  const auto found = figures.find(id);
+  return found == figures.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::vector<std::string> failed_checks(const report::Report& report, const std::string& kernel) {
@@ -39,17 +37,24 @@ const report::Kernel* measured(const report::Report& report, const std::string& 
   return found ? &*kernel : nullptr;
 }
 
-Point point_of(const Record& record, const report::Cell& cell) {
-  Point point{.commit = record.step.head.commit,
-              .subject = record.subject,
-              .committed_at = record.committed_at,
-              .step = figure_of(record.step, cell.id).value_or(Figure{}),
-              .failed = failed_checks(record.step, cell.kernel)};
-  if (record.pull_request) point.pull_request = figure_of(*record.pull_request, cell.id);
-  for (const report::Report& pinned : record.pinned) {
-    if (auto figure = figure_of(pinned, cell.id)) point.pinned = {pinned.base.commit, *figure};
+/// By cell id.
+std::map<std::string, Point> points_of(const Record& record) {
+  std::map<std::string, Point> points;
+  const Figures steps = figures_of(record.step);
+  for (const report::Cell& cell : record.step.cells) {
+    points[cell.id] = {.commit = record.step.head.commit,
+                       .subject = record.subject,
+                       .committed_at = record.committed_at,
+                       .step = find(steps, cell.id).value_or(Figure{}),
+                       .failed = failed_checks(record.step, cell.kernel),
+                       .pull_request = find(record.pull_request, cell.id)};
   }
-  return point;
+  for (const report::Report& pinned : record.pinned) {
+    for (const auto& [id, figure] : figures_of(pinned)) {
+      if (points.contains(id)) points[id].pinned = {pinned.base.commit, figure};
+    }
+  }
+  return points;
 }
 
 void chain(std::vector<Point>& points) {
@@ -76,10 +81,21 @@ void chain(std::vector<Point>& points) {
 
 }  // namespace
 
+Figures figures_of(const report::Report& report) {
+  Figures figures;
+  for (const report::Cell& cell : report.cells) {
+    if (cell.verdict == Speed::untimed || !cell.timing || !(cell.timing->speedup > 0)) continue;
+    const report::Timing& timing = *cell.timing;
+    figures[cell.id] = {cell.verdict, timing.speedup, timing.speedup_low, timing.speedup_high};
+  }
+  return figures;
+}
+
 std::vector<Trend> trends_of(const std::vector<Record>& records) {
   std::vector<Trend> trends;
   std::map<std::string, std::size_t> places;
   for (const Record& record : records) {
+    const std::map<std::string, Point> points = points_of(record);
     for (const report::Cell& cell : record.step.cells) {
       const auto [place, is_new] = places.try_emplace(cell.id, trends.size());
       if (is_new) trends.push_back({.kernel = cell.kernel, .cell = report::label_of(cell)});
@@ -87,7 +103,7 @@ std::vector<Trend> trends_of(const std::vector<Record>& records) {
       trend.noise_band = cell.noise_band;
       std::erase_if(trend.points,
                     [&](const Point& point) { return point.commit == record.step.head.commit; });
-      trend.points.push_back(point_of(record, cell));
+      trend.points.push_back(points.at(cell.id));
     }
   }
   for (Trend& trend : trends) chain(trend.points);

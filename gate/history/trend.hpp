@@ -9,13 +9,6 @@
 
 namespace kg::history {
 
-struct Figure {
-  report::Speed verdict = report::Speed::untimed;
-  double speedup = 1;
-  double low = 1;
-  double high = 1;
-};
-
 struct Pinned {
   std::string commit;
   Figure figure;

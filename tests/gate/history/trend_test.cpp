@@ -69,10 +69,11 @@ TEST_CASE("a commit that was synced twice counts once") {
 
 TEST_CASE("every view shows creep and the pull request's figure, and keeps a subject as text") {
   std::vector<Record> records = creeping();
-  records[0].pull_request = step(0, 9, Speed::faster, 4.5);
+  records[0].pull_request = figures_of(step(0, 9, Speed::faster, 4.5));
+  records[0] = record_from_json(to_json(records[0]));
   records[1].subject = "<script>\x1b[2J##[error]";
   const std::vector<Trend> trends = trends_of(records);
-  for (const std::string& view : {terminal(trends, 20), page(trends, {})}) {
+  for (const std::string& view : {terminal(trends, 20, false), page(trends, {})}) {
     CHECK(has(view, "Creep: k / pytorch_eager / float32 / b1"));
     CHECK(has(view, "4.50x"));
     CHECK_FALSE(has(view, "0.99x"));
@@ -80,5 +81,5 @@ TEST_CASE("every view shows creep and the pull request's figure, and keeps a sub
     CHECK_FALSE(has(view, "##["));
   }
   CHECK_FALSE(has(page(trends, {"<script>"}), "<script>"));
-  CHECK_FALSE(has(terminal(trends, 2), "merge 1"));
+  CHECK_FALSE(has(terminal(trends, 2, false), "merge 1"));
 }

@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+#include <memory>
+#include <set>
+
+#include "gate/cli/commands.hpp"
+#include "gate/cli/console.hpp"
+#include "gate/cli/store_options.hpp"
+#include "gate/config/config.hpp"
+#include "gate/history/views.hpp"
+#include "gate/render/format.hpp"
+#include "gate/report/errors.hpp"
+#include "gate/report/files.hpp"
+
+namespace kg::cli {
+namespace {
+
+struct Options {
+  StoreOptions store;
+  std::vector<std::string> kernels;
+  int last = 20;
+  std::optional<std::string> html;
+  std::optional<std::string> json;
+};
+
+void keep_only(std::vector<history::Trend>& trends, const std::vector<std::string>& kernels) {
+  if (kernels.empty()) return;
+  std::set<std::string> known;
+  for (const history::Trend& trend : trends) known.insert(trend.kernel);
+  for (const std::string& kernel : kernels) {
+    if (known.contains(kernel)) continue;
+    throw UsageError(render::plain_text(
+        fmt::format("the history has no kernel \"{}\"{}", kernel,
+                    known.empty() ? "; run `kernelgate sync` after a merge"
+                                  : config::suggestion(kernel, {known.begin(), known.end()}))));
+  }
+  std::erase_if(trends, [&](const history::Trend& trend) {
+    return std::ranges::count(kernels, trend.kernel) == 0;
+  });
+}
+
+int show_history(const Options& options) {
+  if (options.last < 1) throw UsageError("--last takes a number of merges, 1 or more");
+  bool stdout_taken = false;
+  for (const auto& file : {options.html, options.json}) {
+    if (!file) continue;
+    report::require_writable(*file);
+    stdout_taken = stdout_taken || report::is_standard_output(*file);
+  }
+  const auto repository = git::Repository::containing(std::filesystem::current_path());
+  const history::Contents contents = read_aloud(options.store.open(repository));
+  std::vector<history::Trend> trends = history::trends_of(contents.records);
+  keep_only(trends, options.kernels);
+
+  if (options.html) report::write_file(*options.html, history::page(trends, contents.problems));
+  if (options.json) report::write_file(*options.json, history::to_json(trends, contents.problems));
+  if (trends.empty()) {
+    std::cerr << "Nothing is recorded on the branch " << render::plain_text(options.store.branch)
+              << ". Run `kernelgate sync` after a merge.\n";
+    return contents.problems.empty() ? kExitPass : kExitNoVerdict;
+  }
+  if (!stdout_taken) std::cout << history::terminal(trends, options.last, use_colour());
+  return kExitPass;
+}
+
+}  // namespace
+
+void add_history(const Command& program) {
+  const auto options = std::make_shared<Options>();
+  const Command command = program.subcommand(
+      "history", "Show each kernel's trend over the merges that `sync` recorded");
+  command.option("--kernel", "NAME", options->kernels, "Only this kernel. Repeatable");
+  command.option("--last", "N", options->last, "How many merges the terminal shows (default: 20)");
+  command.option("--html", "FILE", options->html, "Write one self-contained page, fit for Pages");
+  command.option("--json", "FILE", options->json, "Write the trends as JSON (- for stdout)");
+  options->store.add_options(command);
+  command.action([options] { return show_history(*options); });
+}
+
+}  // namespace kg::cli

@@ -1,0 +1,34 @@
+#include "gate/cli/store_options.hpp"
+
+#include <iostream>
+
+#include "gate/forge/remote.hpp"
+#include "gate/render/format.hpp"
+
+namespace kg::cli {
+
+void StoreOptions::add_options(const Command& command) {
+  command.option("--branch", "NAME", branch,
+                 "The branch that holds the results (default: " + branch + ")");
+  command.flag("--local", local, "Neither fetch that branch from origin nor push it");
+}
+
+history::Store StoreOptions::open(const git::Repository& repository) const {
+  if (repository.attempt({"remote", "get-url", "origin"}).code != 0)
+    return {repository, branch, std::nullopt};
+  history::Remote origin{.name = "origin", .offline = local};
+  origin.attempt =
+      [remote = forge::Remote(repository, forge::site_from(harness::current_environment()))](
+          const std::vector<std::string>& arguments) { return remote.attempt(arguments); };
+  return {repository, branch, origin};
+}
+
+history::Contents read_aloud(const history::Store& store) {
+  history::Contents contents = store.read();
+  for (const std::string& problem : contents.problems) {
+    std::cerr << "kernelgate: warning: " << render::plain_text(problem) << '\n';
+  }
+  return contents;
+}
+
+}  // namespace kg::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "gate/cli/command.hpp"
+#include "gate/history/store.hpp"
+
+namespace kg::cli {
+
+/// --branch and --local.
+struct StoreOptions {
+  std::string branch = history::kDefaultBranch;
+  bool local = false;
+
+  void add_options(const Command& command);
+  /// With the clone's `origin`, if it has one, and the CI service's token.
+  [[nodiscard]] history::Store open(const git::Repository& repository) const;
+};
+
+/// Reads the store, and says on stderr what was passed over.
+history::Contents read_aloud(const history::Store& store);
+
+}  // namespace kg::cli

@@ -1,0 +1,19 @@
+name: Stand-in for the cache service's restore
+description: Copies a folder back from $FAKE_CACHE.
+inputs:
+  path: {description: The folder.}
+  key: {description: The entry's name.}
+  restore-keys: {description: A prefix to fall back on.}
+outputs:
+  cache-hit: {description: Whether the key itself was found., value: "${{ steps.copy.outputs.hit }}"}
+runs:
+  using: composite
+  steps:
+    - id: copy
+      shell: bash
+      run: |
+        for entry in "$FAKE_CACHE/${{ inputs.restore-keys || inputs.key }}"*; do
+          [[ -d $entry ]] || continue
+          mkdir -p "${{ inputs.path }}" && cp -a "$entry/." "${{ inputs.path }}"
+          [[ $entry != */"${{ inputs.key }}" ]] || echo hit=true >>"$GITHUB_OUTPUT"
+        done

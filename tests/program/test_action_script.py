@@ -1,0 +1,63 @@
+"""The action's main step, with a stand-in for the program or for docker that prints its arguments."""
+
+import re
+import subprocess
+
+import pytest
+from project import ROOT, environment
+
+INPUTS = re.findall(r"\b(INPUT_\w+):", (ROOT / "action.yml").read_text())
+
+
+@pytest.fixture
+def step(tmp_path):
+    for name in ("docker", "kernelgate"):
+        (tmp_path / name).write_text('#!/bin/sh\nprintf "%s\\n" "$@"\nexit ${CODE:-0}\n')
+        (tmp_path / name).chmod(0o755)
+
+    def run(**variables):
+        env = environment(**dict.fromkeys(INPUTS, ""))
+        env["PATH"] = f"{tmp_path}:{env['PATH']}"
+        env |= {"INPUT_MODE": "check", "INPUT_POST": "true", "INPUT_PROGRAM": "kernelgate"}
+        env |= dict.fromkeys(("GITHUB_WORKSPACE", "KERNELGATE_CACHE"), str(tmp_path))
+        env |= {"GITHUB_OUTPUT": str(tmp_path / "outputs")} | variables
+        done = subprocess.run(
+            ROOT / "packaging/action/run", env=env, cwd=tmp_path, capture_output=True, text=True
+        )
+        assert (tmp_path / "outputs").read_text().endswith(f"exit-code={done.returncode}\n")
+        return done.returncode, done.stdout.splitlines()
+
+    return run
+
+
+def test_inputs_stay_text(step):
+    code, arguments = step(
+        INPUT_ACCEPT="a:speed, *\n*:*",
+        INPUT_BASE="$(date)",
+        INPUT_ARGS="--html 'a b' `id`",
+        CODE="1",
+    )
+    assert code == 1
+    assert arguments == [
+        *("check", "--post", "--base=$(date)", "--accept=a:speed", "--accept=*", "--accept=*:*"),
+        *("--html", "a b", "`id`"),
+    ]
+
+
+def test_only_check_gets_the_post_flag(step):
+    assert step(INPUT_MODE="sync") == (0, ["sync"])
+    assert step(INPUT_MODE="post", INPUT_REPORT="r.json") == (0, ["post", "r.json"])
+
+
+@pytest.mark.parametrize("bad", [{"INPUT_MODE": "post"}, {"INPUT_POST": "no"}, {"INPUT_ARGS": "'"}])
+def test_bad_inputs_are_bad_usage(step, bad):
+    assert step(**bad) == (2, [])
+
+
+def test_the_container_gets_gpus_and_the_token_by_name(step):
+    _, arguments = step(
+        INPUT_PROGRAM="", INPUT_IMAGE="gate", INPUT_GPUS="all", GITHUB_TOKEN="s3cret"
+    )
+    line = " ".join(arguments)
+    assert line.startswith("run ") and line.endswith(" gate check --post")
+    assert "--gpus all" in line and "--env GITHUB_TOKEN " in line and "s3cret" not in line
