@@ -2,29 +2,27 @@
 # docker build -t kernelgate --build-arg DEVICE=cuda .   torch for CUDA, from pip
 # BASE may be any image of Debian 12, Ubuntu 24.04 or later: one with nvcc, to gate .cu files.
 ARG BASE=debian:12-slim
-ARG DEVICE=cpu
 ARG MICROMAMBA=mambaorg/micromamba:2
 
 FROM ${MICROMAMBA} AS micromamba
 
-FROM ${BASE} AS base
-RUN apt-get update -qq \
- && apt-get install -qq --yes --no-install-recommends ca-certificates git make \
- && rm -rf /var/lib/apt/lists/*
+# Either route brings a C++ compiler, which torch.compile needs when the gate runs.
+FROM ${BASE} AS environment
+ARG DEVICE=cpu
 WORKDIR /opt/kernelgate
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
 COPY environment.yml ./
 COPY scripts/install scripts/
-
-# Both environments hold a C++ compiler, which torch.compile needs when the gate runs.
-FROM base AS cpu
-COPY --from=micromamba /bin/micromamba /usr/local/bin/
-RUN MAMBA_ROOT_PREFIX=/tmp/mamba scripts/install build && rm -rf /tmp/mamba
-
-FROM base AS cuda
-RUN KERNELGATE_ROUTE=system PIP_NO_CACHE_DIR=1 scripts/install build && rm -rf /var/lib/apt/lists/*
+RUN case "$DEVICE" in \
+      cpu) route=conda ;; \
+      cuda) route=system ;; \
+      *) echo "DEVICE must be cpu or cuda" >&2 && exit 2 ;; \
+    esac \
+ && apt-get update -qq \
+ && apt-get install -qq --yes --no-install-recommends ca-certificates git make \
+ && KERNELGATE_ROUTE=$route MAMBA_ROOT_PREFIX=/tmp/mamba PIP_NO_CACHE_DIR=1 scripts/install build \
+ && rm -rf /tmp/mamba /root/.cache/conda /var/lib/apt/lists/*
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
-
-FROM ${DEVICE} AS environment
 ENV PATH=/opt/kernelgate/.env/bin:/usr/local/cuda/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
 FROM environment AS build

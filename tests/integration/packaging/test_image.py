@@ -24,6 +24,7 @@ def buildah(tmp_path_factory):
 @pytest.fixture(scope="module")
 def starting_images(buildah, tmp_path_factory):
     """KERNELGATE_TEST_BASE names a debootstrap folder to use again."""
+    micromamba = shutil.which("micromamba") or pytest.skip("the image needs a micromamba to copy")
     root = Path(os.environ.get("KERNELGATE_TEST_BASE") or tmp_path_factory.mktemp("base") / "root")
     if not root.exists():
         sh("debootstrap", "--variant=minbase", "--include=ca-certificates", "bookworm", root)
@@ -37,16 +38,13 @@ def starting_images(buildah, tmp_path_factory):
     buildah("commit", "--rm", base, "localhost/base")
 
     holder = buildah("from", "scratch")
-    if micromamba := shutil.which("micromamba"):
-        buildah("copy", holder, os.path.realpath(micromamba), "/bin/micromamba")
+    buildah("copy", holder, os.path.realpath(micromamba), "/bin/micromamba")
     buildah("commit", "--rm", holder, "localhost/micromamba")
     return ("--build-arg", "BASE=localhost/base", "--build-arg", "MICROMAMBA=localhost/micromamba")
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_image_gates_the_example_on_the_cpu(buildah, starting_images, source, example, device):
-    if device == "cpu" and not shutil.which("micromamba"):
-        pytest.skip("the CPU image needs a micromamba to copy")
     ccache = Path(system_environment()["CCACHE_DIR"])
     ccache.mkdir(parents=True, exist_ok=True)
     buildah(

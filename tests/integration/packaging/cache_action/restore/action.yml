@@ -11,9 +11,13 @@ runs:
   steps:
     - id: copy
       shell: bash
+      env:
+        FOLDER: ${{ inputs.path }}
+        KEY: ${{ inputs.key }}
+        START: ${{ inputs.restore-keys || inputs.key }}
       run: |
-        for entry in "$FAKE_CACHE/${{ inputs.restore-keys || inputs.key }}"*; do
+        for entry in "${FAKE_CACHE:?}/${START:?}"*; do
           [[ -d $entry ]] || continue
-          mkdir -p "${{ inputs.path }}" && cp -a "$entry/." "${{ inputs.path }}"
-          [[ $entry != */"${{ inputs.key }}" ]] || echo hit=true >>"$GITHUB_OUTPUT"
+          mkdir -p "${FOLDER:?}" && cp -a "$entry/." "$FOLDER"
+          [[ $entry != */"$KEY" ]] || echo hit=true >>"$GITHUB_OUTPUT"
         done

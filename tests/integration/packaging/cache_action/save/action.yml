@@ -7,4 +7,7 @@ runs:
   using: composite
   steps:
     - shell: bash
-      run: mkdir "$FAKE_CACHE/${{ inputs.key }}" && cp -a "${{ inputs.path }}/." "$FAKE_CACHE/${{ inputs.key }}"
+      env:
+        FOLDER: ${{ inputs.path }}
+        KEY: ${{ inputs.key }}
+      run: cp -a "${FOLDER:?}" "${FAKE_CACHE:?}/${KEY:?}"
