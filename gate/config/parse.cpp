@@ -72,7 +72,7 @@ void settle_runtimes(const Node& map, Kernel& kernel) {
 BatchSizes batch_sizes_for(const harness::Workload& workload, const BatchSizes& given) {
   if (!takes_batch(workload)) return {};
   if (!given.empty() || is_kernelbench(workload)) return given;
-  const BatchSizes defaults{1, 8, 32};
+  BatchSizes defaults{1, 8, 32};
   const auto batch = std::ranges::find(workload.dims, harness::kBatch, &harness::Dim::name);
   if (batch == workload.dims.end()) return defaults;
   BatchSizes allowed = defaults;
