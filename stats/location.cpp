@@ -17,7 +17,7 @@ constexpr double kUsualScale = 0.02;
 constexpr double kLogScaleSpread = 1.2;
 constexpr double kSmallestScale = 1e-4;
 /// Keeps products clear of subnormal numbers, which are slow.
-constexpr double kLeastMass = 1e-200;
+constexpr float kLeastMass = 1e-24F;
 constexpr double kStudentPeak = 2 / (std::numbers::pi * std::numbers::sqrt3);
 
 double cauchy(double x, double width) {
@@ -47,7 +47,9 @@ Density::Density(std::vector<double> knots, std::vector<double> heights)
   for (std::size_t i = 0; i + 1 < knots_.size(); ++i) {
     const double length = knots_[i + 1] - knots_[i];
     slopes_[i] = std::log(heights_[i + 1] / heights_[i]) / length;
-    below_[i + 1] = below_[i] + heights_[i] * area(slopes_[i], length);
+    const double rise = heights_[i + 1] - heights_[i];
+    const bool flat = std::abs(rise) < 1e-9 * heights_[i];
+    below_[i + 1] = below_[i] + (flat ? heights_[i] * length : rise / slopes_[i]);
   }
   const double total = below_.back();
   for (double& height : heights_) height /= total;
@@ -72,6 +74,11 @@ double Density::mass_below(double x) const {
   return std::min(1.0, below_[i] + heights_[i] * area(slopes_[i], x - knots_[i]));
 }
 
+std::pair<double, double> Density::bracket(double mass) const {
+  const auto above = std::upper_bound(below_.begin() + 2, below_.end() - 2, mass) - below_.begin();
+  return {knots_.begin()[above - 2], knots_.begin()[above + 1]};
+}
+
 double Location::prior_at(double centre) const { return cauchy(centre, prior_width_); }
 
 void Location::lay_grid(std::size_t count) {
@@ -87,8 +94,8 @@ void Location::lay_grid(std::size_t count) {
   for (std::size_t s = 0; s < kScales; ++s) {
     const double at = log_scale + reach * (2 * static_cast<double>(s) / (kScales - 1) - 1);
     const double z = (at - std::log(kUsualScale)) / kLogScaleSpread;
-    inverse_scales_[s] = std::exp(-at);
-    prior[s] = std::exp(-z * z / 2);
+    inverse_scales_[s] = static_cast<float>(std::exp(-at));
+    prior[s] = static_cast<float>(std::exp(-z * z / 2));
   }
 
   // Knots are dense within a few standard errors, and reach past zero however large the change.
@@ -100,7 +107,7 @@ void Location::lay_grid(std::size_t count) {
   for (std::size_t c = 0; c < kCentres; ++c) {
     centres_[c] =
         middle + dense * std::sinh(span * (2 * static_cast<double>(c) / (kCentres - 1) - 1));
-    const double height = prior_at(centres_[c]);
+    const auto height = static_cast<float>(prior_at(centres_[c]));
     for (ByScale& row : mass_[c]) {
       for (std::size_t s = 0; s < kScales; ++s) row[s] = prior[s] * height;
     }
@@ -112,23 +119,23 @@ void Location::lay_grid(std::size_t count) {
 
 void Location::absorb(double value) {
   const double rescale = 1 / peak_;
+  const auto student_peak = static_cast<float>(rescale * kStudentPeak);
   const ByScale inverse_scales = inverse_scales_;
   for (std::size_t c = 0; c < kCentres; ++c) {
     const double distance = value - centres_[c];
-    const double outlier = rescale * cauchy(distance, kOutlierWidth);
-    const double third = distance * distance / 3;
-    ByScale excess;
-    for (std::size_t s = 0; s < kScales; ++s) {
-      const double tail = 1 + third * inverse_scales[s] * inverse_scales[s];
-      excess[s] = rescale * kStudentPeak * inverse_scales[s] / (tail * tail) - outlier;
-    }
+    const auto outlier = static_cast<float>(rescale * cauchy(distance, kOutlierWidth));
+    const auto third = static_cast<float>(distance * distance / 3);
     ByScale sums{};
-    for (std::size_t o = 0; o < kOutlierShares.size(); ++o) {
-      const double ordinary = 1 - kOutlierShares[o];
-      ByScale& row = mass_[c][o];
-      for (std::size_t s = 0; s < kScales; ++s) {
-        row[s] = row[s] * (outlier + ordinary * excess[s]) + kLeastMass;
-        sums[s] += row[s];
+    // Left as a loop, the compiler makes vector code of it.
+#pragma GCC unroll 1
+    for (std::size_t s = 0; s < kScales; ++s) {
+      const float tail = 1 + third * inverse_scales[s] * inverse_scales[s];
+      const float ordinary = student_peak * inverse_scales[s] / (tail * tail);
+      for (std::size_t o = 0; o < kOutlierShares.size(); ++o) {
+        const float share = kOutlierShares[o];
+        float& mass = mass_[c][o][s];
+        mass = mass * (share * outlier + (1 - share) * ordinary) + kLeastMass;
+        sums[s] += mass;
       }
     }
     marginal_[c] = std::reduce(sums.begin(), sums.end());

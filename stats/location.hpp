@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 namespace kg::stats {
@@ -14,6 +15,8 @@ class Density {
 
   [[nodiscard]] double at(double x) const;
   [[nodiscard]] double mass_below(double x) const;
+  /// Two nearby knots with that quantile between them.
+  [[nodiscard]] std::pair<double, double> bracket(double mass) const;
 
  private:
   [[nodiscard]] std::size_t segment_of(double x) const;
@@ -41,8 +44,8 @@ class Location {
  private:
   static constexpr std::size_t kCentres = 81;
   static constexpr std::size_t kScales = 12;
-  static constexpr std::array kOutlierShares = {0.02, 0.15, 0.4};
-  using ByScale = std::array<double, kScales>;
+  static constexpr std::array kOutlierShares = {0.02F, 0.15F, 0.4F};
+  using ByScale = std::array<float, kScales>;
 
   void lay_grid(std::size_t count);
   void absorb(double value);

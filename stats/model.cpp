@@ -34,13 +34,16 @@ double Posterior::mass_below(double log_ratio) const {
 
 double Posterior::quantile(double mass) const {
   const auto excess = [&](double x) { return mass_below(x) - mass; };
-  if (excess(-kLogRatioLimit) >= 0) return -kLogRatioLimit;
-  if (excess(kLogRatioLimit) <= 0) return kLogRatioLimit;
+  auto [low, high] = (steady_weight > 0.5 ? steady : typical).bracket(mass);
+  if (excess(low) >= 0) low = -kLogRatioLimit;
+  if (excess(high) <= 0) high = kLogRatioLimit;
+  const double at_low = excess(low);
+  const double at_high = excess(high);
+  if (at_low >= 0 || at_high <= 0) return at_low >= 0 ? low : high;
   std::uintmax_t steps = 100;
-  const auto [low, high] = boost::math::tools::toms748_solve(
-      excess, -kLogRatioLimit, kLogRatioLimit, [](double a, double b) { return b - a < 1e-7; },
-      steps);
-  return (low + high) / 2;
+  const auto root = boost::math::tools::toms748_solve(
+      excess, low, high, at_low, at_high, [](double a, double b) { return b - a < 1e-6; }, steps);
+  return (root.first + root.second) / 2;
 }
 
 double Posterior::standard_error() const {

@@ -34,6 +34,7 @@ struct Scenario {
   double at_least = 0;
   double at_most = 1;
   int most_pairs = 256;
+  bool must_decide = false;
 };
 
 constexpr double kLeastCoverage = 0.93;
@@ -46,6 +47,12 @@ const std::vector<Scenario>& scenarios() {
       {.name = "edge-1", .effect = {1.02}, .cells = 1, .whole_run = true, .at_most = 0.05},
       {.name = "edge-6", .effect = {1.02}, .whole_run = true, .at_most = 0.05},
       {.name = "edge-200", .effect = {1.02}, .cells = 200, .whole_run = true, .at_most = 0.05},
+      {.name = "edge-1-for-4096-pairs",
+       .effect = {1.02},
+       .cells = 1,
+       .at_most = 0.05,
+       .most_pairs = 4096,
+       .must_decide = true},
       {.name = "slower-3%", .effect = {1.03}, .at_least = 0.85},
       {.name = "slower-5%", .effect = {1.05}, .at_least = 0.99},
       {.name = "slower-2x", .effect = {2}},
@@ -101,12 +108,16 @@ void print(std::string_view scenario, std::string_view recordings, Tally tally) 
 void replay(const Scenario& scenario, const Recording& recording, int cells,
             std::mt19937_64& random, std::span<Tally* const> tallies) {
   const int per_run = scenario.whole_run ? scenario.cells : 1;
-  for (int run = 0; run * per_run < cells; ++run) {
+  // Costly runs are fewer, but not in proportion: a handful cannot show a rate of 5%.
+  const int cost = std::min(40, per_run * std::max(1, scenario.most_pairs / 256));
+  for (int run = 0; run * cost < cells; ++run) {
     bool failed = false;
     bool asv_failed = false;
     for (int cell = 0; cell < per_run; ++cell) {
       const Playback playback(recording, scenario.effect, random);
-      const Outcome outcome = sample(playback, {.cells = scenario.cells}, scenario.most_pairs);
+      const Outcome outcome =
+          sample(playback, {.cells = scenario.cells, .must_decide = scenario.must_decide},
+                 scenario.most_pairs);
       failed |= outcome.estimate.verdict == Verdict::slower;
       asv_failed |= asv_finds_slower(playback);
       for (Tally* tally : tallies) tally->add_cell(outcome, 1 / scenario.effect.ratio());
@@ -135,7 +146,9 @@ bool report(const Scenario& scenario, const std::vector<Recording>& recordings, 
     replay(scenario, recording, cells, random,
            std::array{&own, &groups[chosen_on ? "(chosen on)" : "(held out)"], &groups["(all)"]});
     print(scenario.name, recording.name, own);
-    const bool has_target = scenario.at_least > 0 || scenario.at_most < 1;
+    // A few dozen intervals say nothing about a rate of 93%.
+    const bool has_target =
+        (scenario.at_least > 0 || scenario.at_most < 1) && own.pairs.size() >= 200;
     if (has_target && own.of_cells(own.covered) < kLeastCoverage) miss("coverage", recording.name);
   }
   for (const auto& [name, tally] : groups) {
@@ -167,6 +180,7 @@ int run(std::span<char*> arguments) {
   bool met = true;
   for (const Scenario& scenario : chosen.empty() ? scenarios() : chosen) {
     met &= report(scenario, recordings, cells);
+    std::fflush(stdout);
   }
   return met ? 0 : 1;
 }

@@ -1,0 +1,64 @@
+// The expected values are SciPy's: reference.py prints them.
+
+#include <doctest/doctest.h>
+
+#include "stats/thresholds.hpp"
+#include "tests/stats/pairs.hpp"
+
+using namespace kg::stats;
+using namespace kg::stats::testing;
+
+namespace {
+
+struct Expected {
+  double speedup, low, high, p_faster, p_slower;
+};
+using Heads = std::vector<std::pair<double, double>>;
+
+void check_against(const Expected& expected, const Heads& heads) {
+  Evidence evidence({});
+  for (const auto& [usual, last] : heads) evidence.add(pair_of({usual, usual, last}));
+  const Estimate found = evidence.estimate();
+  CAPTURE(expected.speedup);
+  const double width = expected.high - expected.low;
+  CHECK(std::abs(found.speedup - expected.speedup) < 0.005 * width);
+  CHECK(std::abs(found.speedup_low - expected.low) < 0.02 * width);
+  CHECK(std::abs(found.speedup_high - expected.high) < 0.02 * width);
+  // Verdicts turn on small tails, so each mass is held relative to the nearer of 0 and 1.
+  for (const auto& [mass, wanted] : {std::pair{found.p_faster, expected.p_faster},
+                                     std::pair{found.p_slower, expected.p_slower}}) {
+    CHECK(std::abs(mass - wanted) < 0.05 * std::min(wanted, 1 - wanted) + 1e-5);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("the posterior agrees with a dense integration") {
+  check_against({0.97096, 0.91372, 1.0349, 0.012573, 0.75233},
+                {{1.01, 1.02}, {1.05, 1.05}, {1.03, 1.07}});
+
+  Heads outliers;
+  for (const double a : {0.99, 1.01, 2.3, 1.0, 1.02, 0.45, 0.98, 1.03, 1.0, 0.995}) {
+    outliers.emplace_back(a, a * 1.01);
+  }
+  check_against({0.99531, 0.79261, 1.2312, 0.03356, 0.057612}, outliers);
+
+  check_against({0.94544, 0.88217, 1.0189, 0.0054726, 0.70015},
+                {{1.0, 1.2}, {1.01, 1.3}, {0.99, 1.05}, {1.0, 1.25}, {0.98, 1.0}, {1.02, 1.3}});
+  check_against({0.5007, 0.48059, 0.52711, 1.4364e-08, 1},
+                {{2.0, 2.1}, {2.05, 2.05}, {1.9, 2.0}, {2.02, 2.1}, {1.97, 1.97}});
+
+  Heads many;
+  for (int i = 0; i < 60; ++i) {
+    const double drift = 0.03 * std::sin(i);
+    many.emplace_back(1.025 + drift, 1.06 + drift + 0.03 * std::cos(3 * i));
+  }
+  check_against({0.96317, 0.9553, 0.97127, 0, 1}, many);
+}
+
+TEST_CASE("the thresholds agree with SciPy's") {
+  CHECK(boundary_sigmas({.cells = 1}, 4) == doctest::Approx(2.84164));
+  CHECK(boundary_sigmas({.cells = 6}, 256) == doctest::Approx(3.83107));
+  CHECK(boundary_sigmas({.cells = 200}, 10000) == doctest::Approx(4.84847));
+  CHECK(luck(7, 9) == doctest::Approx(0.0013427734375).scale(0));
+}
