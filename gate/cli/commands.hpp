@@ -8,5 +8,9 @@ namespace kg::cli {
 void add_init(const Command& program);
 void add_post(const Command& program);
 void add_history(const Command& program);
+void add_report(const Command& program);
+void add_merge(const Command& program);
+void add_profile(const Command& program);
+void add_cost(const Command& program);
 
 }  // namespace kg::cli

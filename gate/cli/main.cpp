@@ -13,6 +13,9 @@ void add_commands(const kg::cli::Command& program) {
   add_init(program);
   add_post(program);
   add_history(program);
+  add_report(program);
+  add_merge(program);
+  add_cost(program);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "gate/cli/console.hpp"
+#include "gate/render/html.hpp"
 #include "gate/render/terminal.hpp"
 #include "gate/report/errors.hpp"
 #include "gate/report/files.hpp"
@@ -24,6 +25,7 @@ struct Target {
 std::vector<Target> targets_of(const Outputs& outputs) {
   std::vector<Target> targets;
   if (outputs.json) targets.push_back({"--json", *outputs.json, report::to_json});
+  if (outputs.html) targets.push_back({"--html", *outputs.html, render::html});
   return targets;
 }
 
@@ -32,6 +34,7 @@ std::vector<Target> targets_of(const Outputs& outputs) {
 void Outputs::add_options(const Command& command) {
   command.option("--json", "FILE", json,
                  "Write the report as JSON, with its samples (- for stdout)");
+  command.option("--html", "FILE", html, "Write the report as one self-contained page");
 }
 
 void Outputs::prepare() const {
@@ -63,15 +66,19 @@ bool Outputs::write_files(const report::Report& report) const {
   return all_written;
 }
 
-int Outputs::write(const report::Report& report) const {
-  // The files come first: a closed pipe ends the program at the first thing printed.
-  const bool all_written = write_files(report);
+void Outputs::print(const report::Report& report) const {
   const bool stdout_taken = std::ranges::any_of(targets_of(*this), [](const Target& target) {
     return report::is_standard_output(target.path);
   });
   (stdout_taken ? std::cerr : std::cout)
       << render::terminal(report, use_colour(stdout_taken ? STDERR_FILENO : STDOUT_FILENO))
       << std::flush;
+}
+
+int Outputs::write(const report::Report& report) const {
+  // The files come first: a closed pipe ends the program at the first thing printed.
+  const bool all_written = write_files(report);
+  print(report);
   const int exit_code = exit_code_of(report);
   return exit_code == kExitPass && !all_written ? kExitNoVerdict : exit_code;
 }

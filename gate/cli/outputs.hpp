@@ -23,8 +23,9 @@ struct Outputs {
   /// Writes each file and prints the report. If a file cannot be written it says so and goes on.
   /// Returns the exit code: the report's, but 3 in place of 0 if a file is missing.
   int write(const report::Report& report) const;
-  /// As write(), without the terminal's report. Returns whether every file was written.
+  /// The two halves of write(). The first returns whether every file was written.
   [[nodiscard]] bool write_files(const report::Report& report) const;
+  void print(const report::Report& report) const;
 };
 
 }  // namespace kg::cli

@@ -1,0 +1,81 @@
+#include "gate/render/profile.hpp"
+
+#include <iostream>
+#include <memory>
+
+#include "gate/cli/commands.hpp"
+#include "gate/cli/console.hpp"
+#include "gate/cli/selection_options.hpp"
+#include "gate/git/repository.hpp"
+#include "gate/report/errors.hpp"
+#include "gate/report/files.hpp"
+#include "gate/report/json.hpp"
+#include "gate/run/check.hpp"
+
+namespace kg::cli {
+namespace {
+
+struct ProfileOptions {
+  SelectionOptions selection;
+  std::optional<std::string> head;
+  std::optional<std::string> json;
+  std::optional<std::string> trace;
+  int top = 15;
+};
+
+run::Request request_of(const ProfileOptions& options) {
+  const git::Repository repository = git::Repository::containing(std::filesystem::current_path());
+  run::Request request;
+  request.repository = repository.root();
+  request.head = options.head
+                     ? run::Source::of_commit(*options.head, repository.commit(*options.head))
+                     : run::Source::of_working_tree();
+  options.selection.apply_to(request);
+  return request;
+}
+
+std::optional<std::filesystem::path> trace_file(const ProfileOptions& options) {
+  if (!options.trace) return std::nullopt;
+  if (report::is_standard_output(*options.trace)) {
+    throw UsageError("--trace needs a file, since each cell gets one of its own");
+  }
+  report::require_writable(*options.trace);
+  const std::filesystem::path file = std::filesystem::absolute(*options.trace);
+  std::filesystem::create_directories(file.parent_path());
+  return file;
+}
+
+int show_profiles(const ProfileOptions& options) {
+  if (options.top < 1) throw UsageError("--top must be 1 or more");
+  if (options.json) report::require_writable(*options.json);
+  const run::Request request = request_of(options);
+  ConsoleProgress progress;
+  const std::vector<report::Profile> profiles =
+      run::profile(request, progress, trace_file(options));
+  progress.end();
+
+  if (options.json) report::write_file(*options.json, report::to_json(profiles));
+  const bool stdout_taken = options.json && report::is_standard_output(*options.json);
+  (stdout_taken ? std::cerr : std::cout)
+      << render::profile_text(profiles, static_cast<std::size_t>(options.top),
+                              use_colour(stdout_taken ? STDERR_FILENO : STDOUT_FILENO));
+  return kExitPass;
+}
+
+}  // namespace
+
+void add_profile(const Command& program) {
+  const auto options = std::make_shared<ProfileOptions>();
+  const Command command = program.subcommand(
+      "profile", "Rank a kernel's ops by time, and say what speeding each up gives");
+  command.option("--head", "REV", options->head,
+                 "The revision to profile (default: the working tree)");
+  options->selection.add_options(command);
+  command.option("--top", "N", options->top, "Ops to list for each cell (default: 15)");
+  command.option("--json", "FILE", options->json, "Write every op as JSON (- for stdout)");
+  command.option("--trace", "FILE", options->trace,
+                 "Write a trace for Perfetto or Chrome; several cells get numbered files");
+  command.action([options] { return show_profiles(*options); });
+}
+
+}  // namespace kg::cli

@@ -1,0 +1,38 @@
+#include <memory>
+
+#include "gate/cli/commands.hpp"
+#include "gate/cli/outputs.hpp"
+#include "gate/report/errors.hpp"
+#include "gate/report/json.hpp"
+
+namespace kg::cli {
+namespace {
+
+struct ReportOptions {
+  std::string file;
+  bool exit_code = false;
+  Outputs outputs;
+};
+
+int render_again(const ReportOptions& options) {
+  options.outputs.prepare();
+  const report::Report report = report::load(options.file);
+  const bool all_written = options.outputs.write_files(report);
+  options.outputs.print(report);
+  if (options.exit_code && exit_code_of(report) != kExitPass) return exit_code_of(report);
+  return all_written ? kExitPass : kExitNoVerdict;
+}
+
+}  // namespace
+
+void add_report(const Command& program) {
+  const auto options = std::make_shared<ReportOptions>();
+  const Command command = program.subcommand("report", "Show a saved report again, in any format");
+  command.required("report", "REPORT.json", options->file, "A report from `check --json`");
+  options->outputs.add_options(command);
+  command.flag("--exit-code", options->exit_code,
+               "Exit as the saved run did, in place of 0 for any report that was shown");
+  command.action([options] { return render_again(*options); });
+}
+
+}  // namespace kg::cli

@@ -1,0 +1,109 @@
+#include "gate/render/wording.hpp"
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "gate/render/cost.hpp"
+#include "gate/render/format.hpp"
+#include "gate/render/profile.hpp"
+#include "gate/render/profile_difference.hpp"
+#include "tests/gate/report/sample.hpp"
+
+namespace kg::render {
+namespace {
+
+using doctest::Approx;
+using report::Speed;
+using sample::cell;
+using sample::passing;
+
+TEST_CASE("the closing sentence says what happened") {
+  CHECK(closing_sentence(passing({cell(1, Speed::faster, 4.2), cell(8, Speed::faster, 3.1)})) ==
+        "head is 3.10x to 4.20x faster in both cells; 2 checks passed, 1 skipped.");
+  CHECK(closing_sentence(passing({cell(1, Speed::untimed, 1)})) ==
+        "2 checks passed, 1 skipped; nothing was timed.");
+
+  report::Report report = passing({cell(1, Speed::same, 1.01), cell(8, Speed::slower, 0.8)});
+  report.errors = {{.message = "the device is missing."}};
+  CHECK(verdict_word(report) == "NO VERDICT");
+  CHECK(closing_sentence(report) == "the device is missing.");
+  report.failures = {{"attention", "speed", "slower"}};
+  CHECK(verdict_word(report) == "FAIL");
+  CHECK(closing_sentence(report) ==
+        "attention fails speed; head is 25% slower in 1 of 2 cells and as fast as base in 1.");
+
+  report = passing({});
+  report.kernels[0].presence = report::Presence::untouched;
+  CHECK(closing_sentence(report).starts_with("the change touches no kernel"));
+}
+
+TEST_CASE("noise is not shown as a result, and an interval is rounded outwards") {
+  CHECK(text_of(cell(1, Speed::same, 1.012)).speedup == "~");
+  CHECK(text_of(cell(1, Speed::undecided, 1.3, 0.4)).speedup == "~");
+  CHECK(text_of(cell(1, Speed::faster, 4.2)).speedup == "4.20x");
+  CHECK(text_of(cell(1, Speed::faster, 4.2)).interval == "[4.15, 4.25]");
+  CHECK(text_of(cell(1, Speed::untimed, 1)).interval == "-");
+}
+
+TEST_CASE("the worst cells come first") {
+  const report::Report report = sample::everything();
+  std::vector<Speed> order;
+  for (const report::Cell* each : worst_first(report)) order.push_back(each->verdict);
+  CHECK(order ==
+        std::vector{Speed::slower, Speed::undecided, Speed::untimed, Speed::same, Speed::faster});
+}
+
+TEST_CASE("undecided says what it rules out, what would settle it, and how to get that") {
+  report::Report report = sample::everything();
+  // Four cells spent 20 s each; with the 40 s lacking and a margin, that is 150 s.
+  CHECK(undecided_advice(report, report.cells[1]) ==
+        "At 95% it rules out a slowdown of more than 4.7% and a speedup of more than 1.01x. About "
+        "40 s more would probably settle it: set time_budget: 3m, or pass --time-budget 3m.");
+  report.cells[1].timing.value().seconds_to_settle.reset();
+  CHECK(undecided_advice(report, report.cells[1]).find("noise_band") != std::string::npos);
+  CHECK(undecided_advice(report, report.cells[0]).empty());
+}
+
+TEST_CASE("the way to accept a failure can be pasted into a shell") {
+  CHECK(accept_option({"attention", "speed"}) == "--accept attention:speed");
+  CHECK(accept_option({"", "build"}) == "--accept '*:build'");
+}
+
+TEST_CASE("the profile difference lists what moved, largest first, and leaves out noise") {
+  std::vector<std::string> moves;
+  for (const OpChange& op : profile_difference(sample::everything().cells[4])) {
+    moves.push_back(op.name + " " + op.change);
+  }
+  CHECK(moves == std::vector<std::string>{"aten::mm went", "(Python, between ops) shrank",
+                                          "aten::flash_attention appeared", "aten::exp went"});
+}
+
+TEST_CASE("Amdahl's law") {
+  CHECK(ratio(amdahl(0.3762, 5)) == "1.43x");
+  CHECK(amdahl(0.5, HUGE_VAL) == 2);
+  CHECK(std::isinf(amdahl(1, HUGE_VAL)));
+  CHECK(
+      biggest_lever(sample::looped_profile())
+          .starts_with("Biggest lever: aten::mm takes 50% of the call; 5x faster, it gives 1.67x"));
+  CHECK(profile_text({sample::looped_profile()}, 1, false).find("(3 more ops)") !=
+        std::string::npos);
+}
+
+TEST_CASE("a saving is spend x share x (1 - 1/speedup)") {
+  const report::CostBasis basis{10000, 0.4};
+  CHECK(saving(basis, 3.38) == Approx(2816.568));
+  CHECK(saving_phrase(basis, {4, 2, 5}) == "saves $3,000 a month ($2,000 to $3,200)");
+  CHECK(saving_phrase(basis, {0.5, 0.4, 0.8}) == "adds $4,000 a month ($1,000 to $6,000)");
+}
+
+TEST_CASE("neither noise nor a wrong kernel saves money") {
+  CHECK_FALSE(kernel_speedup(passing({cell(1, Speed::same, 1.015)}), "attention"));
+  report::Report report = passing({cell(1, Speed::undecided, 1.5, 0.5), cell(8, Speed::faster, 4)});
+  CHECK(kernel_speedup(report, "attention").value().value == Approx(2 / (1 + 0.25)));
+  report.failures = {{"attention", "stability", "wrong"}};
+  CHECK_FALSE(kernel_speedup(report, "attention"));
+}
+
+}  // namespace
+}  // namespace kg::render
