@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "gate/cli/ci.hpp"
 #include "gate/cli/commands.hpp"
 #include "gate/cli/outputs.hpp"
 #include "gate/report/json.hpp"
@@ -12,15 +13,19 @@ namespace {
 struct MergeOptions {
   std::vector<std::string> files;
   Outputs outputs;
+  PostOptions posting;
 };
 
 int merge_shards(const MergeOptions& options) {
   options.outputs.prepare();
+  options.posting.prepare();
   std::vector<report::ShardReport> shards;
   shards.reserve(options.files.size());
   for (const std::string& file : options.files) shards.push_back({file, report::load(file)});
   const report::Report whole = report::merge(std::move(shards));
-  return options.outputs.write(whole);
+  const int exit_code = options.outputs.write(whole);
+  options.posting.publish(whole);
+  return exit_code;
 }
 
 }  // namespace
@@ -31,6 +36,7 @@ void add_merge(const Command& program) {
       program.subcommand("merge", "Join the reports of `check --shard I/N` into one verdict");
   command.required("shards", "SHARD.json...", options->files, "Each shard's JSON report");
   options->outputs.add_options(command);
+  options->posting.add_options(command);
   command.footer("Exits as `check` does. A missing shard is 3; a repeated or mismatched one is 2.");
   command.action([options] { return merge_shards(*options); });
 }

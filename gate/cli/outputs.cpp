@@ -8,6 +8,8 @@
 
 #include "gate/cli/console.hpp"
 #include "gate/render/html.hpp"
+#include "gate/render/junit.hpp"
+#include "gate/render/markdown.hpp"
 #include "gate/render/terminal.hpp"
 #include "gate/report/errors.hpp"
 #include "gate/report/files.hpp"
@@ -26,6 +28,8 @@ std::vector<Target> targets_of(const Outputs& outputs) {
   std::vector<Target> targets;
   if (outputs.json) targets.push_back({"--json", *outputs.json, report::to_json});
   if (outputs.html) targets.push_back({"--html", *outputs.html, render::html});
+  if (outputs.markdown) targets.push_back({"--markdown", *outputs.markdown, render::markdown});
+  if (outputs.junit) targets.push_back({"--junit", *outputs.junit, render::junit});
   return targets;
 }
 
@@ -35,6 +39,8 @@ void Outputs::add_options(const Command& command) {
   command.option("--json", "FILE", json,
                  "Write the report as JSON, with its samples (- for stdout)");
   command.option("--html", "FILE", html, "Write the report as one self-contained page");
+  command.option("--markdown", "FILE", markdown, "Write the report as Markdown");
+  command.option("--junit", "FILE", junit, "Write the report as JUnit XML");
 }
 
 void Outputs::prepare() const {

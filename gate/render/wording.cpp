@@ -24,8 +24,9 @@ int rank_of(const Cell& cell) {
 
 double speedup_of(const Cell& cell) { return cell.timing ? cell.timing->speedup : 1; }
 
-std::string interval_text(double low, double high) {
-  int decimals = high < 0.1 || high - low < 0.05 ? 3 : 2;
+/// Beside a speedup it has that figure's decimals, so that it never seems to leave the figure out.
+std::string interval_text(double low, double high, bool beside_speedup) {
+  int decimals = high < 0.1 || (!beside_speedup && high - low < 0.1) ? 3 : 2;
   if (low >= 10) decimals = low >= 100 ? 0 : 1;
   const double scale = std::pow(10, decimals);
   const auto end = [&](double scaled) {
@@ -51,9 +52,9 @@ std::string ruled_out(const Cell& cell, const report::Timing& timing) {
   if (!(slowdown < 10 && timing.speedup_high < 1000)) return "It rules out nothing yet.";
   const std::string slower =
       slowdown <= 0 ? "any slowdown" : "a slowdown of more than " + percent(slowdown);
-  const std::string faster = timing.speedup_high <= 1
-                                 ? "any speedup"
-                                 : "a speedup of more than " + ratio(timing.speedup_high);
+  const double high = timing.speedup_high;
+  const std::string gain = high < 2 ? percent(high - 1) : ratio(high);
+  const std::string faster = high <= 1 ? "any speedup" : "a speedup of more than " + gain;
   return fmt::format("At {} it rules out {} and {}.", percent(cell.confidence), slower, faster);
 }
 
@@ -115,7 +116,7 @@ CellText text_of(const Cell& cell) {
   text.base = duration(timing.base_ns);
   text.head = duration(timing.head_ns);
   text.speedup = is_changed(cell) ? ratio(timing.speedup) : "~";
-  text.interval = interval_text(timing.speedup_low, timing.speedup_high);
+  text.interval = interval_text(timing.speedup_low, timing.speedup_high, is_changed(cell));
   text.p_slower = probability(timing.p_slower);
   return text;
 }
@@ -169,11 +170,13 @@ std::string accept_option(const report::Finding& finding) {
 
 bool can_accept_error(const report::Finding& error) { return error.side == "base"; }
 
+std::string accept_lead_in(const report::Finding& finding) {
+  return finding.side == "base" ? "If head mends a broken base, run again with"
+                                : "If this is deliberate, run again with";
+}
+
 std::string accept_hint(const report::Finding& finding) {
-  return fmt::format(
-      "{}, run again with {}",
-      finding.side == "base" ? "If head mends a broken base" : "If this is deliberate",
-      accept_option(finding));
+  return accept_lead_in(finding) + " " + accept_option(finding);
 }
 
 std::string accepts_line(const report::Report& report) {

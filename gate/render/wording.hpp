@@ -53,9 +53,11 @@ std::string finding_title(const report::Finding& finding);
 std::string accept_option(const report::Finding& finding);
 /// Any failure can be accepted; of the errors, only a broken base.
 bool can_accept_error(const report::Finding& error);
-/// `If this is deliberate, run again with --accept attention:speed`
+/// `If this is deliberate, run again with`
+std::string accept_lead_in(const report::Finding& finding);
+/// That, and the option.
 std::string accept_hint(const report::Finding& finding);
-/// `--accept a:speed (from the label ...)`, or empty where none is in force.
+/// `Accepting attention:speed (from --accept)`, or empty where none is in force.
 std::string accepts_line(const report::Report& report);
 
 /// `main (0e941ce123)`

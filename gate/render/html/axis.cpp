@@ -53,7 +53,7 @@ double LogAxis::position(double value) const {
 }
 
 std::vector<double> LogAxis::ticks() const {
-  if (high_ / low_ < 4) return evenly_spaced(low_, high_);
+  if (high_ / low_ < 6) return evenly_spaced(low_, high_);
   std::vector<double> ticks = per_decade(low_, high_, {1, 2, 3, 5}, 1);
   if (ticks.size() > kMostTicks - 1) ticks = per_decade(low_, high_, {1, 2, 5}, 1);
   if (ticks.size() > kMostTicks) ticks = per_decade(low_, high_, {1, 3}, 1);

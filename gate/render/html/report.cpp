@@ -53,7 +53,10 @@ Html finding_body(const report::Finding& finding, bool hint) {
   body += markup_if_any("<pre>{}</pre>", lines_of(finding.log_tail));
   body += markup_if_any(R"(<p class="muted small">Replay</p><pre class="command">{}</pre>)",
                         finding.replay);
-  if (hint) body += markup(R"(<p class="muted small">{}</p>)", accept_hint(finding));
+  if (hint) {
+    body += markup(R"(<p class="muted small">{} <code class="command">{}</code></p>)",
+                   accept_lead_in(finding), accept_option(finding));
+  }
   return body;
 }
 

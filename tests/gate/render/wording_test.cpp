@@ -58,7 +58,7 @@ TEST_CASE("undecided says what it rules out, what would settle it, and how to ge
   report::Report report = sample::everything();
   // Four cells spent 20 s each; with the 40 s lacking and a margin, that is 150 s.
   CHECK(undecided_advice(report, report.cells[1]) ==
-        "At 95% it rules out a slowdown of more than 4.7% and a speedup of more than 1.01x. About "
+        "At 95% it rules out a slowdown of more than 4.7% and a speedup of more than 1.5%. About "
         "40 s more would probably settle it: set time_budget: 3m, or pass --time-budget 3m.");
   report.cells[1].timing.value().seconds_to_settle.reset();
   CHECK(undecided_advice(report, report.cells[1]).find("noise_band") != std::string::npos);
