@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <memory>
 
 #include "gate/cli/ci.hpp"
@@ -7,6 +10,25 @@
 #include "gate/report/json.hpp"
 
 namespace kg::cli {
+namespace {
+
+/// Far beyond any real run; it keeps a made-up file from holding a trusted job for long.
+constexpr std::size_t kMostEntries = 5000;
+
+report::Report load_untrusted(const std::string& path) {
+  report::Report report = report::load(path);
+  const std::size_t findings =
+      report.failures.size() + report.errors.size() + report.accepted.size();
+  if (std::max({report.kernels.size(), report.cells.size(), findings}) > kMostEntries) {
+    throw UsageError(
+        fmt::format("{} has more than {} kernels, cells or findings; gate and post "
+                    "it in parts, each with its own --check-name",
+                    path, kMostEntries));
+  }
+  return report;
+}
+
+}  // namespace
 
 void add_post(const Command& program) {
   struct Options {
@@ -24,7 +46,7 @@ void add_post(const Command& program) {
   command.action([options] {
     options->posting.prepare();
     forge::refuse_unsafe_trigger();
-    return options->posting.publish(report::load(options->report)) ? kExitPass : kExitNoVerdict;
+    return options->posting.publish(load_untrusted(options->report)) ? kExitPass : kExitNoVerdict;
   });
 }
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <set>
 #include <span>
 
 #include "gate/render/cost.hpp"
@@ -26,6 +26,7 @@ using report::Status;
 constexpr std::size_t kOpenCells = 12;
 constexpr std::size_t kOpenFindings = 3;
 constexpr std::size_t kOpenNotes = 8;
+constexpr std::size_t kLongestReplay = 2000;
 constexpr std::size_t kMostLogLines = 40;
 constexpr std::size_t kMostAcceptOptions = 6;
 
@@ -34,14 +35,11 @@ struct Allowance {
   std::size_t rows;
   std::size_t entries;
 };
-constexpr std::array<Allowance, 8> kAllowances{{{std::string::npos, std::string::npos},
-                                                {2000, 100},
-                                                {300, 20},
-                                                {200, 10},
-                                                {100, 5},
-                                                {40, 3},
-                                                {12, 1},
-                                                {0, 0}}};
+constexpr Allowance kEverything{std::string::npos, std::string::npos};
+
+Allowance larger(Allowance allowance) {
+  return {std::max(allowance.rows * 3 / 2, kOpenCells), allowance.entries * 3 / 2 + 1};
+}
 
 const char* icon_of(report::Verdict verdict) {
   if (verdict == report::Verdict::error) return "⚠️";
@@ -49,31 +47,39 @@ const char* icon_of(report::Verdict verdict) {
 }
 
 std::string verdict_cell(const Cell& cell) {
-  const std::string phrase = change_phrase(cell);
-  if (cell.verdict == report::Speed::slower) return "🔴 **" + phrase + "**";
+  if (cell.verdict == report::Speed::slower) return "🔴 **slower**";
   if (cell.verdict == report::Speed::faster) return "🟢 **faster**";
   return (cell.verdict == report::Speed::undecided ? "🟡 " : "⚪ ") +
          std::string(name_of(cell.verdict));
 }
 
+/// A comment is narrow: a value may wrap after its arrow, and nowhere else.
 std::string unbroken(const std::string& text) {
   std::string result;
-  for (const char letter : text) letter == ' ' ? result += "\u00A0" : result += letter;
+  for (const char letter : text) {
+    letter == ' ' && !result.ends_with("→") ? result += "\u00A0" : result += letter;
+  }
   return result;
 }
 
-std::string cell_table(std::span<const Cell* const> cells, bool one_kernel) {
+/// `only_kernel` is empty where there are several.
+std::string cell_table(std::span<const Cell* const> cells, const std::string& only_kernel) {
+  const auto stacked = [](const std::string& top, const std::string& below) {
+    return below == "-" ? top : fmt::format("{}<br><sub>{}</sub>", top, unbroken(below));
+  };
   std::string table =
-      markdown_row({"Cell", "Verdict", "Speedup", interval_heading({cells.begin(), cells.end()}),
-                    "P(slower)", "Base → head", "Peak memory"}) +
-      "|:--|:--|--:|--:|--:|--:|--:|\n";
+      markdown_row({only_kernel.empty() ? "Cell" : markdown_text(only_kernel, 80), "Verdict",
+                    stacked("Speedup", interval_heading({cells.begin(), cells.end()})), "P(slower)",
+                    stacked("Time", "base → head"), stacked("Memory", "peak")}) +
+      "|:--|:--|--:|--:|--:|--:|\n";
   for (const Cell* cell : cells) {
     const CellText text = text_of(*cell);
     const std::string memory = unbroken(text.memory);
     table += markdown_row(
-        {markdown_code(joined({one_kernel ? "" : cell->kernel, label_of(*cell)}, " / ")),
-         unbroken(verdict_cell(*cell)), text.speedup == "~" ? "\\~" : text.speedup,
-         unbroken(text.interval), html_escape(text.p_slower),
+        {markdown_code(joined({only_kernel.empty() ? cell->kernel : "", label_of(*cell)}, " / ")),
+         unbroken(verdict_cell(*cell)),
+         stacked(text.speedup == "~" ? "\\~" : text.speedup, text.interval),
+         html_escape(text.p_slower),
          text.base == "-" ? "-" : unbroken(text.base + " → " + text.head),
          cell->memory && cell->memory->over_limit ? "🔴\u00A0**" + memory + "**" : memory});
   }
@@ -88,10 +94,20 @@ std::string link(const std::string& text, const std::string& url) {
   return safe ? fmt::format("[{}]({})", text, url) : "";
 }
 
+/// What is the same at every length.
+struct Outline {
+  std::vector<Kernel> kernels;
+  std::vector<const Cell*> cells;
+  std::string sentence;
+};
+
 class Page {
  public:
-  Page(const Report& report, const MarkdownOptions& options, Allowance allowance)
-      : report_(report), options_(options), allowance_(allowance), kernels_(kernels_of(report)) {}
+  Page(const Report& report, const Outline& outline, const MarkdownOptions& options,
+       Allowance allowance)
+      : report_(report), outline_(outline), options_(options), allowance_(allowance) {}
+
+  [[nodiscard]] bool shortened() const { return shortened_; }
 
   std::string render() {
     std::string page = verdict();
@@ -126,22 +142,22 @@ class Page {
   [[nodiscard]] std::string verdict() const {
     return fmt::format("### {} {}: {}\n\n{}\n\nBase {} → head {}\n\n",
                        icon_of(report::verdict_of(report_)), markdown_text(options_.name, 120),
-                       verdict_word(report_), markdown_text(closing_sentence(report_), 400),
+                       verdict_word(report_), markdown_text(outline_.sentence, 400),
                        markdown_code(revision_name(report_.base), 80),
                        markdown_code(revision_name(report_.head), 80));
   }
 
   std::string cells() {
-    const std::vector<const Cell*> all = worst_first(report_);
+    const std::vector<const Cell*>& all = outline_.cells;
     const auto measured = [](const Cell* cell) { return cell->timing || cell->memory; };
     const auto shown = first(all, allowance_.rows);
     if (std::ranges::none_of(all, measured) || shown.empty()) return "";
-    const bool one_kernel = kernels_.size() == 1;
+    const std::string only_kernel = outline_.kernels.size() == 1 ? outline_.kernels[0].name : "";
     const std::size_t open = std::min(shown.size(), kOpenCells);
-    std::string text = cell_table(shown.first(open), one_kernel);
+    std::string text = cell_table(shown.first(open), only_kernel);
     if (shown.size() > open) {
       text += markdown_folded(counted(shown.size() - open, "more cell"),
-                              cell_table(shown.subspan(open), one_kernel));
+                              cell_table(shown.subspan(open), only_kernel));
     }
     if (shown.size() < all.size()) {
       text += fmt::format("{} not shown; the worst come first.\n\n",
@@ -151,7 +167,7 @@ class Page {
   }
 
   std::string finding(const Finding& found) {
-    std::string text = fmt::format("**{}**<br>\n{}\n\n", markdown_text(finding_title(found), 240),
+    std::string text = fmt::format("**{}**<br>{}\n\n", markdown_text(finding_title(found), 240),
                                    markdown_text(found.message));
     const auto details = first(found.details, allowance_.rows / 2);
     for (const std::string& detail : details) text += "- " + markdown_text(detail) + '\n';
@@ -159,8 +175,7 @@ class Page {
     std::vector<std::string> log = plain_lines(found.log_tail);
     std::ranges::reverse(log);
     log.resize(std::min(log.size(), kMostLogLines));
-    const auto tail =
-        first(log, allowance_.entries == std::string::npos ? log.size() : allowance_.entries * 4);
+    const auto tail = first(log, allowance_.rows / 2);
     if (!tail.empty()) {
       text +=
           markdown_folded("The end of its output", markdown_block({tail.rbegin(), tail.rend()}));
@@ -185,26 +200,32 @@ class Page {
 
   std::string notes() {
     std::vector<std::string> lines;
+    const auto full = [&] { return lines.size() > allowance_.rows / 2; };
     const auto add = [&](const std::string& subject, const std::string& note) {
-      if (!note.empty()) lines.push_back(fmt::format("- {}{}\n", subject, markdown_text(note)));
+      if (!note.empty() && !full()) {
+        lines.push_back(fmt::format("- {}{}\n", subject, markdown_text(note)));
+      }
     };
     add("", accepts_line(report_));
     for (const std::string& difference : report_.config_differences) {
       add("**Config:** base's was used; head's differs: ", difference);
     }
-    for (const Kernel& kernel : kernels_) {
+    for (const Kernel& kernel : outline_.kernels) {
+      if (!kernel.cost || full()) continue;
       add("**Cost** of " + markdown_code(kernel.name) + ": ", cost_line(report_, kernel));
     }
     for (const report::Warning& warning : report_.warnings) {
       add("**Warning:** ", joined({warning.observation, warning.cause, warning.remedy}, " "));
     }
-    for (const Kernel& kernel : kernels_) {
+    for (const Kernel& kernel : outline_.kernels) {
+      if (full()) break;
       const std::string subject = markdown_code(kernel.name) + ": ";
       add(subject, presence_note(kernel));
       add(subject, reference_note(kernel));
       for (const std::string& note : kernel.notes) add(subject, note);
     }
-    for (const Cell* cell : worst_first(report_)) {
+    for (const Cell* cell : outline_.cells) {
+      if (full()) break;
       const std::string subject = markdown_code(cell->id) + ": ";
       add(subject, undecided_advice(report_, *cell));
       add(subject, host_times(*cell));
@@ -223,7 +244,7 @@ class Page {
 
   std::string profiles() {
     std::string text;
-    const std::vector<const Cell*> explained = cells_to_explain(worst_first(report_));
+    const std::vector<const Cell*> explained = cells_to_explain(outline_.cells);
     for (const Cell* cell : allowed(explained)) {
       const std::vector<OpChange> changes = profile_difference(*cell);
       if (changes.empty()) continue;
@@ -245,7 +266,7 @@ class Page {
                                        {Status::pass, "passed"},
                                        {Status::skipped, "skipped"}}) {
       std::ptrdiff_t count = 0;
-      for (const Kernel& kernel : kernels_) {
+      for (const Kernel& kernel : outline_.kernels) {
         count += std::ranges::count(kernel.checks, status, &report::CheckResult::status);
       }
       if (count > 0) tally.push_back(fmt::format("{} {}", count, word));
@@ -255,7 +276,7 @@ class Page {
 
   std::string audit() {
     std::vector<const Kernel*> audited;
-    for (const Kernel& kernel : kernels_) {
+    for (const Kernel& kernel : outline_.kernels) {
       if (!kernel.checks.empty()) audited.push_back(&kernel);
     }
     std::ranges::stable_partition(audited, [](const Kernel* kernel) {
@@ -290,7 +311,7 @@ class Page {
   std::string provenance() {
     const std::string machine = machine_line(report_.machine);
     std::string text = machine.empty() ? "" : "- Machine: " + markdown_text(machine, 200) + '\n';
-    for (const Kernel& kernel : allowed(kernels_)) {
+    for (const Kernel& kernel : allowed(outline_.kernels)) {
       text += side_line(kernel, "base", kernel.base) + side_line(kernel, "head", kernel.head);
     }
     return text.empty() ? "" : markdown_folded("What ran", text);
@@ -308,12 +329,12 @@ class Page {
         std::ranges::find_if(reasons, [](const Finding& found) { return !found.replay.empty(); });
     text += replay == reasons.end() ? "\n\n"
                                     : " To see it on your machine:\n\n" +
-                                          markdown_block(plain_lines(replay->replay), "sh");
+                                          markdown_block({replay->replay}, "text", kLongestReplay);
     std::vector<std::string> options;
+    std::set<std::string> seen;
     for (const Finding& found : reasons) {
-      const std::string option = markdown_code(accept_option(found));
-      if ((failed || can_accept_error(found)) && std::ranges::count(options, option) == 0) {
-        options.push_back(option);
+      if ((failed || can_accept_error(found)) && seen.insert(accept_option(found)).second) {
+        options.push_back(markdown_code(accept_option(found)));
       }
       if (options.size() > kMostAcceptOptions) {
         options.back() = "and so on";
@@ -327,9 +348,9 @@ class Page {
   }
 
   const Report& report_;
+  const Outline& outline_;
   const MarkdownOptions& options_;
   Allowance allowance_;
-  std::vector<Kernel> kernels_;
   bool shortened_ = false;
 };
 
@@ -340,12 +361,18 @@ std::string headline(const Report& report) {
 }
 
 std::string markdown(const Report& report, const MarkdownOptions& options) {
+  const Outline outline{kernels_of(report), worst_first(report), closing_sentence(report)};
   // Cutting the text instead could leave a fence or a fold open, and would lose the last section.
-  for (const Allowance allowance : kAllowances) {
-    std::string page = Page(report, options, allowance).render();
-    if (page.size() <= options.max_bytes) return page;
+  // Growing it keeps the work in step with the limit, however large the report.
+  std::string fitting = verdict_word(report) + '\n';
+  for (Allowance allowance = options.max_bytes == std::string::npos ? kEverything : Allowance{0, 0};
+       ; allowance = larger(allowance)) {
+    Page page(report, outline, options, allowance);
+    std::string text = page.render();
+    if (text.size() > options.max_bytes) return fitting;
+    if (!page.shortened()) return text;
+    fitting = std::move(text);
   }
-  return verdict_word(report) + '\n';
 }
 
 std::string markdown(const Report& report) { return markdown(report, {}); }

@@ -13,7 +13,6 @@ namespace {
 /// Forges look for mentions and links after Markdown's escapes are undone, so those cannot stop
 /// them. A word joiner, which has no width, does.
 constexpr std::string_view kJoiner = "\u2060";
-constexpr std::size_t kLongestBlockLine = 400;
 
 bool among(char letter, std::string_view letters) {
   return letters.find(letter) != std::string_view::npos;
@@ -77,10 +76,11 @@ std::string markdown_code(std::string_view text, std::size_t width) {
   return tame && !line.empty() ? '`' + line + '`' : markdown_text(text, width);
 }
 
-std::string markdown_block(const std::vector<std::string>& lines, std::string_view language) {
+std::string markdown_block(const std::vector<std::string>& lines, std::string_view language,
+                           std::size_t width) {
   std::string block = fmt::format("```{}\n", language);
   for (const std::string& text : lines) {
-    std::string line = one_line(text, kLongestBlockLine);
+    std::string line = one_line(text, width);
     // GitLab has found quick actions by pattern, which a fence does not always stop.
     const std::size_t first = line.find_first_not_of(' ');
     if (first != std::string::npos && among(line[first], "`/")) line.insert(first, kJoiner);

@@ -15,7 +15,7 @@ std::string markdown_text(std::string_view text, std::size_t width = 600);
 std::string markdown_code(std::string_view text, std::size_t width = 160);
 /// A fenced block that none of the lines can close. It ends in a blank line.
 std::string markdown_block(const std::vector<std::string>& lines,
-                           std::string_view language = "text");
+                           std::string_view language = "text", std::size_t width = 400);
 
 /// These take Markdown, so their cells and content must be escaped already.
 std::string markdown_row(const std::vector<std::string>& cells);

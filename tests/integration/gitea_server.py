@@ -159,7 +159,9 @@ class Hosted:
         wait_for(noticed, f"the push of {branch}")
 
     def open_pull(self, branch):
-        return self.api("POST", "/pulls", {"head": branch, "base": "main", "title": branch})["number"]
+        return self.api("POST", "/pulls", {"head": branch, "base": "main", "title": branch})[
+            "number"
+        ]
 
     def merge(self, number, style="merge"):
         """Returns the commit that the merge put on main."""
@@ -196,7 +198,9 @@ class Hosted:
 
     def pull_request_job(self, number):
         pull = self.api("GET", f"/pulls/{number}")
-        return self.job("pull_request", pull["head"]["sha"], {"number": number, "pull_request": pull})
+        return self.job(
+            "pull_request", pull["head"]["sha"], {"number": number, "pull_request": pull}
+        )
 
     def push_job(self, before, after):
         return self.job("push", after, {"ref": "refs/heads/main", "before": before, "after": after})
