@@ -1,10 +1,13 @@
 #include "gate/report/merge.hpp"
 
+#include <algorithm>
+#include <filesystem>
 #include <memory>
 
 #include "gate/cli/ci.hpp"
 #include "gate/cli/commands.hpp"
 #include "gate/cli/outputs.hpp"
+#include "gate/report/errors.hpp"
 #include "gate/report/json.hpp"
 
 namespace kg::cli {
@@ -16,12 +19,30 @@ struct MergeOptions {
   PostOptions posting;
 };
 
+/// A folder stands for every .json file below it, which is how CI systems hand over artifacts.
+std::vector<std::string> files_at(const std::string& path) {
+  std::error_code unreadable;
+  if (!std::filesystem::is_directory(path, unreadable)) return {path};
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(path)) {
+    if (entry.is_regular_file() && entry.path().extension() == ".json")
+      files.push_back(entry.path());
+  }
+  if (files.empty()) {
+    throw UsageError(path +
+                     " holds no .json file; see whether the shards' jobs kept their reports");
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 int merge_shards(const MergeOptions& options) {
   options.outputs.prepare();
   options.posting.prepare();
   std::vector<report::ShardReport> shards;
-  shards.reserve(options.files.size());
-  for (const std::string& file : options.files) shards.push_back({file, report::load(file)});
+  for (const std::string& path : options.files) {
+    for (const std::string& file : files_at(path)) shards.push_back({file, report::load(file)});
+  }
   const report::Report whole = report::merge(std::move(shards));
   const int exit_code = options.outputs.write(whole);
   options.posting.publish(whole);
@@ -34,7 +55,8 @@ void add_merge(const Command& program) {
   const auto options = std::make_shared<MergeOptions>();
   const Command command =
       program.subcommand("merge", "Join the reports of `check --shard I/N` into one verdict");
-  command.required("shards", "SHARD.json...", options->files, "Each shard's JSON report");
+  command.required("shards", "SHARD.json...", options->files,
+                   "Each shard's JSON report, or a folder of them");
   options->outputs.add_options(command);
   options->posting.add_options(command);
   command.footer("Exits as `check` does. A missing shard is 3; a repeated or mismatched one is 2.");

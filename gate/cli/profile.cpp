@@ -40,7 +40,7 @@ std::optional<std::filesystem::path> trace_file(const ProfileOptions& options) {
     throw UsageError("--trace needs a file, since each cell gets one of its own");
   }
   report::require_writable(*options.trace);
-  const std::filesystem::path file = std::filesystem::absolute(*options.trace);
+  std::filesystem::path file = std::filesystem::absolute(*options.trace);
   std::filesystem::create_directories(file.parent_path());
   return file;
 }

@@ -183,9 +183,10 @@ class Reader {
       value = json.get<T>();
     } else if constexpr (kIsList<T>) {
       expect(json.is_array(), path, "a list");
+      std::string item_path = path + "[]";
       for (const auto& item : json) {
-        const std::string item_path =
-            item.is_object() ? fmt::format("{}[{}]", path, value.size()) : path + "[]";
+        // Samples are too many to name one by one.
+        if (!item.is_number()) item_path = fmt::format("{}[{}]", path, value.size());
         read(item, item_path, value.emplace_back());
       }
     } else {

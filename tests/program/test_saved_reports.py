@@ -68,6 +68,12 @@ def test_merge_needs_each_shard_of_one_run_once(project):
     assert project.run("merge", "1.json", "other.json").code == 2
 
 
+def test_merge_takes_a_folder_of_artifacts(project):
+    project.write({"in/a/r.json": shard(1), "in/b/r.json": shard(2), "in/b/r.html": "", "no/x": ""})
+    assert len(project.run("merge", "in", json_report=True).verdicts) == 2
+    assert project.run("merge", "no").code == 2
+
+
 def test_merge_in_a_step_writes_its_summary_and_outlives_a_failed_post(project):
     project.write({"1.json": shard(1), "2.json": shard(2)})
     summary = project.path / "summary.md"
