@@ -36,7 +36,7 @@ struct PostOptions {
   void prepare() const;
   /// Writes the step's summary and outputs where there is a step, and with --post posts the report.
   /// Trouble goes to standard error and is not thrown; the result says whether the post succeeded.
-  bool publish(const report::Report& report) const;  // NOLINT(modernize-use-nodiscard)
+  bool publish(const report::Report& report) const;
 };
 
 }  // namespace kg::cli

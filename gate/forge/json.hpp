@@ -16,9 +16,9 @@ namespace kg::forge {
 class Json {
  public:
   Json();
-  Json(const char* text) : Json(std::string(text)) {}  // NOLINT(google-explicit-constructor)
-  Json(const std::string& text);                       // NOLINT(google-explicit-constructor)
-  Json(std::int64_t number);                           // NOLINT(google-explicit-constructor)
+  Json(const char* text) : Json(std::string(text)) {}
+  Json(const std::string& text);
+  Json(std::int64_t number);
   /// Leaves out fields that are null or empty text.
   static Json object(const std::vector<std::pair<std::string, Json>>& fields);
   static Json array(const std::vector<Json>& items);

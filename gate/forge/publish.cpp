@@ -85,9 +85,9 @@ class Poster {
     if (!error.denied) return "";
     if (error.status == 401) return "The token is wrong or has expired";
     if (api_.gitlab()) return "GITLAB_TOKEN needs the `api` scope and the Developer role";
-    const std::string needs = event_.site.service == Service::gitea
-                                  ? fmt::format("The token needs the scope {}", right.gitea)
-                                  : fmt::format("The job needs the permission {}", right.github);
+    std::string needs = event_.site.service == Service::gitea
+                            ? fmt::format("The token needs the scope {}", right.gitea)
+                            : fmt::format("The job needs the permission {}", right.github);
     if (!event_.from_fork) return needs;
     return needs +
            ", which a fork's run never gets: publish its report with `kernelgate post` "

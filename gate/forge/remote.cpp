@@ -74,7 +74,7 @@ std::optional<std::string> Remote::merge_base(const std::string& one,
                                               const std::string& other) const {
   const std::vector<std::string> steps{"--deepen=32", "--deepen=512", "--unshallow"};
   for (std::size_t step = 0;; ++step) {
-    const std::string found = first_word(repository_.attempt({"merge-base", one, other}).output);
+    std::string found = first_word(repository_.attempt({"merge-base", one, other}).output);
     // A cut between either commit and this ancestor could hide a later one.
     const bool sure =
         !found.empty() &&

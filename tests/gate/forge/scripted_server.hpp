@@ -26,7 +26,7 @@ class ScriptedServer {
   explicit ScriptedServer(std::map<std::string, Reply> replies) : replies_(std::move(replies)) {
     sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
-    auto* generic = static_cast<sockaddr*>(static_cast<void*>(&address));
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
     if (bind(listener_.get(), generic, size) != 0 || listen(listener_.get(), 4) != 0 ||
         getsockname(listener_.get(), generic, &size) != 0) {
       harness::throw_errno("listen");
