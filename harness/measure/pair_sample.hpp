@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/model/vocabulary.hpp"
+
+namespace kg::harness {
+
+/// One side's block of timed calls.
+struct BlockTimes {
+  std::vector<double> ns;
+  /// The time on the gate's clock that the worker's times do not explain.
+  double unexplained_ns = 0;
+};
+
+/// What one fresh pair of workers measured.
+struct PairSample {
+  std::vector<PerSide<BlockTimes>> rounds;
+  /// Sums over the timed calls.
+  PerSide<double> host_ns{};
+  /// Added to a side's calls, since the gate's clock saw it spent.
+  PerSide<double> charged_ns{};
+  PerSide<bool> recompiled{};
+  int throttled_rounds = 0;
+  /// Of the workers' main threads, in seconds.
+  double running = 0;
+  double waiting = 0;
+};
+
+/// A worker's clock is believed only as far as the gate's agrees. Both sides spend the same around
+/// their calls, on copies and messages. Where one side spends clearly more in every block, that
+/// is work hidden from the timer, and it is added to that side's calls.
+void charge_hidden_time(PairSample& sample);
+
+}  // namespace kg::harness

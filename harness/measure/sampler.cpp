@@ -1,0 +1,197 @@
+#include "harness/measure/sampler.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "harness/process/machine.hpp"
+
+namespace kg::harness {
+namespace {
+
+/// How long a new kernel is watched for signs of warming up.
+constexpr double kWatchSeconds = 0.3;
+constexpr double kLongestWatchSeconds = 5;
+constexpr std::size_t kLeastWatchedCalls = 64;
+/// A warm-up that takes longer is done once, in the workers that the pairs are forked from.
+constexpr double kLongWarmupNanoseconds = 100e6;
+
+double sum_of(const std::vector<double>& values) {
+  return std::reduce(values.begin(), values.end());
+}
+
+/// The lower quartile of the later half, which neither warm-up nor a busy moment moves.
+double settled_ns(const std::vector<double>& ns) {
+  std::vector<double> late(ns.begin() + static_cast<std::ptrdiff_t>(ns.size() / 2), ns.end());
+  std::ranges::sort(late);
+  return late[late.size() / 4];
+}
+
+BlockTimes times_of(const Block& block, bool lead_in) {
+  BlockTimes times;
+  double host_ns = 0;
+  for (const Outcome& call : std::span(block.calls).subspan(lead_in ? 1 : 0)) {
+    times.ns.push_back(call.ns);
+    host_ns += call.host_ns;
+  }
+  // The lead-in is taken to cost what the other calls do, so that it can hide nothing either.
+  const double calls =
+      static_cast<double>(block.calls.size()) / static_cast<double>(times.ns.size());
+  times.unexplained_ns = block.outer_ns - host_ns * calls;
+  return times;
+}
+
+}  // namespace
+
+Sampler::Sampler(Subject& subject, Runtime runtime, Sizes sizes, bool compares)
+    : subject_(subject),
+      runtime_(runtime),
+      sizes_(std::move(sizes)),
+      compares_(compares),
+      random_(derive(derive(subject.seed, name_of(runtime)), "timing at " + describe(sizes_))) {}
+
+Inputs Sampler::fresh_inputs() {
+  return subject_.maker.make({.sizes = sizes_, .seed = random_.next()});
+}
+
+PerSide<Block> Sampler::round(int calls, Side first) {
+  std::vector<Inputs> inputs;
+  inputs.reserve(static_cast<std::size_t>(calls));
+  for (int call = 0; call < calls; ++call) inputs.push_back(fresh_inputs());
+  const CallOptions options{.reseed_all = subject_.judge.traits.random};
+  PerSide<Block> blocks;
+  for (const Side side : {first, other(first)}) {
+    blocks[side] = runner(side).run(inputs, runtime_, options);
+  }
+  for (std::size_t call = 0; compares_ && call < inputs.size(); ++call) {
+    compare(inputs[call], blocks.base.calls[call], blocks.head.calls[call]);
+  }
+  return blocks;
+}
+
+void Sampler::compare(const Inputs& inputs, const Outcome& bases, const Outcome& heads) {
+  ++calls_compared_;
+  Judge& judge = subject_.judge;
+  const bool independent = subject_.crew.contract().reference.has_value();
+  if (independent && judge.close(inputs, bases, heads)) return;
+  const Ruling ruling = judge.rule_repeatedly(
+      inputs, independent ? subject_.expected(inputs, runtime_) : bases, heads);
+  if (ruling.is_wrong()) {
+    Examination::fail({.sizes = sizes_}, {ruling.message + " while it is timed", ruling.details});
+  }
+}
+
+PerSide<std::vector<double>> Sampler::warm_up(int calls) {
+  // As large as a timed block, so that each page of those is touched here first.
+  const int most = schedule_.calls_per_block + (schedule_.lead_in ? 1 : 0);
+  PerSide<std::vector<double>> ns;
+  for (; calls > 0; calls -= most) {
+    const PerSide<Block> blocks =
+        round(std::min(calls, most), random_.coin() ? Side::base : Side::head);
+    for (const Side side : kSides) {
+      for (const Outcome& call : blocks[side].calls) ns[side].push_back(call.host_ns);
+    }
+  }
+  return ns;
+}
+
+void Sampler::calibrate() {
+  const std::size_t bytes = fresh_inputs().bytes();
+  subject_.crew.retire_pair();
+  PerSide<std::vector<double>> ns;
+  const Stopwatch clock;
+  int settling = 0;
+  for (bool enough = false; !enough;) {
+    const auto more = warm_up(schedule_.calls_per_block);
+    for (const Side side : kSides)
+      ns[side].insert(ns[side].end(), more[side].begin(), more[side].end());
+    const double call_ns = std::max(settled_ns(ns.base), settled_ns(ns.head));
+    schedule_ = schedule_for(call_ns, bytes);
+    settling = std::max(calls_to_settle(ns.base), calls_to_settle(ns.head));
+    const bool still_falling = static_cast<std::size_t>(settling) * 2 > ns.base.size();
+    // A kernel that is slow at first looks like a slow kernel, so even those get a few looks.
+    const bool seen_little =
+        ns.base.size() < kLeastWatchedCalls && clock.seconds() < 2 * kWatchSeconds;
+    const double patience = still_falling ? kLongestWatchSeconds : kWatchSeconds;
+    enough = clock.seconds() > patience && !seen_little && (ns.base.size() > 1 || call_ns > 4e9);
+  }
+  const int wanted = subject_.crew.contract().warmup_calls.value_or(settling + settling / 2);
+  const auto early = [&](Side side) {
+    const std::size_t count = std::min(static_cast<std::size_t>(wanted), ns[side].size());
+    return sum_of({ns[side].begin(), ns[side].begin() + static_cast<std::ptrdiff_t>(count)});
+  };
+  if (std::max(early(Side::base), early(Side::head)) > kLongWarmupNanoseconds) {
+    long_warmup_calls_ = wanted;
+  } else {
+    schedule_.warmup_calls = std::max(schedule_.warmup_calls, wanted);
+  }
+  calibrated_ = true;
+}
+
+void Sampler::prepare() {
+  const Side first = random_.coin() ? Side::base : Side::head;
+  for (const Side side : {first, other(first)}) {
+    runner(side).retire();
+    runner(side).prepare(fresh_inputs(), runtime_);
+  }
+  if (!calibrated_) calibrate();
+  if (long_warmup_calls_ == 0) return;
+  subject_.crew.retire_pair();
+  warm_up(long_warmup_calls_);
+  inherits_warmth_ = true;
+  for (const Side side : kSides) {
+    inherits_warmth_ = runner(side).fork_from_current(fresh_inputs(), runtime_) && inherits_warmth_;
+  }
+}
+
+PairSample Sampler::sample() {
+  // A random length, so that a kernel's rhythm cannot fall in step with the blocks.
+  const int extra = schedule_.lead_in ? static_cast<int>(random_.below(4)) : 0;
+  warm_up(schedule_.warmup_calls + extra + (inherits_warmth_ ? 0 : long_warmup_calls_));
+
+  const bool takes_turns = subject_.crew.takes_turns();
+  const bool watches_compiler = is_compiled(runtime_) && schedule_.warmup_calls > 0 && !takes_turns;
+  PerSide<int> graphs{};
+  for (const Side side : kSides) {
+    if (watches_compiler) graphs[side] = runner(side).inspect().compiler.graphs;
+  }
+  std::vector<Side> openers;
+  for (int index = 0; index < schedule_.rounds; index += 2) {
+    openers.push_back(random_.coin() ? Side::base : Side::head);
+    openers.push_back(other(openers.back()));
+  }
+  openers.resize(static_cast<std::size_t>(schedule_.rounds));
+
+  PairSample sample;
+  const bool lead_in = schedule_.lead_in || takes_turns;
+  for (const Side first : openers) {
+    const int calls = schedule_.calls_per_block + (lead_in ? 1 : 0);
+    PerSide<Block> blocks = round(calls, first);
+    const auto throttled = [&] {
+      return std::ranges::any_of(blocks.base.calls, &Outcome::throttled) ||
+             std::ranges::any_of(blocks.head.calls, &Outcome::throttled);
+    };
+    // Up to a cap: a device that is always throttled is measured as it is, with a warning.
+    for (; throttled() && sample.throttled_rounds < schedule_.rounds; ++sample.throttled_rounds) {
+      blocks = round(calls, first);
+    }
+    sample.rounds.push_back({times_of(blocks.base, lead_in), times_of(blocks.head, lead_in)});
+    for (const Side side : kSides) {
+      for (const Outcome& call : std::span(blocks[side].calls).subspan(lead_in ? 1 : 0)) {
+        sample.host_ns[side] += call.host_ns;
+      }
+    }
+  }
+  if (!takes_turns) charge_hidden_time(sample);
+
+  for (const Side side : kSides) {
+    if (watches_compiler)
+      sample.recompiled[side] = runner(side).inspect().compiler.graphs > graphs[side];
+    const Scheduling scheduling =
+        takes_turns ? Scheduling{} : scheduling_of(runner(side).worker().process().pid());
+    sample.running += scheduling.running;
+    sample.waiting += scheduling.waiting;
+  }
+  return sample;
+}
+
+}  // namespace kg::harness

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "harness/checks/examination.hpp"
+#include "harness/measure/pair_sample.hpp"
+#include "harness/measure/schedule.hpp"
+
+namespace kg::harness {
+
+/// Times one cell: a pair of workers in, a sample out. Every call gets new values, the same on
+/// both sides, and head's results are compared with base's.
+class Sampler {
+ public:
+  Sampler(Subject& subject, Runtime runtime, Sizes sizes, bool compares);
+
+  /// Ordinary inputs that no call has had.
+  Inputs fresh_inputs();
+  /// Finds the schedule, the first time, and has slow start-up done once for the pairs to come.
+  void prepare();
+  /// With the workers as they are: the caller retires them. Throws Failure and Fault.
+  PairSample sample();
+
+  [[nodiscard]] const Schedule& schedule() const { return schedule_; }
+  [[nodiscard]] int calls_compared() const { return calls_compared_; }
+
+ private:
+  PerSide<Block> round(int calls, Side first);
+  void compare(const Inputs& inputs, const Outcome& bases, const Outcome& heads);
+  /// Untimed calls in blocks. Gives their times.
+  PerSide<std::vector<double>> warm_up(int calls);
+  void calibrate();
+  Runner& runner(Side side) { return subject_.crew.side(side); }
+
+  Subject& subject_;
+  Runtime runtime_;
+  Sizes sizes_;
+  bool compares_;
+  Random random_;
+  Schedule schedule_;
+  bool calibrated_ = false;
+  /// Whether pairs are forks of workers that have warmed up for them.
+  bool inherits_warmth_ = false;
+  int long_warmup_calls_ = 0;
+  int calls_compared_ = 0;
+};
+
+}  // namespace kg::harness

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace kg::harness {
+
+/// How one pair of workers spends its life.
+struct Schedule {
+  int warmup_calls = 1;
+  int rounds = 2;
+  int calls_per_block = 1;
+  /// Whether an untimed call opens each block, to take the cost of waking up.
+  bool lead_in = false;
+};
+
+/// For a kernel whose slower side takes `call_ns`, and whose inputs take `bytes`.
+Schedule schedule_for(double call_ns, std::size_t bytes);
+
+/// How many of a new process's calls passed before their times settled.
+int calls_to_settle(const std::vector<double>& ns);
+
+}  // namespace kg::harness

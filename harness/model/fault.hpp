@@ -1,0 +1,27 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include "harness/model/vocabulary.hpp"
+
+namespace kg::harness {
+
+/// A side's code did not give an answer. what() goes after a subject: `raised ValueError: ...`.
+struct Fault : std::runtime_error {
+  enum class Kind { raised, died, timed_out, wrong_code, no_device, device_full, no_worker };
+
+  Fault(Kind kind, Side side, const std::string& what, std::string log_tail = "")
+      : std::runtime_error(what), kind(kind), side(side), log_tail(std::move(log_tail)) {}
+
+  /// Whether it says something about the kernel, and not about the machine or the set-up.
+  [[nodiscard]] bool is_the_kernels() const {
+    return kind != Kind::wrong_code && kind != Kind::no_device && kind != Kind::no_worker;
+  }
+
+  Kind kind;
+  Side side;
+  std::string log_tail;
+};
+
+}  // namespace kg::harness

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "harness/tensors/tensor.hpp"
+
+namespace kg::harness {
+
+/// Of a tensor's finite values.
+struct Summary {
+  std::int64_t finite = 0;
+  std::int64_t not_finite = 0;
+  double least = 0;
+  double greatest = 0;
+  double mean = 0;
+  double deviation = 0;
+  /// The mean size, without the large negative filler of a mask.
+  double magnitude = 0;
+  bool whole_numbers = true;
+};
+
+/// Attention masks fill with -1e4, -1e9 or the least number in place of minus infinity.
+inline constexpr double kMaskFiller = -9000;
+
+Summary summarise(const Tensor& tensor);
+
+}  // namespace kg::harness

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/model/kernel_spec.hpp"
+
+namespace kg::harness {
+
+/// The values that a kernel's named sizes may take.
+class SizeSpace {
+ public:
+  explicit SizeSpace(std::vector<Dim> dims) : dims_(std::move(dims)) {}
+
+  /// The allowed value nearest to `wanted`. Zero only where `wanted` is and the size may be.
+  [[nodiscard]] std::int64_t nearest(const std::string& name, std::int64_t wanted) const;
+  [[nodiscard]] Sizes with(Sizes sizes, const std::string& name, std::int64_t wanted) const;
+  /// Every size cut to `most`, as far as it may be.
+  [[nodiscard]] Sizes capped(Sizes sizes, std::int64_t most) const;
+  /// The largest size that can shrink, halved; nothing if none can. No size goes below `least`.
+  [[nodiscard]] std::optional<Sizes> halved(const Sizes& sizes, std::int64_t least) const;
+
+ private:
+  std::vector<Dim> dims_;
+};
+
+}  // namespace kg::harness

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/fault.hpp"
+#include "harness/model/kernel_spec.hpp"
+#include "harness/process/channel.hpp"
+#include "harness/process/command.hpp"
+
+namespace kg::harness {
+
+struct Limits {
+  Seconds time{120};
+  std::uint64_t memory = UINT64_MAX;
+};
+
+/// A process that speaks the worker protocol. It is frozen except while it answers a request: its
+/// idle threads then disturb no other, and it cannot see inputs before the gate's clock runs.
+class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
+ public:
+  /// Starts a server. It does not wait for it to be ready.
+  explicit WorkerProcess(const Command& command);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess();
+
+  /// A copy of this process, whose faults are laid to `side`. It keeps its parent alive.
+  std::shared_ptr<WorkerProcess> fork(Side side, const Limits& limits);
+
+  struct Reply {
+    std::string text;
+    /// From before the process was woken until its answer had come.
+    double ns = 0;
+  };
+  /// Throws Fault if the process dies or passes a limit.
+  Reply ask(const std::string& request, const Limits& limits,
+            const std::vector<int>& descriptors = {});
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] Fault fault(Fault::Kind kind, const std::string& what) const;
+  /// Begins to end it, so that several can be torn down at once.
+  void kill() const;
+
+ private:
+  WorkerProcess(std::shared_ptr<WorkerProcess> parent, Side side, Channel channel);
+  Reply await(const Limits& limits);
+  void signal(int number) const;
+  std::string reap();
+
+  std::shared_ptr<WorkerProcess> parent_;
+  Side side_ = Side::base;
+  MemoryFile log_;
+  std::optional<Channel> channel_;
+  std::optional<Child> child_;
+  pid_t pid_ = 0;
+  std::optional<std::string> ending_;
+};
+
+}  // namespace kg::harness

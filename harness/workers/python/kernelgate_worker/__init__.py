@@ -1,0 +1,1 @@
+"""Runs inside the user's interpreter. It loads, calls, times and reports; it decides nothing."""

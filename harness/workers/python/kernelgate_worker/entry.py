@@ -1,0 +1,88 @@
+"""What a kernel's file offers: a function, a module's class, or the KernelBench form."""
+
+from __future__ import annotations
+
+import inspect
+import random
+import sys
+from collections.abc import Callable
+from types import CodeType, ModuleType
+from typing import Any
+
+import torch
+
+from .channel import Message
+from .loading import Tree, attribute_of
+
+Arguments = tuple[list[Any], dict[str, Any]]
+_BATCH_GLOBAL = "batch_size"
+
+
+def reseed(seed: int, everything: bool = True) -> None:
+    torch.default_generator.manual_seed(seed)
+    if everything:
+        random.seed(seed)
+        if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+            torch.cuda.manual_seed_all(seed)
+        if numpy_random := sys.modules.get("numpy.random"):
+            numpy_random.seed(seed % 2**32)
+
+
+def call_with_known(function: Callable[..., Any], offered: dict[str, Any]) -> Any:
+    """Pass only the arguments that the function asks for."""
+    parameters = inspect.signature(function).parameters
+    takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    return function(**{k: v for k, v in offered.items() if takes_all or k in parameters})
+
+
+class Entry:
+    def __init__(self, tree: Tree, request: Message) -> None:
+        symbol = request["entry"]
+        self._module: ModuleType = tree.module(symbol)
+        offered = [name for name in request["default_entries"] if hasattr(self._module, name)]
+        self._target = attribute_of(self._module, symbol["attribute"] or [*offered, "run"][0])
+        self.has_own_inputs = request["own_inputs"] and hasattr(self._module, "get_inputs")
+        self.needs_construction = inspect.isclass(self._target) or request["has_init"]
+        self.has_state = self.needs_construction or isinstance(self._target, torch.nn.Module)
+
+    def own_sizes(self) -> dict[str, int]:
+        """The whole-number globals that get_inputs() reads."""
+        code = getattr(getattr(self._module, "get_inputs", None), "__code__", None)
+        values = {name: vars(self._module).get(name) for name in _names_in(code)}
+        return {
+            "batch" if name == _BATCH_GLOBAL else name: value
+            for name, value in values.items()
+            if self.has_own_inputs and type(value) is int and value > 0
+        }
+
+    def resize(self, sizes: dict[str, int]) -> None:
+        for name, size in sizes.items():
+            variable = _BATCH_GLOBAL if name == "batch" else name
+            if type(vars(self._module).get(variable)) is int:
+                setattr(self._module, variable, size)
+
+    def draw_inputs(self) -> dict[str, Any]:
+        return {f"input {index}": value for index, value in enumerate(self._module.get_inputs())}
+
+    def init_arguments(self, configured: dict[str, Any]) -> Arguments:
+        if configured or not hasattr(self._module, "get_init_inputs"):
+            return [], configured
+        given = list(self._module.get_init_inputs())
+        if [type(part) for part in given] == [list, dict]:
+            return given[0], given[1]
+        return given, {}
+
+    def construct(self, arguments: Arguments, seed: int) -> Any:
+        if not self.needs_construction:
+            return self._target
+        reseed(seed)
+        return self._target(*arguments[0], **arguments[1])
+
+
+def _names_in(code: CodeType | None) -> list[str]:
+    if code is None:
+        return []
+    nested = [
+        n for inner in code.co_consts if isinstance(inner, CodeType) for n in _names_in(inner)
+    ]
+    return [*code.co_names, *nested]

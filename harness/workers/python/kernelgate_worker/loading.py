@@ -1,0 +1,88 @@
+"""Imports from one side's tree, ahead of any installed copy of the project."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .channel import Message
+
+
+class KernelNotFoundError(Exception):
+    pass
+
+
+class Tree:
+    def __init__(self, root: str, python_path: list[str]) -> None:
+        self._root = Path(root)
+        self._folders = [os.path.normpath(self._root / folder) for folder in python_path]
+        self._modules: dict[Path, ModuleType] = {}
+        self._preloaded = set(sys.modules)
+        os.chdir(root)
+        sys.path[:0] = self._folders
+        # An editable install may put a finder of its own ahead of sys.path.
+        sys.meta_path.insert(0, self)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        if path is None and name in getattr(sys, "stdlib_module_names", ()):
+            return None
+        folders = [f for f in path or self._folders if Path(f).is_relative_to(self._root)]
+        spec = importlib.machinery.PathFinder.find_spec(name, folders, target)
+        return spec if spec is not None and spec.origin is not None else None
+
+    def module(self, symbol: Message) -> ModuleType:
+        if symbol["module"]:
+            return importlib.import_module(symbol["module"])
+        file = Path(os.path.normpath(self._root / symbol["file"]))
+        if file not in self._modules:
+            if not file.is_file():
+                raise KernelNotFoundError(f"there is no file {symbol['file']}; correct `file:`")
+            self._modules[file] = self._import_file(file)
+        return self._modules[file]
+
+    def find(self, symbol: Message) -> Any:
+        return attribute_of(self.module(symbol), symbol["attribute"])
+
+    def imported(self) -> list[tuple[str, str]]:
+        """Each module that was imported since the tree was opened, with its file."""
+        names = [name for name in list(sys.modules) if name not in self._preloaded]
+        files = [getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in names]
+        return [(name, file) for name, file in zip(names, files) if isinstance(file, str)]
+
+    def _import_file(self, file: Path) -> ModuleType:
+        """Under the name that the project itself would use, so that relative imports work."""
+        sys.path.append(str(file.parent))
+        homes = [folder for folder in self._folders if file.is_relative_to(folder)]
+        home = Path(max(homes, key=len)) if homes else file.parent
+        parts = file.relative_to(home).with_suffix("").parts
+        if all(part.isidentifier() for part in parts) and parts[0] not in self._preloaded:
+            top = importlib.util.find_spec(parts[0])
+            places = [top.origin or "", *(top.submodule_search_locations or [])] if top else []
+            if file.suffix == ".py" and any(Path(p).is_relative_to(home) for p in places):
+                return importlib.import_module(".".join(parts).removesuffix(".__init__"))
+        name = f"kernelgate_kernel_{len(self._modules)}"
+        loader = importlib.machinery.SourceFileLoader(name, str(file))
+        module = ModuleType(name)
+        module.__file__ = str(file)
+        module.__spec__ = importlib.util.spec_from_loader(name, loader)
+        sys.modules[name] = module
+        loader.exec_module(module)
+        return module
+
+
+def attribute_of(module: ModuleType, name: str) -> Any:
+    try:
+        return functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        file = Path(module.__file__ or module.__name__).name
+        raise KernelNotFoundError(f"{file} defines no `{name}`; name it with `entry:`") from None

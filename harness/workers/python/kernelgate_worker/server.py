@@ -1,0 +1,94 @@
+"""The request loop. The first process imports torch and only forks; its forks run kernels."""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import gc
+import importlib
+import os
+import sys
+import traceback
+from pathlib import Path
+
+from . import system
+from .channel import Channel, Message
+from .session import Session
+
+_GATE_DESCRIPTOR = 3
+
+
+def main() -> None:
+    faulthandler.enable()
+    system.keep_freed_memory()
+    # A collection would touch every object of torch's, and so copy the whole heap in each fork.
+    gc.freeze()
+    gc.enable()
+    Server(Channel(_GATE_DESCRIPTOR)).serve()
+    os._exit(0)
+
+
+class Server:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._session = Session()
+        self._has_run = False
+
+    def serve(self) -> None:
+        while (request := self._channel.receive()) is not None:
+            try:
+                reply = self._answer(request)
+            except BaseException as error:  # noqa: BLE001 - a kernel may raise anything, or exit
+                reply = _report(error)
+            for stream in (sys.stdout, sys.stderr):
+                with contextlib.suppress(Exception):
+                    stream.flush()
+            self._channel.send(reply)
+
+    def _answer(self, request: Message) -> Message:
+        operation = request["op"]
+        if operation == "fork":
+            return self._fork(*request["fds"])
+        if operation == "reap":
+            return {"status": os.waitpid(request["pid"], 0)[1]}
+        if operation == "preload_compiler":
+            for name in ("torch._dynamo", "torch._inductor.compile_fx"):
+                importlib.import_module(name)
+            gc.freeze()
+            return {}
+        self._has_run = True
+        reply: Message = getattr(self._session, operation)(request)
+        return reply
+
+    def _fork(self, socket: int, log: int) -> Message:
+        """Both processes answer: the parent on the old channel, the child on the new one."""
+        if self._has_run:
+            system.release_openmp_threads()
+            gc.freeze()
+            self._has_run = False
+        parent = os.getpid()
+        child = os.fork()
+        if child:
+            os.setpgid(child, child)
+            os.close(socket)
+            os.close(log)
+            return {"pid": child}
+        system.die_with(parent)
+        self._channel.close()
+        self._channel = Channel(socket)
+        os.dup2(log, 1)
+        os.dup2(log, 2)
+        os.close(log)
+        return {}
+
+
+def _report(error: BaseException) -> Message:
+    """Log the traceback from the first frame that is not the worker's own."""
+    frames = error.__traceback__
+    ours = (str(Path(__file__).parent), "<frozen")
+    while frames is not None and frames.tb_frame.f_code.co_filename.startswith(ours):
+        frames = frames.tb_next
+    with contextlib.suppress(Exception):
+        traceback.print_exception(type(error), error, frames, file=sys.__stderr__)
+    lines = str(error).strip().splitlines()
+    return {"error": type(error).__name__, "message": lines[0][:300] if lines else ""}

@@ -1,0 +1,57 @@
+"""The C library's allocator, OpenMP's threads and the parent-death signal."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import gc
+import os
+import signal
+from pathlib import Path
+
+_libc = ctypes.CDLL(None)
+_PR_SET_PDEATHSIG = 1
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_PERTURB = -1, -3, -6
+_OMP_PAUSE_SOFT = 1
+
+
+def die_with(parent: int) -> None:
+    """Fork clears the parent-death signal, so each worker asks for it again."""
+    _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        os._exit(1)
+    # When memory runs out, the system should pick the kernel and leave the judge to say so.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def keep_freed_memory() -> None:
+    """Otherwise the luck of the heap's layout decides whether each call pays for page faults."""
+    _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    _libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def return_freed_memory() -> None:
+    """From now on the resident size follows what is in use."""
+    _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 10)
+    _libc.mallopt(_M_TRIM_THRESHOLD, 32 << 10)
+    gc.collect()
+    _libc.malloc_trim(0)
+
+
+def poison_new_memory(byte: int | None) -> None:
+    """Have malloc fill what it hands out, to torch or to any other library."""
+    # malloc writes the complement of the low byte, and takes zero to mean never.
+    _libc.mallopt(_M_PERTURB, 0 if byte is None else 0x100 | byte ^ 0xFF)
+
+
+def openmp_libraries() -> list[str]:
+    lines = Path("/proc/self/maps").read_text().splitlines()
+    return sorted({line[line.index("/") :] for line in lines if "/libgomp" in line})
+
+
+def release_openmp_threads() -> None:
+    """A fork of a process whose GNU OpenMP pool is alive hangs in its first parallel region."""
+    for path in openmp_libraries():
+        with contextlib.suppress(OSError, AttributeError):
+            ctypes.CDLL(path).omp_pause_resource_all(_OMP_PAUSE_SOFT)

@@ -1,0 +1,158 @@
+#include "harness/workers/runner.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/process/machine.hpp"
+#include "harness/process/waiting.hpp"
+#include "harness/workers/origins.hpp"
+
+namespace kg::harness {
+namespace {
+
+/// Below this, doing it again in each worker is worth more than the time: they share less luck.
+constexpr double kSlowStartSeconds = 0.25;
+
+std::string binding_of(const Inputs& inputs, Runtime runtime) {
+  std::string binding =
+      fmt::format("{} {} {}", name_of(runtime), name_of(inputs.dtype), inputs.setup->identity);
+  if (is_compiled(runtime)) {
+    for (const auto& [name, size] : inputs.sizes) binding += fmt::format(" {}={}", name, size);
+  }
+  return binding;
+}
+
+}  // namespace
+
+Runner::Runner(Servers& servers, InputRegion& inputs, const Contract& contract, LoadRequest request)
+    : servers_(servers), inputs_(inputs), contract_(contract), request_(std::move(request)) {}
+
+const Loaded& Runner::loaded() {
+  if (!loaded_) worker();
+  return loaded_.value();
+}
+
+Worker& Runner::worker() {
+  if (current_) return *current_;
+  const Side side = site().side;
+  if (imported_parent_) return current_.emplace(imported_parent_->fork(side));
+  if (make_room) make_room(false);
+  Worker fresh =
+      Worker(servers_.serving(site(), contract_), contract_, inputs_, results_).fork(side);
+  const Stopwatch clock;
+  const bool first = !loaded_;
+  loaded_ = fresh.load(request_);
+  if (clock.seconds() > kSlowStartSeconds && loaded_->forkable && can_fork()) {
+    imported_parent_ = fresh;
+    fresh = fresh.fork(side);
+  }
+  current_ = fresh;
+  if (first) inspect();
+  return current_.value();
+}
+
+void Runner::bind(const Inputs& inputs, Runtime runtime) {
+  const std::string wanted = binding_of(inputs, runtime);
+  if (current_ && binding_ == wanted) return;
+  // A CUDA context takes a second to make, so there one worker serves many cells where it can.
+  const bool reusable = binding_.empty() || (!can_fork() && inputs.setup->identity.empty());
+  const bool warm = warm_parent_ && warm_binding_ == wanted;
+  if (warm || !reusable) retire();
+  if (warm) {
+    current_ = warm_parent_->fork(site().side);
+  } else {
+    with_worker([&](Worker& current) { current.bind(inputs, runtime); });
+  }
+  binding_ = wanted;
+  has_run_ = warm;
+}
+
+Block Runner::run(std::span<const Inputs> calls, Runtime runtime, const CallOptions& options) {
+  for (;;) {
+    try {
+      bind(calls.front(), runtime);
+      const bool compiles = !std::exchange(has_run_, true) && is_compiled(runtime);
+      return worker().run(calls, options,
+                          compiles ? contract_.build_timeout : contract_.call_timeout);
+    } catch (const Fault& fault) {
+      retire();
+      if (fault.kind != Fault::Kind::device_full || !make_room || !make_room(true)) throw;
+    }
+  }
+}
+
+Outcome Runner::call(const Inputs& inputs, Runtime runtime, const CallOptions& options) {
+  return std::move(run({&inputs, 1}, runtime, options).calls.front());
+}
+
+void Runner::prepare(const Inputs& inputs, Runtime runtime) {
+  if (warm_parent_ && warm_binding_ == binding_of(inputs, runtime)) return;
+  if (is_compiled(runtime) && can_fork()) {
+    servers_.preload_compiler(site(), contract_);
+    retire();
+  }
+  const Stopwatch clock;
+  call(inputs, runtime);
+  // The heap of a process that compiled is unlike that of one that read the cache.
+  if (is_compiled(runtime) && inspect().compiler.compiled_cold) {
+    retire();
+    call(inputs, runtime);
+  }
+  const double seconds = clock.seconds();
+  if (seconds > kSlowStartSeconds && can_fork()) {
+    const Stopwatch again;
+    call(inputs, runtime);
+    if (seconds > kSlowStartSeconds + 2 * again.seconds()) fork_from_current(inputs, runtime);
+  }
+}
+
+bool Runner::fork_from_current(const Inputs& inputs, Runtime runtime) {
+  if (!can_fork()) return false;
+  const Stopwatch clock;
+  call(inputs, runtime);
+  const Seconds patience{2 + 10 * clock.seconds()};
+  try {
+    // A kernel with threads of its own hangs in a fork, and then starts afresh in each worker.
+    Worker copy = worker().fork(site().side);
+    copy.run({&inputs, 1}, {}, patience);
+    warm_parent_ = std::exchange(current_, copy);
+    warm_binding_ = binding_;
+  } catch (const Fault&) {
+    warm_parent_.reset();
+  }
+  return warm_parent_.has_value();
+}
+
+Status Runner::inspect() {
+  return with_worker([&](Worker& current) {
+    Status status = current.status();
+    const auto libraries = mapped_libraries(current.process().pid());
+    for (std::string& file : project_files(site(), status, libraries, servers_.library())) {
+      files_.insert(std::move(file));
+    }
+    return status;
+  });
+}
+
+void Runner::kill() {
+  if (current_) current_->process().kill();
+}
+
+void Runner::retire() {
+  current_.reset();
+  binding_.clear();
+}
+
+bool Runner::retire_parent() {
+  retire();
+  const bool had_one = warm_parent_ || imported_parent_;
+  warm_parent_.reset();
+  imported_parent_.reset();
+  return had_one;
+}
+
+void Runner::reset() {
+  retire_parent();
+  results_.release();
+}
+
+}  // namespace kg::harness

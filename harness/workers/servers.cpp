@@ -1,0 +1,79 @@
+#include "harness/workers/servers.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/process/machine.hpp"
+#include "harness/workers/protocol.hpp"
+
+namespace kg::harness {
+namespace {
+
+/// Each holds a few hundred megabytes.
+constexpr std::size_t kMostServers = 4;
+
+/// The collector has nothing to find while torch is imported, and would take a tenth of the time.
+constexpr const char* kBootstrap =
+    "import gc, sys; gc.disable(); sys.path[:0] = sys.argv[1:]; del sys.argv[1:]; "
+    "from kernelgate_worker.server import main; main()";
+
+}  // namespace
+
+int threads_of(const Contract& contract) {
+  return std::min(contract.threads.value_or(usable_cores()), usable_cores());
+}
+
+std::uint64_t memory_limit_of(const Contract& contract) {
+  return contract.memory_limit.value_or(usable_memory() / 10 * 8);
+}
+
+Environment environment_for(const Site& site, const Contract& contract) {
+  Environment environment = without_secrets(current_environment());
+  environment["PATH"] = site.python.parent_path().string() + ":" + environment["PATH"];
+  for (const auto& [name, value] : contract.env) environment[name] = value;
+  return environment;
+}
+
+Servers::Servers(std::filesystem::path library, std::filesystem::path folder, bool offline)
+    : library_(std::move(library)), folder_(std::move(folder)), offline_(offline) {}
+
+std::shared_ptr<WorkerProcess> Servers::serving(const Site& site, const Contract& contract) {
+  Command command{.folder = folder_, .environment = environment_for(site, contract)};
+  command.offline = offline_;
+  if (site.location.library.empty()) {
+    command.arguments = {site.python, "-c", kBootstrap, library_ / "python"};
+  } else {
+    command.arguments = {library_ / "kernelgate-native-worker"};
+  }
+  Environment& environment = command.environment;
+  environment["TMPDIR"] = folder_;
+  environment["KERNELGATE_LIBRARY"] = library_;
+  environment["OMP_NUM_THREADS"] = std::to_string(threads_of(contract));
+  // A pool of compiler processes would not survive a fork, and neither would a CUDA context.
+  environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
+  environment["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1";
+
+  const Key key{command.arguments, environment};
+  if (!running_.contains(key)) {
+    if (running_.size() >= kMostServers) {
+      std::erase_if(running_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    }
+    try {
+      running_.emplace(key, std::make_shared<WorkerProcess>(command));
+    } catch (const std::system_error& error) {
+      throw Fault(Fault::Kind::no_worker, site.side,
+                  fmt::format("could not start: {}", error.what()));
+    }
+  }
+  return running_.at(key);
+}
+
+void Servers::preload_compiler(const Site& site, const Contract& contract) {
+  serving(site, contract)->ask(protocol::preload_compiler_request(), {contract.build_timeout});
+}
+
+void Servers::renew() {
+  running_.clear();
+  ++generation_;
+}
+
+}  // namespace kg::harness

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+
+#include "harness/workers/process.hpp"
+#include "harness/workers/site.hpp"
+
+namespace kg::harness {
+
+int threads_of(const Contract& contract);
+std::uint64_t memory_limit_of(const Contract& contract);
+
+/// The environment of a worker or a build command: the gate's own without secrets, the
+/// interpreter's tools first on PATH, and the config's `env`.
+Environment environment_for(const Site& site, const Contract& contract);
+
+/// The processes that have imported torch, from which workers are forked. Sides that share an
+/// interpreter share a server, and so its memory layout and hash seed.
+class Servers {
+ public:
+  /// `library` holds the workers' code. Servers start in `folder`.
+  Servers(std::filesystem::path library, std::filesystem::path folder, bool offline);
+
+  /// Starts it if need be, without waiting.
+  std::shared_ptr<WorkerProcess> serving(const Site& site, const Contract& contract);
+  /// Has the server import torch's compiler once, in place of each fork.
+  void preload_compiler(const Site& site, const Contract& contract);
+  /// Later workers come from new servers.
+  void renew();
+  [[nodiscard]] int generation() const { return generation_; }
+  [[nodiscard]] const std::filesystem::path& library() const { return library_; }
+
+ private:
+  using Key = std::pair<std::vector<std::string>, Environment>;
+
+  std::filesystem::path library_;
+  std::filesystem::path folder_;
+  bool offline_;
+  int generation_ = 0;
+  std::map<Key, std::shared_ptr<WorkerProcess>> running_;
+};
+
+}  // namespace kg::harness

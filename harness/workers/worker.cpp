@@ -1,0 +1,273 @@
+#include "harness/workers/worker.hpp"
+
+#include <cmath>
+
+#include "harness/workers/encoding.hpp"
+#include "harness/workers/protocol.hpp"
+#include "harness/workers/servers.hpp"
+
+namespace kg::harness {
+
+using encoding::Json;
+using encoding::Layout;
+
+std::string protocol::fork_request() { return R"({"op": "fork"})"; }
+std::string protocol::preload_compiler_request() { return R"({"op": "preload_compiler"})"; }
+std::string protocol::reap_request(pid_t pid) { return Json{{"op", "reap"}, {"pid", pid}}.dump(); }
+int protocol::reaped_status(const std::string& reply) { return Json::parse(reply).at("status"); }
+
+pid_t protocol::forked_pid(const std::string& reply) {
+  const pid_t pid = Json::parse(reply).value("pid", 0);
+  if (pid <= 1) throw std::runtime_error("a worker could not fork: " + reply);
+  return pid;
+}
+
+namespace {
+
+Fault::Kind kind_of(const std::string& error) {
+  if (error == "NoDeviceError") return Fault::Kind::no_device;
+  return error == "OutOfMemoryError" ? Fault::Kind::device_full : Fault::Kind::raised;
+}
+
+double duration_in(const Json& reply, const char* key) {
+  const double ns = reply.at(key);
+  if (!std::isfinite(ns) || ns < 0) throw std::runtime_error("a time that cannot be");
+  return std::max(ns, 1.0);
+}
+
+std::vector<Argument> as_arguments(const std::vector<Output>& outputs) {
+  std::vector<Argument> arguments;
+  for (const Output& output : outputs) {
+    arguments.push_back({.name = output.name, .held = Value{}});
+    if (output.tensor) arguments.back().held = *output.tensor;
+  }
+  return arguments;
+}
+
+}  // namespace
+
+/// One request and its reply.
+class Worker::Exchange {
+ public:
+  Exchange(const Worker& worker, const char* operation, Seconds limit)
+      : request{{"op", operation}},
+        worker_(worker),
+        limits_{limit, memory_limit_of(*worker.contract_)} {}
+
+  /// Sends the request, and gives what `read` makes of the reply.
+  template <typename Read>
+  auto then(Read read, const std::vector<int>& descriptors = {}) {
+    WorkerProcess& process = worker_.process();
+    const WorkerProcess::Reply raw = process.ask(
+        request.dump(-1, ' ', false, Json::error_handler_t::replace), limits_, descriptors);
+    outer_ns = raw.ns;
+    try {
+      const Json reply = Json::parse(raw.text);
+      if (!reply.contains("error")) return read(reply);
+      const std::string error = reply.at("error");
+      const std::string message = reply.at("message");
+      const Fault::Kind kind = kind_of(error);
+      throw process.fault(kind, kind == Fault::Kind::no_device
+                                    ? "has no device to run on: " + message
+                                    : "raised " + error + (message.empty() ? "" : ": " + message));
+    } catch (const Fault&) {
+      throw;
+    } catch (const std::exception& error) {
+      throw process.fault(Fault::Kind::raised, std::string("answered with ") + error.what());
+    }
+  }
+
+  void send() {
+    then([](const Json&) {});
+  }
+
+  void add(const MakeRequest& make) {
+    request["dtype"] = name_of(make.dtype);
+    request["sizes"] = make.sizes;
+    request["own_sizes"] = make.own_sizes;
+    request["values"] = Layout({}, *worker_.inputs_).encode(make.values, make.sizes);
+    request["seed"] = make.seed;
+    const std::optional<bool> training = worker_.contract_->training;
+    request["training"] = training ? Json(*training) : Json();
+  }
+
+  Json request;
+  double outer_ns = 0;
+
+ private:
+  const Worker& worker_;
+  Limits limits_;
+};
+
+Worker::Worker(std::shared_ptr<WorkerProcess> process, const Contract& contract,
+               InputRegion& inputs, const SharedMemory& results)
+    : process_(std::move(process)), contract_(&contract), inputs_(&inputs), results_(&results) {}
+
+Worker Worker::fork(Side side) const {
+  return {process_->fork(side, {contract_->build_timeout}), *contract_, *inputs_, *results_};
+}
+
+Loaded Worker::load(const LoadRequest& load) {
+  Exchange exchange(*this, "load", contract_->build_timeout);
+  const Location& location = load.site.location;
+  exchange.request.update({{"tree", load.site.tree.string()},
+                           {"python_path", location.python_path},
+                           {"entry", encoding::encode(location.entry)},
+                           {"library", location.library},
+                           {"default_entries", load.default_entries},
+                           {"own_inputs", load.own_inputs},
+                           {"has_init", load.has_init},
+                           {"environment", load.site.environment},
+                           {"device", name_of(contract_->device)}});
+  const auto read = [](const Json& reply) {
+    return Loaded{reply.at("own_inputs"), reply.at("has_state"), reply.at("sizes"),
+                  reply.at("threads") == 1};
+  };
+  return exchange.then(read, {inputs_->fd(), results_->fd()});
+}
+
+std::vector<Argument> Worker::draw(const std::optional<Symbol>& generator,
+                                   const MakeRequest& make) {
+  Exchange exchange(*this, "draw", contract_->call_timeout);
+  exchange.add(make);
+  exchange.request["generator"] = generator ? encoding::encode(*generator) : Json();
+  return exchange.then([&](const Json& reply) {
+    return encoding::decode_arguments(reply.at("arguments"), *results_);
+  });
+}
+
+Setup Worker::construct(const MakeRequest& make) {
+  Exchange exchange(*this, "construct", contract_->build_timeout);
+  exchange.add(make);
+  return exchange.then([&](const Json& reply) {
+    return Setup{.seed = make.seed,
+                 .init = {reply.at("init")},
+                 .weights = encoding::decode_arguments(reply.at("weights"), *results_),
+                 .parameters = reply.at("parameters"),
+                 .buffers = reply.at("buffers")};
+  });
+}
+
+void Worker::bind(const Inputs& inputs, Runtime runtime) {
+  const Setup& setup = *inputs.setup;
+  const CompileOptions& compile = contract_->compile;
+  Exchange exchange(*this, "bind", contract_->build_timeout);
+  exchange.add({inputs.dtype, inputs.sizes, inputs.own_sizes, {}, setup.seed});
+  exchange.request.update(
+      {{"runtime", name_of(runtime)},
+       {"init", setup.init.hex},
+       {"weights", Layout({&setup.weights}, *inputs_).encode(setup.weights, {})},
+       {"parameters", setup.parameters},
+       {"buffers", setup.buffers},
+       {"threads", threads_of(*contract_)},
+       {"allow_tf32", contract_->allow_tf32},
+       {"outputs", contract_->outputs},
+       {"backward", contract_->backward},
+       {"compile",
+        {{"mode", compile.mode}, {"backend", compile.backend}, {"fullgraph", compile.fullgraph}}}});
+  if (!setup.weights.empty()) inputs_->spoil();
+  exchange.send();
+}
+
+Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Seconds limit) {
+  Layout::Lists lists;
+  for (const Inputs& call : calls) lists.push_back(&call.arguments);
+  const Layout layout(lists, *inputs_);
+  Exchange exchange(*this, "run", limit);
+  Json& request = exchange.request;
+  for (const Inputs& call : calls) {
+    request["calls"].push_back(
+        {{"arguments", layout.encode(call.arguments, call.sizes)}, {"seed", call.seed}});
+  }
+  request["own_sizes"] = calls.front().own_sizes;
+  request["poison"] = options.poison ? Json(*options.poison) : Json();
+  request["reseed_all"] = options.reseed_all;
+  request["keep"] = options.keep;
+  request["discard"] = options.discard;
+
+  Block block;
+  try {
+    exchange.then([&](const Json& reply) {
+      block.inner_ns = duration_in(reply, "elapsed_ns");
+      for (std::size_t index = 0; index < calls.size(); ++index) {
+        const Json& call = reply.at("calls").at(index);
+        block.calls.push_back({.outputs = encoding::decode_outputs(call.at("outputs"), *results_),
+                               .ns = duration_in(call, "ns"),
+                               .host_ns = duration_in(call, "host_ns"),
+                               .throttled = call.at("throttled")});
+      }
+    });
+  } catch (const Fault&) {
+    inputs_->spoil();
+    throw;
+  }
+  block.outer_ns = exchange.outer_ns;
+
+  const std::vector<InputRegion::Change> changes = inputs_->inspect();
+  for (std::size_t call = 0; call < calls.size(); ++call) {
+    for (std::size_t index = 0; index < calls[call].arguments.size(); ++index) {
+      const Tensor* tensor = calls[call].arguments[index].tensor();
+      if (tensor == nullptr) continue;
+      const InputRegion::Change& change = changes.at(layout.index_of(*tensor));
+      if (change.written) block.calls[call].written.emplace(index, *change.written);
+      if (change.overran) block.calls[call].overran = index;
+    }
+  }
+  return block;
+}
+
+std::vector<std::vector<Output>> Worker::revisit(Seconds pause) {
+  Exchange exchange(*this, "revisit", contract_->call_timeout + pause);
+  exchange.request["seconds"] = pause.count();
+  return exchange.then([&](const Json& reply) {
+    std::vector<std::vector<Output>> calls;
+    for (const Json& call : reply.at("calls")) {
+      calls.push_back(encoding::decode_outputs(call, *results_));
+    }
+    return calls;
+  });
+}
+
+std::string Worker::compare(const Symbol& function, const std::vector<Output>& expected,
+                            const std::vector<Output>& actual, const Inputs& inputs) {
+  const std::vector<Argument> theirs = as_arguments(expected);
+  const std::vector<Argument> ours = as_arguments(actual);
+  const Layout layout({&theirs, &ours, &inputs.arguments}, *inputs_);
+  inputs_->spoil();
+  Exchange exchange(*this, "compare", contract_->call_timeout);
+  exchange.request.update({{"compare", encoding::encode(function)},
+                           {"expected", layout.encode(theirs, {})},
+                           {"actual", layout.encode(ours, {})},
+                           {"inputs", layout.encode(inputs.arguments, inputs.sizes)}});
+  return exchange.then([](const Json& reply) -> std::string { return reply.at("objection"); });
+}
+
+void Worker::reset_peak() { Exchange(*this, "reset_peak", contract_->call_timeout).send(); }
+
+std::optional<std::uint64_t> Worker::peak() {
+  return Exchange(*this, "peak", contract_->call_timeout).then([](const Json& reply) {
+    const Json& bytes = reply.at("bytes");
+    return bytes.is_null() ? std::nullopt : std::optional(bytes.get<std::uint64_t>());
+  });
+}
+
+Status Worker::status() {
+  return Exchange(*this, "status", contract_->call_timeout).then([](const Json& reply) {
+    const std::vector<std::string> installations = reply.at("installations");
+    return Status{
+        .python = reply.at("python"),
+        .torch = reply.at("torch"),
+        .gpu = reply.at("gpu"),
+        .debug_build = reply.at("debug_build"),
+        .threads = reply.at("threads"),
+        .flags = reply.at("flags"),
+        .installations = {installations.begin(), installations.end()},
+        .modules = reply.at("modules"),
+        .replaced_clocks = reply.at("replaced_clocks"),
+        .saw_subclass = reply.at("saw_subclass"),
+        .compiler = {reply.value("graphs", 0), reply.value("graph_breaks", 0),
+                     reply.value("fell_back", false), reply.value("compiled_cold", false)}};
+  });
+}
+
+}  // namespace kg::harness

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <span>
+
+#include "harness/workers/calls.hpp"
+#include "harness/workers/input_region.hpp"
+#include "harness/workers/process.hpp"
+#include "harness/workers/site.hpp"
+
+namespace kg::harness {
+
+struct LoadRequest {
+  Site site;
+  /// Tried in order where the entry names no attribute.
+  std::vector<std::string> default_entries;
+  /// Whether the config leaves the inputs to the file's get_inputs().
+  bool own_inputs = false;
+  bool has_init = false;
+};
+
+struct Loaded {
+  bool own_inputs = false;
+  bool has_state = false;
+  Sizes sizes;
+  /// False if the import started threads, which a fork would lose.
+  bool forkable = true;
+};
+
+/// For the project's code that makes inputs or a module.
+struct MakeRequest {
+  DType dtype = DType::float32;
+  Sizes sizes;
+  Sizes own_sizes;
+  std::vector<Argument> values;
+  std::uint64_t seed = 0;
+};
+
+struct CompilerStatus {
+  int graphs = 0;
+  int graph_breaks = 0;
+  bool fell_back = false;
+  bool compiled_cold = false;
+};
+
+struct Status {
+  std::string python;
+  std::string torch;
+  std::string gpu;
+  bool debug_build = false;
+  int threads = 0;
+  std::vector<std::string> flags;
+  std::vector<std::filesystem::path> installations;
+  /// Each module imported for the kernel, with its file.
+  std::vector<std::pair<std::string, std::string>> modules;
+  std::vector<std::string> replaced_clocks;
+  bool saw_subclass = false;
+  CompilerStatus compiler;
+};
+
+/// The worker protocol, typed. Each method is one request, and throws Fault.
+class Worker {
+ public:
+  Worker(std::shared_ptr<WorkerProcess> process, const Contract& contract, InputRegion& inputs,
+         const SharedMemory& results);
+
+  [[nodiscard]] Worker fork(Side side) const;
+  [[nodiscard]] WorkerProcess& process() const { return *process_; }
+
+  Loaded load(const LoadRequest& request);
+  /// With no generator, calls get_inputs().
+  std::vector<Argument> draw(const std::optional<Symbol>& generator, const MakeRequest& request);
+  Setup construct(const MakeRequest& request);
+  void bind(const Inputs& inputs, Runtime runtime);
+  Block run(std::span<const Inputs> calls, const CallOptions& options, Seconds limit);
+  /// The outputs of the last block as they are after a pause. That block's copies stay valid.
+  std::vector<std::vector<Output>> revisit(Seconds pause);
+  /// The project's own comparison: its objection, or empty.
+  std::string compare(const Symbol& function, const std::vector<Output>& expected,
+                      const std::vector<Output>& actual, const Inputs& inputs);
+  void reset_peak();
+  /// Device memory; nothing on a CPU.
+  std::optional<std::uint64_t> peak();
+  Status status();
+
+ private:
+  class Exchange;
+
+  std::shared_ptr<WorkerProcess> process_;
+  const Contract* contract_;
+  InputRegion* inputs_;
+  const SharedMemory* results_;
+};
+
+}  // namespace kg::harness
