@@ -9,7 +9,7 @@ kernelgate_room(gate_http FOLDERS http USES harness_process USES_PRIVATELY CURL:
 kernelgate_room(gate_forge FOLDERS forge USES gate_render gate_git gate_http
                 USES_PRIVATELY ${json} boost_math)
 kernelgate_room(gate_history FOLDERS history USES gate_render gate_git USES_PRIVATELY ${json})
-kernelgate_room(gate_run FOLDERS build run USES harness stats gate_config gate_git)
+kernelgate_room(gate_run FOLDERS build run USES harness stats gate_config gate_git gate_render)
 kernelgate_room(gate_optimize FOLDERS optimize USES gate_run gate_forge USES_PRIVATELY ${json})
 kernelgate_room(gate_cli FOLDERS cli USES gate_init gate_run gate_forge gate_history gate_optimize
                 USES_PRIVATELY CLI11::CLI11)

@@ -5,6 +5,9 @@
 /// Each adds one subcommand to the program, and lives in the file of that name.
 namespace kg::cli {
 
+void add_check(const Command& program);
+void add_verify(const Command& program);
+void add_compare(const Command& program);
 void add_init(const Command& program);
 void add_post(const Command& program);
 void add_history(const Command& program);

@@ -10,6 +10,9 @@ namespace {
 
 void add_commands(const kg::cli::Command& program) {
   using namespace kg::cli;
+  add_check(program);
+  add_verify(program);
+  add_compare(program);
   add_init(program);
   add_post(program);
   add_history(program);

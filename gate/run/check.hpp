@@ -9,6 +9,9 @@
 
 namespace kg::run {
 
+/// A report that names the run and the machine, and has found nothing yet.
+report::Report blank_report(const Request& request);
+
 /// Gates head against base. Throws UsageError and harness::Interrupted; any other trouble is
 /// among the report's failures or errors.
 report::Report check(const Request& request, report::Progress& progress);

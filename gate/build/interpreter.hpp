@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace kg::build {
+
+/// The folder that holds the workers.
+std::filesystem::path library_folder();
+
+/// The interpreter that `python:` names: a program on PATH, or a path from the first of `folders`
+/// that has it. With no name: $KERNELGATE_PYTHON, python3 on PATH if it has torch, or the one that
+/// the gate was built with. Empty if there is none.
+std::filesystem::path find_interpreter(const std::string& name,
+                                       const std::vector<std::filesystem::path>& folders);
+
+}  // namespace kg::build

@@ -1,0 +1,113 @@
+#include "gate/build/workspace.hpp"
+
+#include <fmt/format.h>
+
+#include "gate/build/interpreter.hpp"
+#include "gate/git/export.hpp"
+
+namespace kg::build {
+namespace {
+
+namespace fs = std::filesystem;
+using harness::Fault;
+using harness::Side;
+
+/// A loose kernel may import the Python files beside it.
+void copy_loose(const fs::path& file, const fs::path& into) {
+  fs::create_directories(into);
+  for (const auto& entry : fs::directory_iterator(fs::absolute(file).parent_path())) {
+    const fs::path name = entry.path().filename();
+    std::error_code unreadable;
+    if (name.extension() == ".py") fs::copy_file(entry.path(), into / name, unreadable);
+  }
+  fs::copy_file(file, into / file.filename(), fs::copy_options::overwrite_existing);
+}
+
+}  // namespace
+
+Workspace::Workspace(const run::Request& request, report::Progress& progress)
+    : request_(request),
+      progress_(progress),
+      trees_{scratch_.path() / "base", scratch_.path() / "head"},
+      servers_(library_folder(), scratch_.path() / "servers", request.offline) {
+  for (const char* folder : {"servers", "base-tmp", "head-tmp"}) {
+    fs::create_directory(scratch_.path() / folder);
+  }
+}
+
+const fs::path& Workspace::tree(Side side) {
+  const fs::path& into = trees_[side];
+  if (fs::exists(into)) return into;
+  const run::Source& source = side == Side::base ? request_.base : request_.head;
+  const git::Repository repository(request_.repository);
+  switch (source.kind) {
+    case run::Source::Kind::commit:
+      git::export_commit(repository, source.revision.commit, into);
+      break;
+    case run::Source::Kind::working_tree:
+      git::export_working_tree(repository, into);
+      break;
+    case run::Source::Kind::file:
+      copy_loose(source.file, into);
+      break;
+  }
+  return into;
+}
+
+harness::Site Workspace::site_of(Side side, const harness::Location& location) const {
+  harness::Site site{.side = side, .tree = trees_[side], .location = location};
+  const std::string& forced = side == Side::base ? request_.base_python : request_.head_python;
+  const fs::path checkout = request_.repository.empty() ? fs::current_path() : request_.repository;
+  site.python = forced.empty() ? find_interpreter(location.python, {site.tree, checkout})
+                               : find_interpreter(forced, {fs::current_path()});
+  site.environment = cache_.variables(side);
+  site.environment["TMPDIR"] = site.tree.string() + "-tmp";
+  site.foreign = {trees_[other(side)]};
+  if (!request_.repository.empty()) site.foreign.push_back(fs::canonical(request_.repository));
+  return site;
+}
+
+void Workspace::start_early(const harness::Location& location, const harness::Contract& contract) {
+  // A build command may install into the interpreter.
+  const harness::Site site = site_of(Side::head, location);
+  if (location.build.empty() && !site.python.empty()) servers_.serving(site, contract);
+}
+
+harness::Site Workspace::build(Side side, const harness::Location& location,
+                               const harness::Contract& contract) {
+  const fs::path& folder = tree(side);
+  if (!location.build.empty() && !builds_[side].contains(location.build)) {
+    progress_.begin(fmt::format("building {}", name_of(side)), std::nullopt);
+    harness::Site site = site_of(side, location);
+    // The command may be what makes the interpreter that `python:` names.
+    if (site.python.empty()) site.python = find_interpreter("", {});
+    harness::Command command{.arguments = {"/bin/sh", "-e", "-c", location.build},
+                             .folder = folder,
+                             .environment = harness::environment_for(site, contract),
+                             .offline = request_.offline,
+                             .memory_limit = harness::memory_limit_of(contract)};
+    for (const auto& [name, value] : site.environment) command.environment[name] = value;
+    command.environment["PWD"] = folder;
+    command.environment["KERNELGATE_PYTHON"] = site.python;
+    const harness::Completed done =
+        harness::run(command, {.timeout_seconds = contract.build_timeout.count(), .as_log = true});
+    std::optional<Fault>& fault = builds_[side][location.build];
+    if (done.code != 0) {
+      fault.emplace(Fault::Kind::died, side, "does not build: its command " + done.ending,
+                    done.errors);
+    }
+  }
+  if (const auto built = builds_[side].find(location.build);
+      built != builds_[side].end() && built->second) {
+    throw Fault(*built->second);
+  }
+  harness::Site site = site_of(side, location);
+  if (site.python.empty() && location.library.empty()) {
+    throw Fault(Fault::Kind::no_worker, side,
+                fmt::format("has no interpreter{}; name one that has torch with `python:`",
+                            location.python.empty() ? "" : " " + location.python));
+  }
+  return site;
+}
+
+}  // namespace kg::build

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "gate/build/cache.hpp"
+#include "gate/report/progress.hpp"
+#include "gate/run/request.hpp"
+#include "harness/workers/servers.hpp"
+
+namespace kg::build {
+
+/// Both sides' private trees, and the servers that run kernels from them.
+class Workspace {
+ public:
+  Workspace(const run::Request& request, report::Progress& progress);
+
+  /// Exports it the first time.
+  const std::filesystem::path& tree(harness::Side side);
+  /// Starts the kernel's server, so that it imports torch while the trees are being made.
+  void start_early(const harness::Location& location, const harness::Contract& contract);
+  /// Runs the location's build command, unless it has run in that tree. Throws Fault.
+  harness::Site build(harness::Side side, const harness::Location& location,
+                      const harness::Contract& contract);
+
+  harness::Servers& servers() { return servers_; }
+
+ private:
+  harness::Site site_of(harness::Side side, const harness::Location& location) const;
+
+  const run::Request& request_;
+  report::Progress& progress_;
+  harness::Scratch scratch_;
+  Cache cache_;
+  /// `base` and `head` are equally long, and so are the sides' paths.
+  harness::PerSide<std::filesystem::path> trees_;
+  harness::PerSide<std::map<std::string, std::optional<harness::Fault>>> builds_;
+  harness::Servers servers_;
+};
+
+}  // namespace kg::build

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include <memory>
+#include <sstream>
+
+#include "gate/cli/commands.hpp"
+#include "gate/cli/gating.hpp"
+#include "gate/report/errors.hpp"
+#include "gate/run/check.hpp"
+
+namespace kg::cli {
+namespace {
+
+struct Options {
+  run::Request request;
+  RevisionOptions revisions;
+  Gating gating;
+  PostOptions posting;
+  std::optional<std::string> shard;
+};
+
+report::Shard parse_shard(const std::string& text) {
+  report::Shard shard;
+  char slash = 0;
+  std::istringstream in(text);
+  in >> shard.index >> slash >> shard.count;
+  if (in.fail() || !in.eof() || slash != '/' || shard.index < 1 || shard.index > shard.count) {
+    throw UsageError(
+        fmt::format("--shard takes I/N with I from 1 to N, such as 2/4, and not \"{}\"", text));
+  }
+  return shard;
+}
+
+int gate(Options& options) {
+  run::Request& request = options.request;
+  options.gating.apply_to(request);
+  options.posting.prepare();
+  if (options.shard) request.shard = parse_shard(*options.shard);
+  report::Report report;
+  try {
+    if (!options.revisions.resolve(request)) return kExitPass;
+  } catch (const UsageError&) {
+    throw;
+  } catch (const std::exception& error) {
+    report = run::blank_report(request);
+    report.errors.push_back({.message = error.what()});
+  }
+  if (report.errors.empty()) report = run_gate(request);
+  const int exit_code = options.gating.outputs.write(report);
+  options.posting.publish(report);
+  return exit_code;
+}
+
+void define(const Command& command, bool time) {
+  const auto options = std::make_shared<Options>();
+  options->request.time = time;
+  options->revisions.add_options(command);
+  options->gating.add_options(command);
+  add_interpreter_options(command, options->request);
+  command.option("--shard", "I/N", options->shard,
+                 "Run one part of the cells; `merge` joins the parts");
+  options->posting.add_options(command);
+  command.action([options] { return gate(*options); });
+}
+
+}  // namespace
+
+void add_check(const Command& program) {
+  define(program.subcommand("check", "Gate a change: verify head against base, and time both"),
+         true);
+}
+
+void add_verify(const Command& program) {
+  define(program.subcommand("verify", "Run the checks of `check`, without timing"), false);
+}
+
+}  // namespace kg::cli

@@ -1,0 +1,48 @@
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "gate/cli/commands.hpp"
+#include "gate/cli/gating.hpp"
+#include "gate/report/errors.hpp"
+
+namespace kg::cli {
+namespace {
+
+struct Options {
+  run::Request request;
+  Gating gating;
+  std::string base;
+  std::string head;
+};
+
+run::Source loose(const std::string& file) {
+  if (!std::filesystem::is_regular_file(file)) {
+    throw UsageError(fmt::format("there is no file {}; `compare` takes two Python files", file));
+  }
+  return {run::Source::Kind::file, {file, ""}, file};
+}
+
+}  // namespace
+
+void add_compare(const Command& program) {
+  const Command command =
+      program.subcommand("compare", "Gate one file against another, without git");
+  const auto options = std::make_shared<Options>();
+  command.required("base", "BASE.py", options->base, "The reference");
+  command.required("head", "HEAD.py", options->head, "The rewrite");
+  command.option("--accept", "KERNEL:CHECK", options->request.accepts,
+                 "Turn this failure into a note; either may be *");
+  options->gating.add_options(command);
+  add_interpreter_options(command, options->request);
+  command.footer(
+      "Files in the KernelBench form need no config. Others need --config for their inputs.");
+  command.action([options] {
+    options->request.base = loose(options->base);
+    options->request.head = loose(options->head);
+    options->gating.apply_to(options->request);
+    return options->gating.outputs.write(run_gate(options->request));
+  });
+}
+
+}  // namespace kg::cli

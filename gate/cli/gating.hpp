@@ -1,0 +1,26 @@
+#pragma once
+
+#include "gate/cli/ci.hpp"
+#include "gate/cli/outputs.hpp"
+#include "gate/cli/selection_options.hpp"
+
+namespace kg::cli {
+
+/// What `check`, `verify`, `compare` and `selfcheck` share.
+struct Gating {
+  SelectionOptions selection;
+  Outputs outputs;
+  std::optional<std::uint64_t> seed;
+
+  void add_options(const Command& command);
+  /// Throws UsageError before any work is done.
+  void apply_to(run::Request& request) const;
+};
+
+/// --base-python and --head-python.
+void add_interpreter_options(const Command& command, run::Request& request);
+
+/// Runs the gate, with its progress on the console.
+report::Report run_gate(const run::Request& request);
+
+}  // namespace kg::cli

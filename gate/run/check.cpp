@@ -1,0 +1,99 @@
+#include "gate/run/check.hpp"
+
+#include <array>
+#include <ctime>
+#include <random>
+
+#include "gate/report/errors.hpp"
+#include "gate/report/version.hpp"
+#include "gate/run/kernel_run.hpp"
+
+namespace kg::run {
+namespace {
+
+/// JSON's readers hold whole numbers exactly only up to here.
+constexpr std::uint64_t kSeedLimit = std::uint64_t{1} << 53;
+
+std::uint64_t seed_of(const Request& request) {
+  if (request.seed >= kSeedLimit) throw UsageError("--seed must be below 2^53");
+  std::random_device device;
+  return request.seed.value_or(
+      std::uniform_int_distribution<std::uint64_t>(0, kSeedLimit - 1)(device));
+}
+
+std::string now_in_utc() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
+}
+
+void run_plan(const Request& request, const Plan& plan, const Accepts& accepts,
+              report::Report& report, report::Progress& progress) {
+  harness::quieten_judge();
+  build::Workspace workspace(request, progress);
+  harness::InputRegion inputs;
+  Sampling sampling(workspace.servers(), progress);
+  Budget budget{plan.time_budget.count()};
+  const Context context{request,   plan,   accepts,  report, progress,
+                        workspace, inputs, sampling, budget};
+
+  const auto first =
+      std::ranges::find_if(plan.kernels, [](const auto& kernel) { return !kernel.cells.empty(); });
+  if (first != plan.kernels.end())
+    workspace.start_early(first->head_location, first->spec.contract);
+  std::deque<KernelRun> runs;
+  for (const PlannedKernel& kernel : plan.kernels) runs.emplace_back(context, kernel);
+  for (KernelRun& run : runs) run.start();
+  sampling.finish();
+  for (KernelRun& run : runs) run.finish();
+  for (report::Warning& warning : warnings_about(sampling.conditions(), report.machine.cores)) {
+    warn_once(report, std::move(warning));
+  }
+}
+
+}  // namespace
+
+report::Report blank_report(const Request& request) {
+  return {.version = kVersion,
+          .started_at = now_in_utc(),
+          .seed = seed_of(request),
+          .base = request.base.revision,
+          .head = request.head.revision,
+          .machine = {harness::cpu_model(), harness::usable_cores(), harness::usable_memory(),
+                      harness::system_name(), ""},
+          .shard = request.shard,
+          .accepts = request.accepts,
+          .accepts_source = request.accepts_source};
+}
+
+report::Report check(const Request& request, report::Progress& progress) {
+  const harness::Stopwatch clock;
+  const harness::Heartbeat heartbeat([&] { progress.tick(); });
+  const Accepts accepts(request.accepts);
+  report::Report report = blank_report(request);
+  try {
+    const Plan plan = make_plan(request);
+    accepts.require_known(plan.known_kernels);
+    report.config_differences = plan.config_differences;
+    if (report.shard) report.shard->plan = plan.digest;
+    if (!plan.base_config_error.empty()) {
+      report.errors.push_back({.check = "build",
+                               .message = "base's config cannot be read, so head's was used",
+                               .side = "base",
+                               .details = {plan.base_config_error}});
+    }
+    run_plan(request, plan, accepts, report, progress);
+  } catch (const UsageError&) {
+    progress.end();
+    throw;
+  } catch (const std::exception& error) {
+    report.errors.push_back({.message = error.what()});
+  }
+  progress.end();
+  accepts.apply_to(report);
+  report.seconds = clock.seconds();
+  return report;
+}
+
+}  // namespace kg::run

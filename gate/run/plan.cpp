@@ -1,0 +1,186 @@
+#include "gate/run/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/git/export.hpp"
+#include "gate/report/errors.hpp"
+#include "gate/run/configs.hpp"
+#include "harness/tensors/random.hpp"
+
+namespace kg::run {
+namespace {
+
+using harness::Location;
+using report::Presence;
+
+const config::Kernel* find(const std::optional<config::Config>& config, const std::string& name) {
+  if (!config) return nullptr;
+  const auto found = std::ranges::find(config->kernels, name, &config::Kernel::name);
+  return found != config->kernels.end() ? &*found : nullptr;
+}
+
+/// The paths at which the kernel's own source may lie.
+std::vector<std::string> homes_of(const Location& location) {
+  if (!location.entry.file.empty()) return {location.entry.file};
+  std::string module = location.entry.module;
+  std::ranges::replace(module, '.', '/');
+  std::vector<std::string> homes;
+  for (const std::string& folder : location.python_path) {
+    for (const char* ending : {".py", "/__init__.py"}) {
+      const std::filesystem::path path = std::filesystem::path(folder) / (module + ending);
+      if (!module.empty()) homes.push_back(path.lexically_normal());
+    }
+  }
+  return homes;
+}
+
+bool holds(const Request& request, const Source& source, const Location& location) {
+  const git::Repository repository(request.repository);
+  return std::ranges::any_of(homes_of(location), [&](const std::string& path) {
+    if (source.kind != Source::Kind::commit)
+      return std::filesystem::exists(request.repository / path);
+    return repository.attempt({"cat-file", "-e", source.revision.commit + ":" + path}).code == 0;
+  });
+}
+
+/// A config that serves both sides cannot say which kernels are new, so the trees have to.
+bool is_new(const Request& request, const Location& location) {
+  return request.base.kind == Source::Kind::commit && !holds(request, request.base, location) &&
+         holds(request, request.head, location);
+}
+
+bool is_touched(const Request& request, const PlannedKernel& kernel) {
+  if (request.ignore_paths || kernel.spec.paths.empty() ||
+      request.base.kind != Source::Kind::commit || kernel.spec.location != kernel.head_location ||
+      request.base_python != request.head_python) {
+    return true;
+  }
+  std::vector<std::string> listed;
+  for (const std::string& path : kernel.spec.paths) {
+    listed.push_back(path.starts_with('!') ? ":(glob,exclude)" + path.substr(1) : ":(glob)" + path);
+  }
+  // A list that forgets the kernel's own file would let every change to it pass.
+  std::vector<std::string> own;
+  for (const std::string& path : homes_of(kernel.head_location)) own.push_back(":(literal)" + path);
+  const auto differs = [&](const std::vector<std::string>& pathspecs) {
+    return !pathspecs.empty() &&
+           git::differs(git::Repository(request.repository), request.base.revision.commit,
+                        request.head.revision.commit, pathspecs);
+  };
+  return differs(listed) || differs(own);
+}
+
+std::vector<PlannedCell> cells_of(const config::Kernel& kernel) {
+  std::vector<PlannedCell> cells;
+  for (std::size_t index = 0; index < kernel.cases.size(); ++index) {
+    const std::vector<std::int64_t>& batches = kernel.cases[index].batch_sizes;
+    for (const harness::Runtime runtime : kernel.runtimes) {
+      for (const harness::DType dtype : kernel.dtypes) {
+        if (batches.empty()) cells.push_back({index, runtime, dtype, std::nullopt});
+        for (const std::int64_t batch : batches) cells.push_back({index, runtime, dtype, batch});
+      }
+    }
+  }
+  return cells;
+}
+
+std::vector<std::string> selected(const Request& request, const std::vector<std::string>& known) {
+  const std::vector<std::string>& wanted = request.selection.kernels;
+  for (const std::string& name : wanted) {
+    if (std::ranges::count(known, name) == 0) {
+      throw UsageError(fmt::format("--kernel: the config has no kernel \"{}\"{}", name,
+                                   config::suggestion(name, known)));
+    }
+  }
+  std::vector<std::string> names = known;
+  std::erase_if(names, [&](const auto& name) {
+    return !wanted.empty() && std::ranges::count(wanted, name) == 0;
+  });
+  if (request.head.kind == Source::Kind::file && names.size() > 1) {
+    throw UsageError("the config has several kernels; say which the two files are with --kernel");
+  }
+  return names;
+}
+
+PlannedKernel plan_kernel(const Request& request, const Configs& configs, const std::string& name) {
+  const config::Kernel* in_base = find(configs.base, name);
+  const config::Kernel* in_head = find(configs.head, name);
+  PlannedKernel kernel{.spec = in_base != nullptr ? *in_base : *in_head};
+  kernel.head_location = (in_head != nullptr ? in_head : in_base)->location;
+  if (request.head.kind == Source::Kind::file) {
+    kernel.spec.location.entry = {request.base.file.filename(), "",
+                                  kernel.spec.location.entry.attribute};
+    kernel.head_location.entry = {request.head.file.filename(), "",
+                                  kernel.head_location.entry.attribute};
+  }
+  if (in_head == nullptr) {
+    kernel.presence = Presence::removed;
+  } else if (in_base == nullptr || (configs.shared && is_new(request, kernel.spec.location))) {
+    kernel.presence = Presence::added;
+  } else if (!is_touched(request, kernel)) {
+    kernel.presence = Presence::untouched;
+  }
+  return kernel;
+}
+
+}  // namespace
+
+Plan make_plan(const Request& request, bool head_alone) {
+  const Configs configs = read_configs(request, head_alone);
+  Plan plan{.time_budget = (configs.base ? configs.base : configs.head).value().time_budget,
+            .base_config_error = configs.base_error};
+  for (const auto* config : {&configs.base, &configs.head}) {
+    if (!config->has_value()) continue;
+    for (const config::Kernel& kernel : (*config)->kernels) {
+      if (std::ranges::count(plan.known_kernels, kernel.name) == 0) {
+        plan.known_kernels.push_back(kernel.name);
+      }
+    }
+  }
+  if (configs.base && configs.head) {
+    plan.config_differences = config::differences(*configs.base, *configs.head);
+  }
+
+  const report::Shard shard = request.shard.value_or(report::Shard{});
+  std::string whole = request.base.revision.commit + request.head.revision.commit + configs.text;
+  int turn = 0;
+  for (const std::string& name : selected(request, plan.known_kernels)) {
+    PlannedKernel& kernel = plan.kernels.emplace_back(plan_kernel(request, configs, name));
+    if (kernel.presence == Presence::removed || kernel.presence == Presence::untouched) continue;
+    for (const PlannedCell& cell : cells_of(kernel.spec)) {
+      whole += blank_cell(kernel.spec, cell).id;
+      const bool timed =
+          kernel.presence == Presence::both && kernel.spec.cases[cell.case_index].timed;
+      plan.timed_cells += timed ? 1 : 0;
+      if (turn++ % shard.count == shard.index - 1) kernel.cells.push_back(cell);
+    }
+  }
+  if (request.shard && request.head.kind == Source::Kind::working_tree) {
+    const git::Repository repository(request.repository);
+    whole +=
+        repository.line({"rev-parse", "HEAD"}) + repository.run({"diff-index", "--patch", "HEAD"});
+  }
+  plan.digest = fmt::format("{:016x}", harness::derive(0, whole));
+  return plan;
+}
+
+report::Cell blank_cell(const config::Kernel& kernel, const PlannedCell& planned) {
+  report::Cell cell{.kernel = kernel.name,
+                    .case_name = kernel.cases[planned.case_index].workload.case_name,
+                    .runtime = std::string(name_of(planned.runtime)),
+                    .device = std::string(name_of(kernel.contract.device)),
+                    .dtype = std::string(name_of(planned.dtype)),
+                    .batch = planned.batch,
+                    .noise_band = kernel.thresholds.noise_band,
+                    .confidence = kernel.thresholds.confidence};
+  cell.id = kernel.name + " / " + report::label_of(cell);
+  return cell;
+}
+
+std::string file_of(const Location& location) {
+  return location.library.empty() ? location.entry.file : location.library;
+}
+
+}  // namespace kg::run

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "gate/run/request.hpp"
+
+namespace kg::run {
+
+struct PlannedCell {
+  std::size_t case_index = 0;
+  harness::Runtime runtime = harness::Runtime::pytorch_eager;
+  harness::DType dtype = harness::DType::float32;
+  std::optional<std::int64_t> batch;
+};
+
+struct PlannedKernel {
+  /// From base's config, where that has the kernel.
+  config::Kernel spec;
+  harness::Location head_location;
+  report::Presence presence = report::Presence::both;
+  /// This shard's.
+  std::vector<PlannedCell> cells;
+};
+
+struct Plan {
+  std::vector<PlannedKernel> kernels;
+  /// Every kernel of either config, selected or not.
+  std::vector<std::string> known_kernels;
+  harness::Seconds time_budget{};
+  /// In all shards together.
+  int timed_cells = 0;
+  /// Equal among the shards of one run.
+  std::string digest;
+  std::vector<std::string> config_differences;
+  /// Why base's config could not be read, in which case head's serves.
+  std::string base_config_error;
+};
+
+/// Reads both configs and decides what to run. With `head_alone`, only head's is read, and every
+/// kernel counts as added. Throws UsageError.
+Plan make_plan(const Request& request, bool head_alone = false);
+
+/// The cell as a report shows it, before anything is known of it.
+report::Cell blank_cell(const config::Kernel& kernel, const PlannedCell& cell);
+
+/// The file that holds a kernel, as far as its config tells.
+std::string file_of(const harness::Location& location);
+
+}  // namespace kg::run

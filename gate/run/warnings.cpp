@@ -1,0 +1,87 @@
+#include "gate/run/warnings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/render/format.hpp"
+
+namespace kg::run {
+namespace {
+
+constexpr double kNotableShare = 0.1;
+/// Waking after each freeze costs some waiting on an idle machine too.
+constexpr double kNotableWaiting = 0.2;
+constexpr double kShortestStretch = 0.5;
+
+}  // namespace
+
+void Conditions::add_load(const harness::Load& before, const harness::Load& after) {
+  load.wall += after.wall - before.wall;
+  load.stolen += after.stolen - before.stolen;
+  load.throttled += after.throttled - before.throttled;
+  load.thermal_events += after.thermal_events - before.thermal_events;
+}
+
+std::vector<report::Warning> warnings_about(const Conditions& conditions, int cores) {
+  std::vector<report::Warning> warnings;
+  const harness::Load& load = conditions.load;
+  if (load.wall < kShortestStretch) return warnings;
+  const double waiting =
+      conditions.waiting / std::max(conditions.waiting + conditions.running, 1e-9);
+  if (waiting > kNotableWaiting) {
+    warnings.push_back(
+        {fmt::format("the kernels waited for a core {} of the time", render::percent(waiting)),
+         "other processes are busy on this machine, so verdicts take longer",
+         "run the gate in a job of its own, or lower `threads`"});
+  }
+  if (const double stolen = load.stolen / load.wall / cores; stolen > kNotableShare) {
+    warnings.push_back(
+        {fmt::format("the hypervisor took {} of this machine's CPU time", render::percent(stolen)),
+         "its host is overloaded, or its CPU credits have run out",
+         "raise `time_budget`, or use a runner with cores of its own"});
+  }
+  if (const double throttled = load.throttled / load.wall; throttled > kNotableShare) {
+    warnings.push_back({fmt::format("the container was throttled for {} of the time",
+                                    render::percent(std::min(throttled, 1.0))),
+                        "its processes want more CPU than its quota gives",
+                        "lower `threads`, or raise the container's CPU limit"});
+  }
+  if (load.thermal_events > 0) {
+    warnings.push_back({fmt::format("the CPU throttled itself {:g} times", load.thermal_events),
+                        "it is too hot to hold its clock",
+                        "lower `threads`, or cool the machine better"});
+  }
+  if (conditions.throttled_rounds > 0) {
+    warnings.push_back({fmt::format("the GPU's clock was throttled in {} rounds, which were run "
+                                    "again, beside {} that count",
+                                    conditions.throttled_rounds, conditions.rounds),
+                        "it reached its limit of power or heat",
+                        "lock a lower clock with `nvidia-smi --lock-gpu-clocks`"});
+  }
+  return warnings;
+}
+
+std::optional<report::Warning> debug_build_warning(const harness::Location& location,
+                                                   const harness::Contract& contract) {
+  std::string settings = location.build + " ";
+  for (const auto& [name, value] : contract.env) settings += fmt::format("{}={} ", name, value);
+  for (const std::string_view sign :
+       {"-O0", "BUILD_TYPE=Debug", "--debug", "--device-debug", "DEBUG=1"}) {
+    const std::size_t at = settings.find(sign);
+    if (at == settings.npos || (at > 0 && settings[at - 1] == 'N')) continue;
+    return report::Warning{fmt::format("a kernel is built with `{}`", sign),
+                           "this is a debug build, whose times say little of a release's",
+                           "build with optimisation in `build:`"};
+  }
+  return std::nullopt;
+}
+
+void warn_once(report::Report& report, report::Warning warning) {
+  if (std::ranges::count(report.warnings, warning.observation, &report::Warning::observation) ==
+      0) {
+    report.warnings.push_back(std::move(warning));
+  }
+}
+
+}  // namespace kg::run

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "gate/report/report.hpp"
+#include "harness/model/kernel_spec.hpp"
+#include "harness/process/machine.hpp"
+
+namespace kg::run {
+
+/// What the machine did while cells were timed.
+struct Conditions {
+  /// Summed over the stretches of timing.
+  harness::Load load;
+  double running = 0;
+  double waiting = 0;
+  int rounds = 0;
+  int throttled_rounds = 0;
+
+  void add_load(const harness::Load& before, const harness::Load& after);
+};
+
+std::vector<report::Warning> warnings_about(const Conditions& conditions, int cores);
+
+/// If the build command or the environment asks for no optimisation.
+std::optional<report::Warning> debug_build_warning(const harness::Location& location,
+                                                   const harness::Contract& contract);
+
+void warn_once(report::Report& report, report::Warning warning);
+
+}  // namespace kg::run
