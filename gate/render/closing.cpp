@@ -101,7 +101,6 @@ std::string pass_summary(const Report& report) {
   std::size_t skipped = 0;
   for (const report::Kernel& kernel : report.kernels) {
     for (const report::CheckResult& result : kernel.checks) {
-      if (result.check == "speed") continue;
       passed += result.status == report::Status::pass ? 1 : 0;
       skipped += result.status == report::Status::skipped ? 1 : 0;
     }

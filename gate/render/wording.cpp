@@ -229,7 +229,8 @@ std::string reference_note(const report::Kernel& kernel) {
 }
 
 std::string check_summary(const report::CheckResult& result) {
-  const bool told = result.status == report::Status::skipped ||
+  // The cells that speed skips are undecided or untimed, and the table says which.
+  const bool told = result.check == "speed" || result.status == report::Status::skipped ||
                     result.summary.find("skipped") != std::string::npos;
   if (result.skipped_trials <= 0 || told) return result.summary;
   return joined({result.summary, fmt::format("{} skipped", result.skipped_trials)}, "; ");

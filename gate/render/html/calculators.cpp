@@ -33,9 +33,9 @@ Html speedup_option(const std::string& name, const Speedup& speedup,
       cost ? markup(R"( data-spend="{}" data-share="{:g}" data-currency="{}" data-period="{}")",
                     cost->spend, 100 * cost->share, cost->currency, cost->period)
            : Html{};
-  return markup(
-      R"(<option data-speedup="{:.6g}" data-low="{:.6g}" data-high="{:.6g}"{}>{}</option>)",
-      speedup.value, speedup.low, speedup.high, basis, name);
+  return markup(R"(<option data-speedup="{0:.3g}" data-exact="{0}" data-low="{1}" data-high="{2}")"
+                "{3}>{4}</option>",
+                speedup.value, speedup.low, speedup.high, basis, name);
 }
 
 Html speedup_options(const report::Report& report) {

@@ -25,6 +25,19 @@ Html lines_of(const std::string& text) {
   return lines;
 }
 
+/// What stands between backticks is set as code.
+Html prose(std::string_view text) {
+  Html result;
+  for (std::size_t open = 0; (open = text.find('`')) != std::string_view::npos;) {
+    const std::size_t close = text.find('`', open + 1);
+    if (close == std::string_view::npos) break;
+    result +=
+        markup("{}<code>{}</code>", text.substr(0, open), text.substr(open + 1, close - open - 1));
+    text.remove_prefix(close + 1);
+  }
+  return markup("{}{}", result, text);
+}
+
 Html fact(const char* name, const std::string& value) {
   return markup_if_any("<div><dt>{1}</dt><dd>{0}</dd></div>", value, name);
 }
@@ -34,7 +47,7 @@ Html verdict_card(const Report& report) {
   facts += fact("head", revision_name(report.head));
   facts += fact("machine", machine_line(report.machine));
   facts += fact("run", joined({report.started_at, wall_time(report.seconds)}, ", "));
-  facts += fact("seed", std::to_string(report.seed));
+
   return markup(R"(<section class="card verdict {}"><span class="badge">{}</span><h1>{}</h1>)"
                 "<dl>{}</dl>{}</section>\n",
                 name_of(verdict_of(report)), verdict_word(report), closing_sentence(report), facts,
@@ -78,9 +91,9 @@ Html findings(const Report& report) {
 Html caveats(const Report& report) {
   Html cards;
   for (const report::Warning& warning : report.warnings) {
-    Html body =
-        markup_if_any(R"(<p><span class="muted">Likely cause:</span> {}</p>)", warning.cause);
-    body += markup_if_any(R"(<p><span class="muted">Remedy:</span> {}</p>)", warning.remedy);
+    Html body = markup_if_any(R"(<p><span class="muted">Likely cause:</span> {}</p>)",
+                              prose(warning.cause));
+    body += markup_if_any(R"(<p><span class="muted">Remedy:</span> {}</p>)", prose(warning.remedy));
     cards += callout("caution", "warning", warning.observation, body);
   }
   if (!report.config_differences.empty()) {
@@ -153,7 +166,8 @@ std::string html(const Report& report) {
   for (const report::Kernel& kernel : in_order_of_interest(report))
     body += kernel_card(report, kernel);
   body += calculators(report);
-  body += markup_if_any(R"(<p class="muted small">Measured by kernelgate {}.</p>)", report.version);
+  body +=
+      markup(R"(<p class="muted small">kernelgate {}, seed {}</p>)", report.version, report.seed);
   return page(fmt::format("{}: {} · kernelgate", verdict_word(report), revision_name(report.head)),
               body, assets::report_css, assets::report_js);
 }

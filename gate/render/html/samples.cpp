@@ -66,7 +66,8 @@ Html dots(const char* name, const Points& points, const LogAxis& axis) {
   for (const Point& point : points) {
     path += markup("M{:.1f} {:.1f}h0", point.x, 100 - axis.position(point.value));
   }
-  return markup(R"(<path class="dots {}" d="{}"/>)", name, path);
+  return markup(R"(<path class="dots {}" stroke-width="{}" d="{}"/>)", name,
+                points.size() > 60 ? 4 : 7, path);
 }
 
 Html strip(const char* name, const LogAxis& axis, double low, double high) {

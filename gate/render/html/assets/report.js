@@ -18,7 +18,8 @@ function whatIf({ share, factor }) {
   return [`${ratio(1 / (1 - part + part / factor))} end to end`, limit];
 }
 
-function cost({ spend, share, speedup }, { low, high, currency = "$", period }) {
+function cost({ spend, share, speedup: typed }, { exact, low, high, currency = "$", period }) {
+  const speedup = Number(exact ?? typed);
   if (speedup <= 0) return null;
   const saves = speedup >= 1;
   const amount = (at) => money((saves ? 1 : -1) * spend * (share / 100) * (1 - 1 / at), currency);
