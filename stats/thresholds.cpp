@@ -10,13 +10,19 @@ namespace kg::stats {
 namespace {
 
 constexpr int kFirstLook = 4;
-/// Half the allowance is spent by kFirstLook * exp(kHalfSpent) pairs.
-constexpr double kHalfSpent = 5;
+/// The allowance is spent along a half-normal of this width in log time: 60% by 256 pairs.
+constexpr double kSpendingWidth = 5;
 /// The most often that a process is assumed to be unlucky for life while its partner is not.
 constexpr double kUnluckyShare = 0.25;
 constexpr double kMostLuck = 0.005;
 
-double allowance(const Policy& policy) { return (1 - policy.confidence) / policy.cells; }
+/// Past this many cells the far tail of the posterior decides, and it is a little too thin.
+constexpr double kManyCells = 20;
+
+double allowance(const Policy& policy) {
+  const double margin = std::sqrt(std::max(1.0, policy.cells / kManyCells));
+  return (1 - policy.confidence) / (policy.cells * margin);
+}
 
 }  // namespace
 
@@ -28,8 +34,8 @@ double boundary_sigmas(const Policy& policy, int pairs) {
   // In log time a running z-score is an Ornstein-Uhlenbeck process, which crosses a high level z at
   // the rate z * phi(z) / 2. The rate allowed here sums to the allowance over all time.
   const double time = std::log(std::max(1.0, static_cast<double>(pairs) / kFirstLook));
-  const double rate = allowance(policy) * kHalfSpent / std::pow(kHalfSpent + time, 2);
-  const double level = -2 * std::log(2 * rate * std::sqrt(2 * std::numbers::pi));
+  const double level =
+      std::pow(time / kSpendingWidth, 2) - 2 * std::log(4 * allowance(policy) / kSpendingWidth);
   double z = 3;
   for (int step = 0; step < 8; ++step) z = std::sqrt(std::max(1.0, level + 2 * std::log(z)));
   return z;

@@ -57,8 +57,8 @@ TEST_CASE("the posterior agrees with a dense integration") {
 }
 
 TEST_CASE("the thresholds agree with SciPy's") {
-  CHECK(boundary_sigmas({.cells = 1}, 4) == doctest::Approx(2.84164));
-  CHECK(boundary_sigmas({.cells = 6}, 256) == doctest::Approx(3.83107));
-  CHECK(boundary_sigmas({.cells = 200}, 10000) == doctest::Approx(4.84847));
+  CHECK(boundary_sigmas({.cells = 1}, 4) == doctest::Approx(2.93055));
+  CHECK(boundary_sigmas({.cells = 6}, 256) == doctest::Approx(3.64705));
+  CHECK(boundary_sigmas({.cells = 200}, 10000) == doctest::Approx(5.00047));
   CHECK(luck(7, 9) == doctest::Approx(0.0013427734375).scale(0));
 }

@@ -64,7 +64,7 @@ def posterior(pairs):
 
 
 def boundary(cells, pairs):
-    rate = 0.05 / cells * 5 / (5 + np.log(pairs / 4)) ** 2
+    rate = 0.05 / cells / max(1, cells / 20) ** 0.5 * stats.halfnorm.pdf(np.log(pairs / 4), scale=5)
     return optimize.brentq(lambda z: z * stats.norm.pdf(z) / 2 - rate, 1, 10)
 
 
