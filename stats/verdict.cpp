@@ -190,6 +190,12 @@ Estimate Evidence::estimate() const {
   const double rank = posterior.typical.mass_below(centre);
   estimate.tail_matters = std::min(rank, 1 - rank) < 0.01;
   state.decide(posterior, estimate);
+  // A verdict has ruled out the band by a stricter test than the interval's.
+  if (estimate.verdict == Verdict::slower) {
+    estimate.speedup_high = std::min(estimate.speedup_high, 1 / (1 + state.policy.noise_band));
+  } else if (estimate.verdict == Verdict::faster) {
+    estimate.speedup_low = std::max(estimate.speedup_low, 1 + state.policy.noise_band);
+  }
   return estimate;
 }
 

@@ -49,6 +49,8 @@ TEST_CASE("an estimate is coherent, and its verdict has the mass that it needs")
     RC_ASSERT(near(e.base_ns / e.head_ns, e.speedup));
     if (e.verdict == Verdict::slower) RC_ASSERT(e.p_slower >= policy.confidence);
     if (e.verdict == Verdict::faster) RC_ASSERT(e.p_faster >= policy.confidence);
+    if (e.verdict == Verdict::slower) RC_ASSERT(e.speedup_high <= 1);
+    if (e.verdict == Verdict::faster) RC_ASSERT(e.speedup_low >= 1);
     if (e.verdict == Verdict::same) RC_ASSERT(1 - e.p_faster - e.p_slower >= policy.confidence);
     if (e.pairs_to_settle) RC_ASSERT(e.verdict == Verdict::undecided && *e.pairs_to_settle > 0);
   });
