@@ -15,7 +15,9 @@ void add_commands(const kg::cli::Command& program) {
   add_compare(program);
   add_init(program);
   add_post(program);
+  add_sync(program);
   add_history(program);
+  add_bisect(program);
   add_report(program);
   add_merge(program);
   add_cost(program);

@@ -108,6 +108,7 @@ std::vector<report::Report> measure_pins(
     run::Request request, const std::map<std::string, std::vector<std::string>>& pins,
     const forge::Remote& remote, report::Progress& progress) {
   request.verify = false;
+  request.accepts.clear();
   request.ignore_paths = true;
   request.profiles = run::Request::Profiles::none;
   std::vector<report::Report> reports;

@@ -24,7 +24,7 @@ constexpr const char* kTop = R"(<!doctype html>
 @media (prefers-color-scheme: dark) { :root { --ink: #e3e8ee; --dim: #98a2ad; --line: #363d46;
   --paper: #11151a; --good: #4cc265; --bad: #ff7b72; --warn: #e0ac35 } }
 body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--paper);
-  max-width: 62rem; margin: 0 auto; padding: 1rem; overflow-wrap: anywhere }
+  max-width: 76rem; margin: 0 auto; padding: 1rem; overflow-wrap: anywhere }
 h2 { font-size: 1.05rem; margin: 2.2rem 0 .4rem }
 p, th, summary { color: var(--dim) }
 .chart { display: block; width: 100%; height: 10rem; overflow: visible }

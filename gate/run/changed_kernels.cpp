@@ -4,25 +4,11 @@
 #include <map>
 
 #include "gate/git/repository.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
 #include "gate/run/check.hpp"
+#include "gate/run/configs.hpp"
 
 namespace kg::run {
 namespace {
-
-std::optional<config::Config> config_at(const git::Repository& repository, const Request& request,
-                                        const Source& side) {
-  try {
-    const std::optional<std::string> text =
-        request.config ? report::read_file(*request.config, config::kMaxFileBytes)
-                       : repository.read(side.revision.commit, config::kFileName);
-    if (text) return config::parse(*text, config::kFileName);
-    return std::nullopt;
-  } catch (const UsageError&) {
-    return std::nullopt;
-  }
-}
 
 std::map<std::string, std::string> hashes_of(const report::Provenance& side) {
   std::map<std::string, std::string> hashes;
@@ -44,8 +30,9 @@ bool ran_the_same_code(const report::Report& report, const report::Kernel& kerne
 std::optional<std::vector<std::string>> changed_kernels(const Request& request,
                                                         report::Progress& progress) {
   const git::Repository repository(request.repository);
-  const auto base = config_at(repository, request, request.base);
-  const auto head = config_at(repository, request, request.head);
+  const Configs configs = read_configs(request, false);
+  const auto& base = configs.base;
+  const auto& head = configs.head;
   if (!base || !head) return std::nullopt;
 
   std::vector<std::string> names = request.selection.kernels;
