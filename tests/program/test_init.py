@@ -82,3 +82,11 @@ def test_a_refusal_names_its_cause_and_writes_nothing(project, source, arguments
     result = project.run("init", *arguments)
     assert result.code == 2 and cause in result.stderr, result
     assert project.git("status", "--porcelain") == "?? k.py"
+
+
+def test_the_starting_config_works_as_it_is(project):
+    config_of(project, PACKAGE, "src/ops/norm.py")
+    project.commit({})
+    project.commit({"src/ops/norm.py": NORM.replace(" * scale", "")})
+    result = project.gate("verify")
+    assert result.code == 1 and ("Norm", "smoke") in result.failed, result
