@@ -5,6 +5,7 @@ target_compile_options(harness_tensors PRIVATE -fopenmp-simd)
 kernelgate_room(harness_workers FOLDERS workers OPTIMIZE 1 USES harness_process harness_tensors
                 USES_PRIVATELY nlohmann_json::nlohmann_json)
 kernelgate_room(harness FOLDERS trials checks measure USES harness_workers)
+add_subdirectory(workers/native)
 
 file(GLOB python_worker CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/workers
      workers/python/kernelgate_worker/*.py)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+// Wrong on purpose: it drops the elements after the last whole group of sixteen.
+inline float distance(const float* a, const float* b, int64_t length) {
+  constexpr int kLanes = 16;
+  float sums[kLanes] = {};
+  int64_t i = 0;
+  for (; i + kLanes <= length; i += kLanes) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const float difference = a[i + lane] - b[i + lane];
+      sums[lane] += difference * difference;
+    }
+  }
+  float sum = 0;
+  for (const float part : sums) sum += part;
+  return sum;
+}

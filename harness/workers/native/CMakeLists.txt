@@ -1,0 +1,22 @@
+set(worker kernelgate-native-worker)
+set(folder ${PROJECT_BINARY_DIR}/${KERNELGATE_LIBDIR})
+
+add_executable(${worker} main.cpp call.cpp session.cpp system.cpp)
+target_link_libraries(${worker} PRIVATE harness_model harness_process libtorch
+                      nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+if(NOT CMAKE_BUILD_TYPE)
+  target_compile_options(${worker} PRIVATE -O1)
+endif()
+# It looks for libtorch where the program does: see cmake/Package.cmake.
+set_target_properties(${worker} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder}
+                      INSTALL_RPATH "$ORIGIN/libtorch")
+if(SKBUILD)
+  set_property(TARGET ${worker} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../../../torch/lib")
+  set_property(TARGET ${worker} PROPERTY INSTALL_RPATH_USE_LINK_PATH OFF)
+endif()
+
+foreach(header kernel.h aten.hpp)
+  configure_file(include/kernelgate/${header} ${folder}/include/kernelgate/${header} COPYONLY)
+endforeach()
+install(TARGETS ${worker} RUNTIME DESTINATION ${KERNELGATE_LIBDIR})
+install(DIRECTORY include DESTINATION ${KERNELGATE_LIBDIR})

@@ -1,0 +1,63 @@
+#include "harness/workers/native/system.hpp"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "harness/process/machine.hpp"
+
+namespace kg::harness::native {
+
+namespace fs = std::filesystem;
+
+void die_with(pid_t parent) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  // When memory runs out, the system should pick the kernel and leave the judge to say so.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+}
+
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+}
+
+void return_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 10);
+  mallopt(M_TRIM_THRESHOLD, 32 << 10);
+  malloc_trim(0);
+}
+
+void poison_new_memory(std::optional<std::uint8_t> byte) {
+  // malloc writes the complement of the low byte, and takes zero to mean never.
+  mallopt(M_PERTURB, byte ? 0x100 | (*byte ^ 0xff) : 0);
+}
+
+void release_openmp_threads() {
+  constexpr int kPauseSoft = 1;
+  for (const fs::path& file : mapped_libraries(getpid())) {
+    if (!file.filename().string().starts_with("libgomp")) continue;
+    void* library = dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    void* pause = library != nullptr ? dlsym(library, "omp_pause_resource_all") : nullptr;
+    if (pause != nullptr) reinterpret_cast<int (*)(int)>(pause)(kPauseSoft);
+  }
+}
+
+int thread_count() {
+  return static_cast<int>(std::distance(fs::directory_iterator("/proc/self/task"), {}));
+}
+
+fs::path torch_prefix() {
+  for (const fs::path& file : mapped_libraries(getpid())) {
+    if (file.filename().string().starts_with("libtorch_cpu.so")) {
+      return file.parent_path().parent_path();
+    }
+  }
+  throw std::runtime_error("libtorch_cpu.so is not loaded");
+}
+
+}  // namespace kg::harness::native

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+/// The allocator, OpenMP's threads and the parent-death signal, set as the Python worker sets them.
+namespace kg::harness::native {
+
+/// Fork clears the parent-death signal, so each worker asks for it again.
+void die_with(pid_t parent);
+
+/// Otherwise the luck of the heap's layout decides whether each call pays for page faults.
+void keep_freed_memory();
+/// From now on the resident size follows what is in use.
+void return_freed_memory();
+/// Has malloc fill what it hands out.
+void poison_new_memory(std::optional<std::uint8_t> byte);
+
+/// A fork of a process whose GNU OpenMP pool is alive hangs in its first parallel region.
+void release_openmp_threads();
+int thread_count();
+
+/// The folder that holds the `lib` and `include` of the libtorch in this process.
+std::filesystem::path torch_prefix();
+
+}  // namespace kg::harness::native
