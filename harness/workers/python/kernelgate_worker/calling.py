@@ -35,7 +35,7 @@ class Caller:
             if "dtype" in item:
                 copies.append(self._tensor(item))
             arguments[item["name"]] = copies[-1][0] if "dtype" in item else wire.unpack(item)
-        return kernel.prepare(arguments), copies
+        return kernel.runtime.prepare(kernel.prepare, arguments), copies
 
     def run(self, kernel: Kernel, request: Message, clock: Callable[[], int] = CLOCK) -> Message:
         start, device, poison = clock(), self._device, request["poison"]
@@ -44,6 +44,7 @@ class Caller:
         staged = [self.stage(kernel, call) for call in request["calls"]]
         replies = []
         for call, (invoke, copies) in zip(request["calls"], staged):
+            kernel.runtime.before(invoke)
             kernel.reset(call["seed"])
             reseed(call["seed"], everything=request["reseed_all"])
             if poison is not None:
@@ -53,6 +54,7 @@ class Caller:
             finally:
                 if poison is not None:
                     device.poison(None)
+            kernel.runtime.after(invoke)
             leaves = timed.result if type(timed.result) is list else [("output", timed.result)]
             leaves += kernel.written_buffers()
             # At once, so that work which is still running shows as a wrong result.

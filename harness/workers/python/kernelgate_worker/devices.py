@@ -59,6 +59,8 @@ class Cpu:
 
 
 def open_device(name: str) -> Cpu:
-    if name != "cpu":
-        raise NoDeviceError(f"this build cannot run on {name}")
-    return Cpu()
+    if name == "cpu":
+        return Cpu()
+    from .cuda import Cuda  # noqa: PLC0415 - it builds on this module
+
+    return Cuda()

@@ -9,10 +9,36 @@ import torch
 
 from .channel import Message
 
+Arguments = dict[str, Any]
+
+
+def signature_of(arguments: Arguments) -> str:
+    """What a runtime without guards is built for: all of a call but its tensors' values."""
+    kinds = [
+        (value.dtype, value.shape, value.stride()) if isinstance(value, torch.Tensor) else value
+        for value in arguments.values()
+    ]
+    return repr(kinds)
+
 
 class Eager:
+    # Whether each call reads its tensors where the first one found them.
+    fixes_addresses = False
+
     def wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return function
+
+    def prepare(
+        self, plainly: Callable[[Arguments], Callable[[], Any]], arguments: Arguments
+    ) -> Callable[[], Any]:
+        """The call to time, given how to make an ordinary one."""
+        return plainly(arguments)
+
+    def before(self, call: Any) -> None:
+        """Runs just ahead of the timer."""
+
+    def after(self, call: Any) -> None:
+        """Runs once the timer has stopped."""
 
     def status(self) -> Message:
         return {}
@@ -24,7 +50,9 @@ class TorchCompile(Eager):
 
     def wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
         torch.compiler.reset()
-        from torch._inductor import config  # noqa: PLC0415 - takes seconds, and eager runs need none
+        from torch._inductor import (
+            config,  # noqa: PLC0415 - takes seconds, and eager runs need none
+        )
 
         _counters().clear()
         # Inductor's own generator would give each side other random numbers.
@@ -57,6 +85,14 @@ def _counters() -> Any:
 def open_runtime(request: Message) -> Eager:
     if request["runtime"] == "torch_compile":
         return TorchCompile(request["compile"])
+    if request["runtime"] == "aot_inductor":
+        from .aot import AotInductor  # noqa: PLC0415 - takes seconds, and eager runs need none
+
+        return AotInductor(request)
+    if request["runtime"] == "cuda_graphs":
+        from .graphs import CudaGraphs  # noqa: PLC0415 - it builds on this module
+
+        return CudaGraphs()
     if request["runtime"] == "pytorch_eager":
         return Eager()
     raise NotImplementedError(f"the Python worker has no runtime {request['runtime']}")
