@@ -6,6 +6,7 @@ kernelgate_room(harness_workers FOLDERS workers OPTIMIZE 1 USES harness_process 
                 USES_PRIVATELY nlohmann_json::nlohmann_json)
 kernelgate_room(harness FOLDERS trials checks measure USES harness_workers)
 add_subdirectory(workers/native)
+add_subdirectory(device)
 
 file(GLOB python_worker CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/workers
      workers/python/kernelgate_worker/*.py)

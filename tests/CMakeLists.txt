@@ -27,3 +27,8 @@ kernelgate_tests(gate/forge gate_forge)
 kernelgate_tests(gate/history gate_history)
 kernelgate_tests(gate/run gate_run)
 kernelgate_tests(gate/optimize gate_optimize)
+kernelgate_tests(harness/device Threads::Threads)
+
+# The device layer over a fake GPU, which tests/program/test_fake_gpu.py puts in the real one's place.
+add_library(fake_gpu MODULE program/fake_gpu/device.cpp)
+target_link_libraries(fake_gpu PRIVATE harness_device kernelgate_options)

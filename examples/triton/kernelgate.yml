@@ -1,0 +1,9 @@
+kernels:
+  swiglu:
+    file: kernels/swiglu.py
+    dims: {tokens: 512, width: 4096}
+    inputs:
+      gate: [batch, tokens, width]
+      up: [batch, tokens, width]
+device: cuda
+batch_sizes: [4]

@@ -1,0 +1,61 @@
+"""Stands in for the parts of torch.cuda that the worker uses. Its device memory is the host's."""
+
+import contextlib
+
+import torch
+from torch.utils import _pytree as pytree
+from torch.utils._python_dispatch import TorchDispatchMode
+
+# One segment of the allocator, whose second half is free.
+SEGMENT = torch.zeros(1024, dtype=torch.uint8)
+
+
+class Stream:
+    cuda_stream = 0
+
+    def wait_stream(self, other):
+        pass
+
+
+class Graph(TorchDispatchMode):
+    """Like a real one, it replays operators on the memory that they had when they were captured."""
+
+    def __init__(self):
+        super().__init__()
+        self.steps = []
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        if operator is torch.ops.aten._local_scalar_dense.default:
+            raise RuntimeError("operation not permitted when stream is capturing")
+        result = operator(*args, **(kwargs or {}))
+        if not operator.is_view:
+            self.steps.append((operator, args, kwargs or {}, result))
+        return result
+
+    @torch.no_grad()
+    def replay(self):
+        for operator, args, kwargs, result in self.steps:
+            again = operator(*args, **kwargs)
+            for old, new in zip(pytree.tree_leaves(result), pytree.tree_leaves(again)):
+                old.copy_(new)
+
+
+def snapshot():
+    blocks = [{"size": 512, "state": state} for state in ("active_allocated", "inactive")]
+    return [{"address": SEGMENT.data_ptr(), "blocks": blocks}]
+
+
+def install(device_class):
+    device_class.name = "cpu"
+    torch.backends.cuda.is_built = lambda: True
+    for name in ("init", "synchronize", "empty_cache", "reset_peak_memory_stats"):
+        setattr(torch.cuda, name, lambda: None)
+    for name in ("allocated", "reserved"):
+        setattr(torch.cuda, f"memory_{name}", lambda: 0)
+        setattr(torch.cuda, f"max_memory_{name}", lambda: 0)
+    torch.cuda.mem_get_info = lambda: (1 << 20, 1 << 20)
+    torch.cuda.memory_snapshot = snapshot
+    torch.cuda.Stream = torch.cuda.current_stream = Stream
+    torch.cuda.stream = contextlib.nullcontext
+    torch.cuda.CUDAGraph = Graph
+    torch.cuda.graph = lambda graph, stream: graph
