@@ -172,7 +172,7 @@ void Ledger::close(const std::string& reason) {
   }
   const report::Provenance& base = kernel_.base;
   const report::Provenance& head = kernel_.head;
-  if (!base.torch.empty() && base.torch == head.torch &&
+  if (!base.flags.empty() && !head.flags.empty() && base.torch == head.torch &&
       (base.flags != head.flags || base.threads != head.threads)) {
     note(fmt::format(
         "a kernel changed torch's settings: base ran with {} threads, {}; head with {}, {}",

@@ -85,8 +85,9 @@ Sizes InputMaker::sizes_at(std::optional<std::int64_t> batch) const {
 Inputs InputMaker::make(const Trial& trial) {
   Inputs inputs{.dtype = dtype_, .sizes = trial.sizes};
   if (own_inputs_) inputs.own_sizes = trial.sizes;
-  // Below 2^53, and with room for what a worker adds to it.
-  inputs.seed = (derive(trial.seed, "call") >> 12) + trial.repeat;
+  // Below 2^53. Repeats of a call count up in the low six bits, which leave the incoming gradients
+  // of a backward pass as they are.
+  inputs.seed = (derive(trial.seed, "call") >> 18 << 6) + trial.repeat;
   try {
     inputs.arguments = arguments(trial);
     if (trial.change != Trial::Change::none) apply_change(trial, inputs.arguments);

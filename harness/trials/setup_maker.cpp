@@ -50,7 +50,8 @@ Setup SetupMaker::construct(const Trial& trial, const Sizes& own_sizes) {
     }
   }
   // Cases of one kernel may share their constructor's arguments, but never their seed.
-  setup.identity = std::to_string(seed_) + setup.init.hex;
+  // A constructor in the KernelBench form may also read the file's globals.
+  setup.identity = std::to_string(seed_) + setup.init.hex + describe(own_sizes);
   for (const Argument& weight : setup.weights) {
     if (const Tensor* tensor = weight.tensor()) setup.identity += describe(*tensor);
   }
@@ -74,7 +75,12 @@ std::shared_ptr<const Setup> SetupMaker::make(const Trial& trial, const Sizes& o
   }
   const auto changing = std::ranges::find(setup.weights, trial.only, &Argument::name);
   if (changing != setup.weights.end() && trial.change == Trial::Change::redrawn) {
-    changing->held = randomised(*changing->tensor(), trial.seed);
+    const Tensor before = *changing->tensor();
+    const Tensor after = randomised(before, trial.seed);
+    // A tied weight is loaded once under each of its names.
+    for (Argument& weight : setup.weights) {
+      if (weight.tensor() != nullptr && identical(*weight.tensor(), before)) weight.held = after;
+    }
     setup.identity += " changed " + trial.only;
   }
   if (!constants.empty()) setup.identity += std::to_string(seed_) + constants;

@@ -38,6 +38,8 @@ def call_with_known(function: Callable[..., Any], offered: dict[str, Any]) -> An
 class Entry:
     def __init__(self, tree: Tree, request: Message) -> None:
         symbol = request["entry"]
+        # What a file draws while it is imported must be alike in every worker of both sides.
+        reseed(0)
         self._module: ModuleType = tree.module(symbol)
         offered = [name for name in request["default_entries"] if hasattr(self._module, name)]
         self._target = attribute_of(self._module, symbol["attribute"] or [*offered, "run"][0])

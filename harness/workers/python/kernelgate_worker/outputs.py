@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+import inspect
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
@@ -64,6 +65,29 @@ def _plain(tensor: torch.Tensor) -> torch.Tensor:
     made = tensor.clone()
     with torch._C.DisableTorchFunction():
         return torch.empty(made.shape, dtype=made.dtype, device=made.device).copy_(made)
+
+
+def objection(
+    compare: Callable[..., Any], expected: Leaves, actual: Leaves, inputs: dict[str, Any]
+) -> str:
+    """What a project's own comparison has against `actual`. Empty if nothing."""
+    parameters = inspect.signature(compare).parameters.values()
+    wanted = sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
+
+    def ask(leaves: Leaves) -> Any:
+        return compare(*[nest(expected), nest(leaves), inputs][: max(wanted, 2)])
+
+    try:
+        answer = ask(actual)
+    except AssertionError as error:
+        return str(error) or "an assertion failed"
+    except Exception as error:  # noqa: BLE001 - a wrong index, say, may raise anything
+        # If this raises too, the comparison is at fault and head is not.
+        ask(expected)
+        return f"it raised {type(error).__name__}: {error}"
+    if isinstance(answer, str):
+        return answer
+    return "" if answer is None or answer else "it returned False"
 
 
 def nest(leaves: Leaves) -> Any:

@@ -124,14 +124,7 @@ class Session:
             [(item["name"], self._unpack(item)) for item in request[part]]
             for part in ("expected", "actual", "inputs")
         )
-        arguments = [outputs.nest(expected), outputs.nest(actual), dict(inputs)]
-        try:
-            answer = function(*arguments[: len(inspect.signature(function).parameters)])
-        except AssertionError as error:
-            answer = str(error) or "an assertion failed"
-        if isinstance(answer, str):
-            return {"objection": answer}
-        return {"objection": "" if answer is None or answer else "it returned False"}
+        return {"objection": outputs.objection(function, expected, actual, dict(inputs))}
 
     def reset_peak(self, _: Message) -> Message:
         self._caller.drop_kept()
@@ -153,7 +146,8 @@ class Session:
             "debug_build": bool(torch.version.debug),
             "gpu": self._device.describe(),
             "threads": torch.get_num_threads(),
-            "flags": [f"{name}={value}" for name, value in flags.items()],
+            # They are pinned only once a kernel is bound.
+            "flags": [f"{name}={value}" for name, value in flags.items() if self._kernel],
             "installations": [sys.prefix, sys.base_prefix],
             "modules": self._tree.imported(),
             "replaced_clocks": [k for k, v in _CLOCKS.items() if getattr(time, k) is not v],

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import torch
 
+_MEND = "keep base's names and shapes, or convert them in _load_from_state_dict"
+
 
 class WeightsDifferError(Exception):
     pass
@@ -22,13 +24,15 @@ def load_weights(module: torch.nn.Module, given: dict[str, torch.Tensor]) -> dic
             spare.remove(names[name])
     # Names without a match stay as they are, for a load hook that converts them.
     state = {names.get(name, name): value for name, value in given.items()}
-    missing = set(module.load_state_dict(state, strict=False).missing_keys)
+    try:
+        missing = set(module.load_state_dict(state, strict=False).missing_keys)
+    except RuntimeError as error:
+        # torch's first line names only the class.
+        cause = str(error).strip().splitlines()[:2][-1].strip().removesuffix(".")
+        raise WeightsDifferError(f"base's weights do not fit: {cause}; {_MEND}") from None
     unset = [name for name, _ in module.named_parameters() if name in missing]
     if unset and len(names) < len(given):
-        raise WeightsDifferError(
-            f"no weight of base's fits {', '.join(unset[:4])}; keep base's names or shapes, "
-            "or convert them in _load_from_state_dict"
-        )
+        raise WeightsDifferError(f"no weight of base's fits {', '.join(unset[:4])}; {_MEND}")
     return names
 
 
