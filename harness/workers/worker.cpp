@@ -35,6 +35,18 @@ double duration_in(const Json& reply, const char* key) {
   return std::max(ns, 1.0);
 }
 
+/// Copies arguments out of shared memory. Small ones leave their pages for the next to use.
+std::vector<Argument> taken_from(const SharedMemory& memory, const Json& items) {
+  constexpr std::size_t kMostBytesLeft = 64 << 20;
+  std::vector<Argument> arguments = encoding::decode_arguments(items, memory);
+  std::size_t bytes = 0;
+  for (const Argument& argument : arguments) {
+    if (const Tensor* tensor = argument.tensor()) bytes += tensor->span_bytes();
+  }
+  if (bytes > kMostBytesLeft) memory.release();
+  return arguments;
+}
+
 std::vector<Argument> as_arguments(const std::vector<Output>& outputs) {
   std::vector<Argument> arguments;
   for (const Output& output : outputs) {
@@ -128,12 +140,13 @@ Loaded Worker::load(const LoadRequest& load) {
 
 std::vector<Argument> Worker::draw(const std::optional<Symbol>& generator,
                                    const MakeRequest& make) {
+  // Lets go of the last call's inputs before there are new ones beside them.
+  inputs_->spoil();
   Exchange exchange(*this, "draw", contract_->call_timeout);
   exchange.add(make);
   exchange.request["generator"] = generator ? encoding::encode(*generator) : Json();
-  return exchange.then([&](const Json& reply) {
-    return encoding::decode_arguments(reply.at("arguments"), *results_);
-  });
+  return exchange.then(
+      [&](const Json& reply) { return taken_from(*results_, reply.at("arguments")); });
 }
 
 Setup Worker::construct(const MakeRequest& make) {
@@ -142,7 +155,7 @@ Setup Worker::construct(const MakeRequest& make) {
   return exchange.then([&](const Json& reply) {
     return Setup{.seed = make.seed,
                  .init = {reply.at("init")},
-                 .weights = encoding::decode_arguments(reply.at("weights"), *results_),
+                 .weights = taken_from(*results_, reply.at("weights")),
                  .parameters = reply.at("parameters"),
                  .buffers = reply.at("buffers")};
   });
@@ -170,6 +183,7 @@ void Worker::bind(const Inputs& inputs, Runtime runtime) {
 }
 
 Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Seconds limit) {
+  if (options.discard) results_->release();
   Layout::Lists lists;
   for (const Inputs& call : calls) lists.push_back(&call.arguments);
   const Layout layout(lists, *inputs_);

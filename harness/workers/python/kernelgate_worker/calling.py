@@ -73,7 +73,8 @@ class Caller:
 
     def export_kept(self) -> list[list[Message]]:
         """The last block's results as they are now, placed after the copies made then."""
-        return [self.export(leaves) for leaves in self._kept]
+        kept, self._kept = self._kept, []
+        return [self.export(leaves) for leaves in kept]
 
     def export(self, leaves: Leaves) -> list[Message]:
         with _without_overrides():

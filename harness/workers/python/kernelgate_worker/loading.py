@@ -37,6 +37,10 @@ class Tree:
         if path is None and name in getattr(sys, "stdlib_module_names", ()):
             return None
         folders = [f for f in path or self._folders if Path(f).is_relative_to(self._root)]
+        parent = name.rpartition(".")[0]
+        if not folders and getattr(sys.modules.get(parent), "__file__", None) is None:
+            # A package with no __init__.py, which an editable install's finder has claimed.
+            folders = [os.path.join(folder, *parent.split(".")) for folder in self._folders]
         spec = importlib.machinery.PathFinder.find_spec(name, folders, target)
         return spec if spec is not None and spec.origin is not None else None
 
