@@ -8,6 +8,7 @@ namespace kg::cli {
 void add_check(const Command& program);
 void add_verify(const Command& program);
 void add_compare(const Command& program);
+void add_selfcheck(const Command& program);
 void add_init(const Command& program);
 void add_post(const Command& program);
 void add_sync(const Command& program);

@@ -13,6 +13,8 @@ void add_commands(const kg::cli::Command& program) {
   add_check(program);
   add_verify(program);
   add_compare(program);
+  add_selfcheck(program);
+  add_profile(program);
   add_init(program);
   add_post(program);
   add_sync(program);

@@ -35,8 +35,9 @@ void run_plan(const Request& request, const Plan& plan, const Accepts& accepts,
   harness::InputRegion inputs;
   Sampling sampling(workspace.servers(), progress);
   Budget budget{plan.time_budget.count()};
+  Profiler profiler;
   const Context context{request,   plan,   accepts,  report, progress,
-                        workspace, inputs, sampling, budget};
+                        workspace, inputs, sampling, budget, profiler};
 
   const auto first =
       std::ranges::find_if(plan.kernels, [](const auto& kernel) { return !kernel.cells.empty(); });

@@ -220,6 +220,27 @@ void KernelRun::measure(Slot& slot) {
 void KernelRun::conclude(Slot& slot) {
   slot.timed->conclude(plan_.spec.thresholds.fail_on_undecided);
   slot.concluded = true;
+  const report::Speed verdict = slot.cell.verdict;
+  const bool changed = verdict == report::Speed::faster || verdict == report::Speed::slower;
+  const Request::Profiles wanted = context_.request.profiles;
+  if (verdict == report::Speed::untimed || wanted == Request::Profiles::none ||
+      (wanted == Request::Profiles::changed_cells && !changed) ||
+      slot.planned.runtime == harness::Runtime::libtorch) {
+    return;
+  }
+  context_.progress.begin("profiling " + slot.cell.id, std::nullopt);
+  const auto profile = [&](Side side) {
+    return context_.profiler.profile(*slot.subject, side, slot.planned.runtime, slot.cell);
+  };
+  try {
+    slot.cell.base_profile = profile(Side::base);
+    slot.cell.head_profile = profile(Side::head);
+  } catch (const Fault& fault) {
+    // The verdict stands without its explanation.
+    slot.cell.base_profile.reset();
+    slot.cell.notes.push_back(
+        fmt::format("no profile, since {} {}", name_of(fault.side), fault.what()));
+  }
 }
 
 void KernelRun::finish() {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "gate/build/workspace.hpp"
+#include "gate/run/profiler.hpp"
 #include "gate/run/sampling.hpp"
 
 namespace kg::run {
@@ -18,6 +19,7 @@ struct Context {
   harness::InputRegion& inputs;
   Sampling& sampling;
   Budget& shared_budget;
+  Profiler& profiler;
 };
 
 /// One kernel's way through the gate: build, verify, measure memory, time.

@@ -103,6 +103,17 @@ class Worker::Exchange {
     request["training"] = training ? Json(*training) : Json();
   }
 
+  Layout add(std::span<const Inputs> calls) {
+    Layout::Lists lists;
+    for (const Inputs& call : calls) lists.push_back(&call.arguments);
+    Layout layout(lists, *worker_.inputs_);
+    for (const Inputs& call : calls) {
+      request["calls"].push_back(
+          {{"arguments", layout.encode(call.arguments, call.sizes)}, {"seed", call.seed}});
+    }
+    return layout;
+  }
+
   Json request;
   double outer_ns = 0;
 
@@ -184,15 +195,9 @@ void Worker::bind(const Inputs& inputs, Runtime runtime) {
 
 Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Seconds limit) {
   if (options.discard) results_->release();
-  Layout::Lists lists;
-  for (const Inputs& call : calls) lists.push_back(&call.arguments);
-  const Layout layout(lists, *inputs_);
   Exchange exchange(*this, "run", limit);
+  const Layout layout = exchange.add(calls);
   Json& request = exchange.request;
-  for (const Inputs& call : calls) {
-    request["calls"].push_back(
-        {{"arguments", layout.encode(call.arguments, call.sizes)}, {"seed", call.seed}});
-  }
   request["own_sizes"] = calls.front().own_sizes;
   request["poison"] = options.poison ? Json(*options.poison) : Json();
   request["reseed_all"] = options.reseed_all;
@@ -254,6 +259,31 @@ std::string Worker::compare(const Symbol& function, const std::vector<Output>& e
                            {"actual", layout.encode(ours, {})},
                            {"inputs", layout.encode(inputs.arguments, inputs.sizes)}});
   return exchange.then([](const Json& reply) -> std::string { return reply.at("objection"); });
+}
+
+std::vector<ProfileEvent> Worker::profile(std::span<const Inputs> calls,
+                                          const std::filesystem::path& trace) {
+  Exchange exchange(*this, "profile", contract_->call_timeout);
+  exchange.add(calls);
+  inputs_->spoil();
+  exchange.request["trace"] = trace.string();
+  return exchange.then([](const Json& reply) {
+    std::vector<ProfileEvent> events;
+    for (const Json& event : reply.at("events")) {
+      events.push_back({event.at("name"), event.at("start"), event.at("duration"),
+                        event.at("thread"), event.at("on_device"), event.at("flops"),
+                        event.at("shapes")});
+    }
+    return events;
+  });
+}
+
+PeakRates Worker::peak_rates(DType dtype) {
+  Exchange exchange(*this, "peaks", contract_->call_timeout);
+  exchange.request["dtype"] = name_of(dtype);
+  return exchange.then([](const Json& reply) {
+    return PeakRates{reply.at("flops_per_second"), reply.at("bytes_per_second")};
+  });
 }
 
 void Worker::reset_peak() { Exchange(*this, "reset_peak", contract_->call_timeout).send(); }

@@ -5,6 +5,7 @@
 #include "harness/workers/calls.hpp"
 #include "harness/workers/input_region.hpp"
 #include "harness/workers/process.hpp"
+#include "harness/workers/profiling.hpp"
 #include "harness/workers/site.hpp"
 
 namespace kg::harness {
@@ -77,6 +78,10 @@ class Worker {
   /// The project's own comparison: its objection, or empty.
   std::string compare(const Symbol& function, const std::vector<Output>& expected,
                       const std::vector<Output>& actual, const Inputs& inputs);
+  /// Writes a Chrome trace where `trace` is not empty.
+  std::vector<ProfileEvent> profile(std::span<const Inputs> calls,
+                                    const std::filesystem::path& trace);
+  PeakRates peak_rates(DType dtype);
   void reset_peak();
   /// Device memory; nothing on a CPU.
   std::optional<std::uint64_t> peak();

@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 
-from . import outputs, wire
+from . import outputs, profiling, wire
 from .calling import Caller
 from .channel import Message
 from .devices import Cpu, open_device
@@ -125,6 +125,14 @@ class Session:
             for part in ("expected", "actual", "inputs")
         )
         return {"objection": outputs.objection(function, expected, actual, dict(inputs))}
+
+    def profile(self, request: Message) -> Message:
+        assert self._kernel is not None
+        calls = [self._caller.stage(self._kernel, call)[0] for call in request["calls"]]
+        return profiling.record(calls, self._device, request["trace"])
+
+    def peaks(self, request: Message) -> Message:
+        return profiling.peaks(self._device, wire.dtype_named(request["dtype"]))
 
     def reset_peak(self, _: Message) -> Message:
         self._caller.drop_kept()

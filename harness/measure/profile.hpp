@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "harness/workers/runner.hpp"
+
+namespace kg::harness {
+
+/// One op's part in one call. The row with no name is the time between ops.
+struct OpTotals {
+  std::string name;
+  std::string_view kind;
+  bool on_device = false;
+  double calls = 0;
+  double self_ns = 0;
+  double total_ns = 0;
+  double flops = 0;
+  double bytes = 0;
+};
+
+/// Sums the events that lie within calls, hottest first. Where there are device kernels they are
+/// the rows, since the host's ops only queue them.
+std::vector<OpTotals> sum_events(std::vector<ProfileEvent> events, std::size_t element_bytes);
+
+/// `compute`, `memory`, `overhead`, or empty where nothing was counted.
+std::string_view likely_bound(const OpTotals& op, const PeakRates& peaks);
+
+struct KernelProfile {
+  /// Without the profiler.
+  double call_ns = 0;
+  PeakRates peaks;
+  std::vector<OpTotals> ops;
+};
+
+/// In a worker of its own, which is never timed afterwards. Throws Fault.
+KernelProfile profile_kernel(Runner& runner, const std::function<Inputs()>& fresh_inputs,
+                             Runtime runtime, const std::optional<PeakRates>& known_peaks,
+                             const std::filesystem::path& trace);
+
+}  // namespace kg::harness

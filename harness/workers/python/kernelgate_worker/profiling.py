@@ -1,0 +1,64 @@
+"""Raw events from torch.profiler, and the machine's peak rates. The gate does the sums."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .channel import Message
+from .devices import Cpu
+
+_CALL = "kernelgate::call"
+
+
+def record(calls: list[Callable[[], Any]], device: Cpu, trace: str) -> Message:
+    def marked(call: Callable[[], Any]) -> Any:
+        with torch.profiler.record_function(_CALL):
+            return call()
+
+    # The profiler that torch.profiler wraps, without the wrapper's import of the whole compiler.
+    profiler: Any = torch.autograd.profiler.profile(  # type: ignore[no-untyped-call]
+        use_kineto=True,
+        use_device=None if device.name == "cpu" else device.name,
+        record_shapes=True,
+        with_flops=True,
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        with profiler:
+            for call in calls:
+                device.time(functools.partial(marked, call))
+    if trace:
+        profiler.export_chrome_trace(trace)
+    return {"events": [_describe(event) for event in profiler.kineto_results.events()]}
+
+
+def _describe(event: Any) -> Message:
+    return {
+        "name": event.name(),
+        "start": event.start_ns(),
+        "duration": event.duration_ns(),
+        "thread": event.start_thread_id(),
+        "on_device": event.device_type() != torch.autograd.DeviceType.CPU,
+        "flops": event.flops(),
+        "shapes": event.shapes(),
+    }
+
+
+def peaks(device: Cpu, dtype: torch.dtype) -> Message:
+    """The best of a few products and copies."""
+    side, count = (512, 1 << 23) if device.name == "cpu" else (4096, 1 << 27)
+    matrix = torch.ones(side, side, dtype=dtype, device=device.name)
+    source, target = torch.ones(2, count, device=device.name)
+
+    def best_seconds(call: Callable[[], Any]) -> float:
+        return min(device.time(call).nanoseconds for _ in range(5)) / 1e9
+
+    return {
+        "flops_per_second": 2 * side**3 / best_seconds(lambda: matrix @ matrix),
+        "bytes_per_second": 2 * source.nbytes / best_seconds(lambda: target.copy_(source)),
+    }
