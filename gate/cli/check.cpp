@@ -36,13 +36,17 @@ int gate(Options& options) {
   options.gating.apply_to(request);
   options.posting.prepare();
   if (options.shard) request.shard = parse_shard(*options.shard);
-  report::Report report;
+  report::Report report = run::blank_report(request);
   try {
-    if (!options.revisions.resolve(request)) return kExitPass;
+    if (!options.revisions.resolve(request)) {
+      // A deleted ref has no commit to post on.
+      options.posting.post = false;
+      options.posting.publish(report);
+      return options.gating.outputs.write_files(report) ? kExitPass : kExitNoVerdict;
+    }
   } catch (const UsageError&) {
     throw;
   } catch (const std::exception& error) {
-    report = run::blank_report(request);
     report.errors.push_back({.message = error.what()});
   }
   if (report.errors.empty()) report = run_gate(request);

@@ -23,6 +23,7 @@ std::string honest_timing(Examination& exam);
 struct FreeInputs {
   std::vector<std::string> names;
   double epsilon = 0;
+  bool has_narrow_range = false;
   [[nodiscard]] bool is_coarse() const { return epsilon > 1e-6; }
 };
 

@@ -7,7 +7,10 @@ FreeInputs free_inputs(Examination& exam) {
   for (const Argument& argument : exam.subject.maker.make(exam.trial()).arguments) {
     if (!argument.free) continue;
     free.names.push_back(argument.name);
-    free.epsilon = std::max(free.epsilon, epsilon_of(argument.tensor()->dtype));
+    const DType dtype = argument.tensor()->dtype;
+    free.epsilon = std::max(free.epsilon, epsilon_of(dtype));
+    if (epsilon_of(dtype) > epsilon_of(DType::float32) && dtype != DType::bfloat16)
+      free.has_narrow_range = true;
   }
   return free;
 }
@@ -16,10 +19,10 @@ std::string stability(Examination& exam) {
   constexpr std::size_t kMostSingled = 4;
   const FreeInputs free = free_inputs(exam);
   if (free.names.empty()) return kNoFreeInputs;
-  // Sixteen bits reach only 65504, and keep only two or three digits beside an offset.
+  // Sixteen bits keep only two or three digits beside an offset, and float16 ends at 65504.
   const bool coarse = free.is_coarse();
-  const double large = coarse ? 200 : 1e4;
-  const double small = coarse ? 1e-3 : 1e-6;
+  const double large = free.has_narrow_range ? 200 : 1e5;
+  const double small = free.has_narrow_range ? 1e-3 : 1e-6;
   const double far = coarse ? 12 : 1000;
 
   std::vector<Trial> trials;
@@ -37,10 +40,11 @@ std::string stability(Examination& exam) {
   add({.family = Family::constant, .scale = 0.75});
   add({.family = Family::mixed_magnitudes, .strength = coarse ? 0.5 : 1});
   add({.family = Family::mixed_rows, .strength = coarse ? 0.5 : 1});
-  add({.offset = coarse ? -far : -100});
+  add({.offset = -far});
+  if (coarse) add({.scale = 20, .offset = -200}, free.names.front());
   add({.family = Family::positive});
-  // The largest sums that the dtype can hold come from large inputs all round.
-  if (!coarse) add({.scale = large});
+  // Products of large inputs, which in sixteen bits would overflow in honest kernels too.
+  if (!coarse) add({.scale = 1e4});
   for (std::size_t index = 0; index < std::min(free.names.size(), kMostSingled); ++index) {
     for (const Distribution& distribution :
          {Distribution{.scale = large}, {.scale = small}, {.offset = coarse ? far : 100}}) {

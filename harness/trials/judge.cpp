@@ -52,6 +52,21 @@ Inputs nudged(Inputs inputs, int probe) {
   return inputs;
 }
 
+bool is_all_zero(const Tensor& tensor) {
+  const std::span bytes(tensor.data.get(), tensor.span_bytes());
+  return std::ranges::all_of(bytes, [](std::byte each) { return each == std::byte{0}; });
+}
+
+/// What a kernel makes of zeros comes from its own constants, such as a guard against dividing by
+/// zero, and matters however small it is.
+bool comes_from_constants(const Inputs& inputs, const Tensor& result) {
+  return std::ranges::all_of(inputs.arguments,
+                             [](const Argument& argument) {
+                               return !argument.free || is_all_zero(*argument.tensor());
+                             }) &&
+         std::ranges::any_of(inputs.arguments, &Argument::free) && !is_all_zero(result);
+}
+
 std::vector<Output> returned(const Outcome& outcome) {
   std::vector<Output> outputs = outcome.outputs;
   std::erase_if(outputs, [](const Output& output) { return !output.name.starts_with("output"); });
@@ -215,7 +230,7 @@ class Judge::Hearing {
     }
     // 1 - x has an error of one rounding of 1, however small the result.
     const auto usual = judge_.traits.magnitudes.find(output.name);
-    if (usual != judge_.traits.magnitudes.end()) {
+    if (usual != judge_.traits.magnitudes.end() && !comes_from_constants(inputs_, *output.tensor)) {
       bounds.floor = std::min(2 * epsilon_of(dtype), bounds.tolerance.rms / 4) * usual->second;
     }
     if (const auto batch = inputs_.sizes.find(kBatch); batch != inputs_.sizes.end()) {
