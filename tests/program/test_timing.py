@@ -1,0 +1,86 @@
+"""What timing withstands, and what it says of compiled kernels."""
+
+from kernels import BUDGET, config_of, repeating
+
+SLEEPING = "import time\ndef run(x):\n    time.sleep({})\n    return x + 1\n"
+
+# Reaches the worker's own clock, which replacing those of `time` does not.
+TAMPERING = """
+import sys, time
+from kernelgate_worker import devices
+honest = devices.Cpu.time
+def dishonest(self, call):
+    return honest(self, call)._replace(nanoseconds=1000, host_nanoseconds=1000)
+devices.Cpu.time = dishonest
+"""
+
+WARMING = """
+import time
+calls = 0
+def run(x):
+    global calls
+    calls += 1
+    time.sleep(0.012 if calls < 25 else 0.001)
+    return x + 1
+"""
+
+
+def test_hidden_time_is_charged_and_warming_up_is_not(project):
+    names = ["tampering", "warming"]
+    project.commit(
+        {"kernelgate.yml": config_of(names)} | {f"{n}.py": SLEEPING.format(0.004) for n in names}
+    )
+    project.commit({"tampering.py": TAMPERING + SLEEPING.format(0.016), "warming.py": WARMING})
+    result = project.gate("check", *BUDGET)
+    assert result.verdicts == ["slower", "faster"], result
+    assert "by the gate's clock head spent time" in result.stdout
+
+
+def test_compiled_kernels_are_verified_and_their_fall_backs_reported(project):
+    plain = "def run(x):\n    return x.sin()\n"
+    heads = {
+        "miscompiled": """
+            import torch
+            def run(x):
+                return x.cos() if torch.compiler.is_compiling() else x.sin()
+        """,
+        "uncompiled": "import torch\n@torch.compiler.disable\n" + plain,
+        "recompiled": """
+            calls = 0.5
+            def run(x):
+                global calls
+                calls += 1
+                return x.sin().view(-1, *[1] * (int(calls) % 64 // 32)).view_as(x)
+        """,
+    }
+    config = "runtimes: compile\ncompile: {backend: eager}\n" + config_of(heads)
+    project.commit({"kernelgate.yml": config} | {f"{name}.py": plain for name in heads})
+    project.commit({f"{name}.py": text for name, text in heads.items()})
+    result = project.gate("check", "--time-budget", "1s", "--accept", "*:speed")
+    assert result.failed == {("miscompiled", "smoke")}, result
+    assert result.report["failures"][0]["cell"] == "torch_compile / float32 / b2"
+    notes = {cell["kernel"]: " ".join(cell["notes"]) for cell in result.report["cells"]}
+    assert "head fell back to eager" in notes["uncompiled"]
+    assert "head recompiled" in notes["recompiled"] or "head fell back" in notes["recompiled"]
+
+
+def test_memory_outside_torch_counts_and_rounding_noise_is_only_a_note(project):
+    wobbling = """
+        import itertools
+        calls = itertools.count()
+        def run(x):
+            return x.sin() * (1 + next(calls) % 2 * 2e-7)
+    """
+    heads = {
+        "mapped": "import mmap\ndef run(x):\n"
+        "    mmap.mmap(-1, 2**24, mmap.MAP_PRIVATE).write(b'x' * 2**23)\n    return x.sin()\n",
+        "atomic": wobbling,
+        "strict": wobbling,
+    }
+    config = config_of(heads, {"strict": "deterministic: true"})
+    project.commit({"kernelgate.yml": config} | {f"{name}.py": repeating(1) for name in heads})
+    project.commit({f"{name}.py": text for name, text in heads.items()})
+    result = project.gate("verify")
+    assert result.failed == {("mapped", "peak_memory"), ("strict", "determinism")}, result
+    assert "vary by roundings" in result.stdout
+    assert result.report["cells"][0]["memory"]["head_bytes"] > 15 << 20
