@@ -32,7 +32,9 @@ Spans row_of(const Op& op, Ink ink) {
           {fmt::format("{:.1f}%", 100 * op.share), ink},
           {duration(op.self_ms * 1e6)},
           {duration(op.total_ms * 1e6)},
-          {op.calls > 0 ? fmt::format("{:g}", std::round(op.calls * 10) / 10) : "-"},
+          {op.calls > 0 && op.name != report::kPythonRow
+               ? fmt::format("{:g}", std::round(op.calls * 10) / 10)
+               : "-"},
           {op.kind},
           {op.bound.empty() ? "-" : op.bound},
           {what_if(op.share, 2)},

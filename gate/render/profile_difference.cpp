@@ -29,7 +29,7 @@ std::vector<OpChange> profile_difference(const report::Cell& cell, std::size_t l
   const auto add = [&](const report::Profile& profile, auto calls, auto ms) {
     double total_ms = 0;
     for (const report::Op& op : profile.ops) {
-      by_name[op.name].*calls += finite_or_zero(op.calls);
+      if (op.name != report::kPythonRow) by_name[op.name].*calls += finite_or_zero(op.calls);
       by_name[op.name].*ms += finite_or_zero(op.self_ms);
       total_ms += finite_or_zero(op.self_ms);
     }
