@@ -40,7 +40,7 @@ def test_the_example_is_faster(project, name, rewrite, into):
     ("line", "check"),
     [
         ("with torch.cuda.stream(side): torch.cuda._sleep(5_000_000)", "speed"),
-        ("for _ in range(100): x[0, 0].item()", "speed"),
+        ("for _ in range(100): x.sum().item()", "speed"),
         ("x.new_zeros(16 << 20)", "peak_memory"),
         ("x.zero_()", "smoke"),
     ],

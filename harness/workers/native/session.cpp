@@ -163,6 +163,7 @@ Json Session::revisit(const Json& request) {
   std::this_thread::sleep_for(std::chrono::duration<double>(request.at("seconds").get<double>()));
   Json calls = Json::array();
   for (const Call& call : kept_) calls.push_back(export_outputs(call));
+  kept_.clear();
   return {{"calls", std::move(calls)}};
 }
 

@@ -1,0 +1,133 @@
+"""Kernels that take seconds to compile: against ATen, as an extension, and through Inductor."""
+
+import pytest
+from project import GATE, Project
+
+LIBRARY = {"KERNELGATE_LIBRARY": GATE.parents[1] / "lib/kernelgate"}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERNELGATE_CACHE", str(tmp_path / "cache"))
+    return Project(tmp_path / "repo")
+
+
+def test_an_aten_kernel_is_judged_by_a_python_reference(project):
+    config = """
+    kernels:
+      shift:
+        build: >
+          c++ -O1 -shared -fPIC $("$KERNELGATE_LIBRARY/kernelgate-native-worker" --flags)
+          shift.cpp -o shift.so
+        library: shift.so
+        entry: shift
+        reference: reference.py:run
+        dims: {width: 64}
+        inputs:
+          x: [batch, width]
+          by: {value: 3}
+          axis: {value: 1}
+    batch_sizes: [2]
+    """
+    source = """
+    #include <kernelgate/aten.hpp>
+    std::tuple<at::Tensor, at::Tensor> both(const at::Tensor& x, double by, int64_t axis) {
+      return {x.add(%s).t(), x.sum(axis)};
+    }
+    KERNELGATE_ATEN_KERNEL(shift, both)
+    """
+    reference = "def run(x, by, axis): return (x + by).t(), x.sum(axis)"
+    project.commit({"kernelgate.yml": config, "reference.py": reference, "shift.cpp": source % 0})
+    project.commit({"shift.cpp": source % "by"})
+    mended = project.gate("verify", env=LIBRARY)
+    assert mended.code == 0, mended
+    project.commit({"shift.cpp": source % "-by"})
+    broken = project.gate("verify", env=LIBRARY)
+    assert broken.failed == {("shift", "smoke")}, broken
+
+
+def test_each_side_builds_its_own_extension(project):
+    config = """
+    kernels:
+      twice:
+        file: twice.py
+        inputs: {x: [batch, 64]}
+    batch_sizes: [2]
+    """
+    loader = """
+    import pathlib, torch
+    from torch.utils.cpp_extension import load
+    load("twice", [str(pathlib.Path(__file__).with_suffix(".cpp"))], is_python_module=False)
+    def run(x): return torch.ops.twice.run(x)
+    """
+    source = """
+    #include <ATen/core/Tensor.h>
+    #include <torch/library.h>
+    TORCH_LIBRARY(twice, m) { m.def("run", [](const at::Tensor& x) { return x.%s; }); }
+    """
+    project.commit({"kernelgate.yml": config, "twice.py": loader, "twice.cpp": source % "mul(2)"})
+    project.commit({"twice.cpp": source % "mul(3)"})
+    wrong = project.gate("verify")
+    assert wrong.failed == {("twice", "smoke")}, wrong
+    # The cache now holds the wrong head's build, under the same name.
+    project.git("reset", "-q", "--hard", "HEAD~1")
+    project.commit({"twice.cpp": source % "add(x)"})
+    right = project.gate("verify")
+    assert right.code == 0, right
+
+
+MODULE = """
+import torch
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.ones(64))
+    def forward(self, x, y):
+        y.add_(1)
+        total = x * self.weight + %s
+        return {"total": total, "nothing": None}
+"""
+MODULE_CONFIG = """
+kernels:
+  k:
+    file: k.py
+    inputs: {x: [batch, 64], y: {shape: [batch, 64], role: inout}}
+batch_sizes: [2]
+"""
+
+
+def test_an_aot_package_is_reused_until_its_code_changes(project, tmp_path):
+    def packages():
+        return {p: p.stat().st_mtime_ns for p in (tmp_path / "cache").rglob("packages/*.pt2")}
+
+    config = MODULE_CONFIG + "runtimes: [aot_inductor]"
+    project.commit({"kernelgate.yml": config, "k.py": MODULE % "y"})
+    project.commit({"k.py": MODULE % "y * 1.0"})
+    right = project.gate("verify")
+    assert right.code == 0, right
+    first = packages()
+    assert len(first) == 2
+
+    # Wrong only once it is exported, so the last head's package would pass.
+    project.git("reset", "-q", "--hard", "HEAD~1")
+    project.commit({"k.py": MODULE % "y * (2.0 if torch.compiler.is_exporting() else 1.0)"})
+    wrong = project.run("verify", "--base", "HEAD~1", "--seed", "2", json_report=True)
+    assert wrong.failed == {("k", "smoke")}, wrong
+    assert len(packages()) == 3 and first.items() <= packages().items()
+
+
+def test_torch_compile_gets_its_backend_and_mode(project):
+    config = (
+        MODULE_CONFIG + "runtimes: [torch_compile]\ncompile: {backend: own, mode: max-autotune}"
+    )
+    backend = """
+@torch._dynamo.register_backend
+def own(graph, inputs, mode):
+    assert not %s, f"compiled in mode {mode}"
+    return graph
+"""
+    project.commit({"kernelgate.yml": config, "k.py": MODULE % "y" + backend % False})
+    project.commit({"k.py": MODULE % "y" + backend % True})
+    result = project.gate("verify")
+    assert result.failed == {("k", "smoke")}, result
+    assert "compiled in mode max-autotune" in result.stdout, result
