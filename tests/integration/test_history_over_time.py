@@ -3,13 +3,17 @@
 from test_history import CONFIG, kernel, with_origin
 
 
+def sleeper(milliseconds):
+    """Long enough that a busy machine's scheduler cannot push a step of 28% past the band."""
+    return f"import time\n\ndef run(x):\n    time.sleep({milliseconds}e-3)\n    return x * 2\n"
+
+
 def test_creep_is_flagged_though_no_step_is_slower(project):
-    first = project.commit(
-        {"kernelgate.yml": CONFIG + "    noise_band: 45%\n", "scale.py": kernel(1000)}
-    )
-    for microseconds in (1280, 1640, 2100):
-        project.commit({"scale.py": kernel(microseconds)})
-        synced = project.run("sync", json_report=True)
+    config = CONFIG.replace("time_budget: 10s", "noise_band: 45%")
+    first = project.commit({"kernelgate.yml": config, "scale.py": sleeper(20)})
+    for milliseconds in (25.6, 32.8, 42):
+        project.commit({"scale.py": sleeper(milliseconds)})
+        synced = project.run("sync", "--seed", 1, json_report=True)
         assert synced.code == 0 and synced.verdicts != ["slower"], synced
     assert "Creep: scale" in synced.stdout
     shown = project.run("history", json_report=True)
@@ -53,6 +57,6 @@ def test_bisect_finds_a_wrong_result_past_a_commit_that_does_not_load(project):
     good = project.commit({"kernelgate.yml": CONFIG, "scale.py": kernel(0)})
     versions = [kernel(0, remark=1), kernel(0, remark=2), "def run(:", kernel(0, remark=4)]
     commits = [project.commit({"scale.py": text}) for text in [*versions, kernel(0, factor=3)]]
-    found = project.run("bisect", good, "HEAD", json_report=True)
+    found = project.run("bisect", good, "HEAD", "--seed", 1, json_report=True)
     assert (found.code, found.report["commit"]) == (0, commits[-1]), found
     assert "skipped" in found.stderr

@@ -42,7 +42,7 @@ def test_the_examples_merge_is_synced_and_read_back_in_another_clone(project, tm
     project.git("checkout", "-q", "main")
     project.git("merge", "-q", "--no-ff", "-m", "Merge the <b>fused</b> kernel", "fused")
 
-    synced = project.run("sync", "--batch-size", 1, "--time-budget", "20s", json_report=True)
+    synced = project.run("sync", "--batch-size", 1, "--seed", 1, json_report=True)
     assert (synced.code, synced.verdicts) == (0, ["faster"]), synced
     assert synced.report["cells"][0]["head_profile"]["ops"]
     assert project.git("status", "--porcelain") == ""
@@ -66,7 +66,7 @@ def test_bisect_finds_a_planted_slowdown_among_16_commits(project):
         project.commit({"scale.py": kernel(200 if n < 11 else 1000, remark=n)}, f"change {n}")
         for n in range(1, 17)
     ]
-    found = project.run("bisect", good, "HEAD", json_report=True)
+    found = project.run("bisect", good, "HEAD", "--seed", 1, json_report=True)
     assert (found.code, found.report["commit"]) == (0, commits[10]), found
     assert found.report["confirmed"] and found.report["judged"] == 4
     assert found.stdout.endswith("change 11\n")
