@@ -84,6 +84,16 @@ KERNELS = {
         model("x.mean(1)", ROWS, init="self.count = features"),
         ("x.mean(1)", "x.sum(1) / self.count"),
     ),
+    "recurrent": Kernel(
+        "",
+        model(
+            "setattr(self, 'h', (x * self.gain + self.h).tanh()) or self.h",
+            ROWS,
+            init="self.h, self.gain = torch.randn(batch_size, features), torch.ones(features)",
+        ),
+        ("x * self.gain + self.h", "self.h + x"),
+        {"mixed": ("x * self.gain", "x.flip(0)", "wrong values")},
+    ),
     # A softmax over one element.
     "constant": Kernel(
         "",

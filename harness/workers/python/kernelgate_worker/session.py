@@ -22,6 +22,7 @@ from .devices import Cpu, open_device
 from .entry import Entry, call_with_known, reseed
 from .kernel import Kernel, place
 from .loading import Tree
+from .weights import loose_tensors
 
 _CLOCKS = {
     name + suffix: getattr(time, name + suffix)
@@ -51,7 +52,10 @@ class Session:
             "own_inputs": self._entry.has_own_inputs,
             "has_state": self._entry.has_state,
             "sizes": self._entry.own_sizes(),
-            "threads": threading.active_count(),
+            # A progress bar's watchdog, which loading a model leaves behind, is no loss to a fork.
+            "threads": sum(
+                type(each).__module__ != "tqdm._monitor" for each in threading.enumerate()
+            ),
         }
 
     def draw(self, request: Message) -> Message:
@@ -85,6 +89,10 @@ class Session:
             state = {k: v for k, v in target.state_dict().items() if isinstance(v, torch.Tensor)}
             parameters = [name for name, p in target.named_parameters() if p.requires_grad]
             buffers = [name for name, _ in target.named_buffers() if name in state]
+            # Elsewhere such attributes are mostly caches, and to restore those would break them.
+            if self._entry.has_own_inputs:
+                state |= loose_tensors(target)
+                buffers += loose_tensors(target)
         self._results.clear()
         return {
             "init": wire.pack(arguments)["pickle"],
