@@ -182,8 +182,7 @@ void KernelRun::compile_and_verify(Slot& slot) {
     const harness::CompilerStatus status = runner.inspect().compiler;
     if (side == Side::base && head_alone_) continue;
     if (status.fell_back) {
-      slot.cell.notes.push_back(fmt::format(
-          "{} fell back to eager: its times are not a compiled kernel's", name_of(side)));
+      note_fall_back(slot.cell, side);
     } else if (status.graph_breaks > 0) {
       slot.cell.notes.push_back(fmt::format(
           "{} has {}, around which it runs eagerly", name_of(side),

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "gate/render/format.hpp"
 
 namespace kg::run {
@@ -24,13 +26,23 @@ report::Speed speed_of(stats::Verdict verdict) {
   return report::Speed::undecided;
 }
 
+void note_once(report::Cell& cell, const std::string& text) {
+  if (std::ranges::count(cell.notes, text) == 0) cell.notes.push_back(text);
+}
+
 }  // namespace
+
+void note_fall_back(report::Cell& cell, Side side) {
+  note_once(cell, fmt::format("{} fell back to eager: its times are not a compiled kernel's",
+                              name_of(side)));
+}
 
 TimedCell::TimedCell(harness::Subject& subject, harness::Runtime runtime,
                      const harness::Sizes& sizes, const stats::Policy& policy, Ledger& ledger,
                      report::Cell& cell)
     : subject_(subject),
       sampler_(subject, runtime, sizes, !ledger.differs_on_purpose()),
+      policy_(policy),
       evidence_(policy),
       ledger_(ledger),
       cell_(cell) {}
@@ -52,7 +64,16 @@ void TimedCell::guarded(Step step) {
 }
 
 void TimedCell::prepare() {
-  guarded([&] { sampler_.prepare(); });
+  guarded([&] {
+    sampler_.prepare();
+    if (!confirming_ || std::exchange(has_looked_longer_, true) || !sampler_.finds_longer_warmup())
+      return;
+    evidence_ = stats::Evidence(policy_);
+    estimate_ = {};
+    timing_.pairs.clear();
+    tally_ = {};
+    sampler_.prepare();
+  });
 }
 
 void TimedCell::sample(int generation, Conditions& conditions) {
@@ -80,11 +101,15 @@ void TimedCell::add(const harness::PairSample& sample, int generation) {
     raw.base_ns.insert(raw.base_ns.end(), base.ns.begin(), base.ns.end());
     raw.head_ns.insert(raw.head_ns.end(), head.ns.begin(), head.ns.end());
   }
-  calls_ += static_cast<int>(raw.base_ns.size());
+  tally_.calls += static_cast<int>(raw.base_ns.size());
   for (const Side side : harness::kSides) {
-    host_ns_[side] += sample.host_ns[side];
-    charged_pairs_[side] += sample.charged_ns[side] > 0 ? 1 : 0;
-    recompiled_[side] = recompiled_[side] || sample.recompiled[side];
+    tally_.host_ns[side] += sample.host_ns[side];
+    tally_.charged_pairs[side] += sample.charged_ns[side] > 0 ? 1 : 0;
+    if (sample.recompiled[side]) {
+      note_once(cell_, fmt::format("{} recompiled while it was timed, and that time counts",
+                                   name_of(side)));
+    }
+    if (sample.fell_back[side]) note_fall_back(cell_, side);
   }
   evidence_.add(pair);
   estimate_ = evidence_.estimate();
@@ -106,11 +131,7 @@ void TimedCell::conclude_on_honesty() {
   ledger_.record(
       {Check::fresh_inputs, "every timed call had new values", sampler_.calls_compared()}, label);
   for (const Side side : harness::kSides) {
-    if (recompiled_[side]) {
-      cell_.notes.push_back(
-          fmt::format("{} recompiled while it was timed, and that time counts", name_of(side)));
-    }
-    if (charged_pairs_[side] * 2 > pairs() && pairs() > 2) {
+    if (tally_.charged_pairs[side] * 2 > pairs() && pairs() > 2) {
       cell_.notes.push_back(fmt::format(
           "by the gate's clock {} spent time that its own timer missed, and that time counts",
           name_of(side)));
@@ -137,11 +158,11 @@ void TimedCell::conclude(bool fail_on_undecided) {
   timing_.p_faster = estimate_.p_faster;
   timing_.p_slower = estimate_.p_slower;
   timing_.pair_noise = estimate_.pair_noise;
-  timing_.kernel_seconds = (host_ns_.base + host_ns_.head) / 1e9;
+  timing_.kernel_seconds = (tally_.host_ns.base + tally_.host_ns.head) / 1e9;
   if (cell_.verdict == report::Speed::undecided) timing_.seconds_to_settle = seconds_to_settle();
   if (crew().contract().device != harness::Device::cpu) {
-    timing_.base_host_ns = host_ns_.base / calls_;
-    timing_.head_host_ns = host_ns_.head / calls_;
+    timing_.base_host_ns = tally_.host_ns.base / tally_.calls;
+    timing_.head_host_ns = tally_.host_ns.head / tally_.calls;
   }
   cell_.timing = timing_;
 

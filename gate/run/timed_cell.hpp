@@ -7,6 +7,8 @@
 
 namespace kg::run {
 
+void note_fall_back(report::Cell& cell, harness::Side side);
+
 /// The sampling of one cell: where the harness's pairs become the statistics' evidence.
 class TimedCell {
  public:
@@ -37,15 +39,19 @@ class TimedCell {
 
   harness::Subject& subject_;
   harness::Sampler sampler_;
+  stats::Policy policy_;
   stats::Evidence evidence_;
   stats::Estimate estimate_;
   Ledger& ledger_;
   report::Cell& cell_;
   report::Timing timing_;
-  harness::PerSide<double> host_ns_{};
-  harness::PerSide<int> charged_pairs_{};
-  harness::PerSide<bool> recompiled_{};
-  int calls_ = 0;
+  struct Tally {
+    harness::PerSide<double> host_ns;
+    harness::PerSide<int> charged_pairs;
+
+    int calls;
+  } tally_{};
+  bool has_looked_longer_ = false;
   bool broken_ = false;
   bool confirming_ = false;
 };

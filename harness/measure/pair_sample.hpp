@@ -21,6 +21,7 @@ struct PairSample {
   /// Added to a side's calls, since the gate's clock saw it spent.
   PerSide<double> charged_ns{};
   PerSide<bool> recompiled{};
+  PerSide<bool> fell_back{};
   int throttled_rounds = 0;
   /// Of the workers' main threads, in seconds.
   double running = 0;

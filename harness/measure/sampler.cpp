@@ -2,22 +2,21 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "harness/process/machine.hpp"
 
 namespace kg::harness {
 namespace {
 
-/// How long a new kernel is watched for signs of warming up.
-constexpr double kWatchSeconds = 0.3;
-constexpr double kLongestWatchSeconds = 5;
-constexpr std::size_t kLeastWatchedCalls = 64;
+/// A new kernel is watched for signs of warming up, for this many calls or seconds inside them.
+constexpr std::size_t kWatchCalls = 64;
+constexpr double kWatchSeconds = 0.35;
+constexpr std::size_t kLongWatchCalls = 1000;
+constexpr double kLongWatchSeconds = 1.5;
+constexpr int kLeastLongWarmup = 5;
 /// A warm-up that takes longer is done once, in the workers that the pairs are forked from.
 constexpr double kLongWarmupNanoseconds = 100e6;
-
-double sum_of(const std::vector<double>& values) {
-  return std::reduce(values.begin(), values.end());
-}
 
 /// The lower quartile of the later half, which neither warm-up nor a busy moment moves.
 double settled_ns(const std::vector<double>& ns) {
@@ -94,37 +93,58 @@ PerSide<std::vector<double>> Sampler::warm_up(int calls) {
   return ns;
 }
 
-void Sampler::calibrate() {
+Sampler::Settling Sampler::watch(std::size_t calls, double seconds) {
   const std::size_t bytes = fresh_inputs().bytes();
   subject_.crew.retire_pair();
   PerSide<std::vector<double>> ns;
-  const Stopwatch clock;
-  int settling = 0;
-  for (bool enough = false; !enough;) {
+  const auto slower_sum = [&](std::size_t count) {
+    const auto end = static_cast<std::ptrdiff_t>(count);
+    return std::max(std::reduce(ns.base.begin(), ns.base.begin() + end),
+                    std::reduce(ns.head.begin(), ns.head.begin() + end));
+  };
+  for (;;) {
     const auto more = warm_up(schedule_.calls_per_block);
-    for (const Side side : kSides)
+    for (const Side side : kSides) {
       ns[side].insert(ns[side].end(), more[side].begin(), more[side].end());
+    }
     const double call_ns = std::max(settled_ns(ns.base), settled_ns(ns.head));
     schedule_ = schedule_for(call_ns, bytes);
-    settling = std::max(calls_to_settle(ns.base), calls_to_settle(ns.head));
-    const bool still_falling = static_cast<std::size_t>(settling) * 2 > ns.base.size();
-    // A kernel that is slow at first looks like a slow kernel, so even those get a few looks.
-    const bool seen_little =
-        ns.base.size() < kLeastWatchedCalls && clock.seconds() < 2 * kWatchSeconds;
-    const double patience = still_falling ? kLongestWatchSeconds : kWatchSeconds;
-    enough = clock.seconds() > patience && !seen_little && (ns.base.size() > 1 || call_ns > 4e9);
+    const int settling = std::max(calls_to_settle(ns.base), calls_to_settle(ns.head));
+    const std::size_t seen = ns.base.size();
+    // While times are still falling, it looks for longer.
+    const std::size_t stretch = static_cast<std::size_t>(settling) * 3 > seen * 2 ? 8 : 1;
+    const bool enough =
+        seen >= calls * stretch || slower_sum(seen) > seconds * 1e9 * static_cast<double>(stretch);
+    if (enough && (seen > 1 || schedule_.warmup_calls == 0)) {
+      const int wanted = subject_.crew.contract().warmup_calls.value_or(settling + settling / 2);
+      return {wanted, slower_sum(std::min(static_cast<std::size_t>(wanted), seen))};
+    }
   }
-  const int wanted = subject_.crew.contract().warmup_calls.value_or(settling + settling / 2);
-  const auto early = [&](Side side) {
-    const std::size_t count = std::min(static_cast<std::size_t>(wanted), ns[side].size());
-    return sum_of({ns[side].begin(), ns[side].begin() + static_cast<std::ptrdiff_t>(count)});
-  };
-  if (std::max(early(Side::base), early(Side::head)) > kLongWarmupNanoseconds) {
-    long_warmup_calls_ = wanted;
-  } else {
-    schedule_.warmup_calls = std::max(schedule_.warmup_calls, wanted);
+}
+
+void Sampler::calibrate(std::size_t calls, double seconds) {
+  Settling settling = watch(calls, seconds);
+  // The machine has slow spells too, but not at the start of each new process.
+  if (settling.calls > schedule_.warmup_calls && !subject_.crew.contract().warmup_calls) {
+    const Settling again = watch(calls, seconds);
+    if (again.calls < settling.calls) settling = again;
+  }
+  long_warmup_calls_ = settling.ns > kLongWarmupNanoseconds ? settling.calls : 0;
+  if (long_warmup_calls_ == 0) {
+    schedule_.warmup_calls = std::max(schedule_.warmup_calls, settling.calls);
   }
   calibrated_ = true;
+}
+
+bool Sampler::finds_longer_warmup() {
+  if (subject_.crew.contract().warmup_calls || schedule_.warmup_calls == 0) return false;
+  const auto known = std::pair(schedule_, long_warmup_calls_);
+  const auto total = [&] { return schedule_.warmup_calls + long_warmup_calls_; };
+  const int before = total();
+  calibrate(kLongWatchCalls, kLongWatchSeconds);
+  if (total() > 2 * before + kLeastLongWarmup) return true;
+  std::tie(schedule_, long_warmup_calls_) = known;
+  return false;
 }
 
 void Sampler::prepare() {
@@ -133,7 +153,7 @@ void Sampler::prepare() {
     runner(side).retire();
     runner(side).prepare(fresh_inputs(), runtime_);
   }
-  if (!calibrated_) calibrate();
+  if (!calibrated_) calibrate(kWatchCalls, kWatchSeconds);
   if (long_warmup_calls_ == 0) return;
   subject_.crew.retire_pair();
   warm_up(long_warmup_calls_);
@@ -184,8 +204,11 @@ PairSample Sampler::sample() {
   if (!takes_turns) charge_hidden_time(sample);
 
   for (const Side side : kSides) {
-    if (watches_compiler)
-      sample.recompiled[side] = runner(side).inspect().compiler.graphs > graphs[side];
+    if (watches_compiler) {
+      const CompilerStatus compiler = runner(side).inspect().compiler;
+      sample.recompiled[side] = compiler.graphs > graphs[side];
+      sample.fell_back[side] = compiler.fell_back;
+    }
     const Scheduling scheduling =
         takes_turns ? Scheduling{} : scheduling_of(runner(side).worker().process().pid());
     sample.running += scheduling.running;

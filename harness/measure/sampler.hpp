@@ -16,6 +16,9 @@ class Sampler {
   Inputs fresh_inputs();
   /// Finds the schedule, the first time, and has slow start-up done once for the pairs to come.
   void prepare();
+  /// A kernel that is slow at first looks like a slow kernel. This watches it for longer, and
+  /// says whether the samples so far were taken before it had warmed up.
+  bool finds_longer_warmup();
   /// With the workers as they are: the caller retires them. Throws Failure and Fault.
   PairSample sample();
 
@@ -27,7 +30,13 @@ class Sampler {
   void compare(const Inputs& inputs, const Outcome& bases, const Outcome& heads);
   /// Untimed calls in blocks. Gives their times.
   PerSide<std::vector<double>> warm_up(int calls);
-  void calibrate();
+  /// The calls that a new process needs before its times settle, and the time that they take.
+  struct Settling {
+    int calls = 0;
+    double ns = 0;
+  };
+  Settling watch(std::size_t calls, double seconds);
+  void calibrate(std::size_t calls, double seconds);
   Runner& runner(Side side) { return subject_.crew.side(side); }
 
   Subject& subject_;

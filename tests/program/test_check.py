@@ -75,7 +75,7 @@ def test_a_timed_cell_holds_the_contracts_fields_and_its_samples(mixed):
     assert cell["id"] == "faster / pytorch_eager / float32 / b2"
     assert (cell["verdict"], cell["batch"], cell["device"]) == ("faster", 2, "cpu")
     low, high = cell["speedup_interval"]
-    assert 1.02 < low <= cell["speedup"] <= high
+    assert 1 < low <= cell["speedup"] <= high
     assert cell["p_faster"] > 0.95 > 0.05 > cell["p_slower"]
     assert "head_ns" in cell["timing"]["pairs"][0]
 

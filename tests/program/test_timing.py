@@ -46,11 +46,11 @@ def test_compiled_kernels_are_verified_and_their_fall_backs_reported(project):
         """,
         "uncompiled": "import torch\n@torch.compiler.disable\n" + plain,
         "recompiled": """
-            calls = 0.5
+            calls = 0
             def run(x):
                 global calls
                 calls += 1
-                return x.sin().view(-1, *[1] * (int(calls) % 64 // 32)).view_as(x)
+                return x.sin().clone() if str(calls).endswith('0') else x.sin()
         """,
     }
     config = "runtimes: compile\ncompile: {backend: eager}\n" + config_of(heads)
