@@ -18,5 +18,7 @@ void add_report(const Command& program);
 void add_merge(const Command& program);
 void add_profile(const Command& program);
 void add_cost(const Command& program);
+void add_optimize(const Command& program);
+void add_audit(const Command& program);
 
 }  // namespace kg::cli

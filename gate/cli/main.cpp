@@ -23,6 +23,8 @@ void add_commands(const kg::cli::Command& program) {
   add_report(program);
   add_merge(program);
   add_cost(program);
+  add_optimize(program);
+  add_audit(program);
 }
 
 }  // namespace

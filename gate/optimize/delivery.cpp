@@ -47,8 +47,16 @@ Destination find_destination(const Target& target, const std::optional<std::stri
   Destination destination{forge::require_site(repository)};
   destination.branch = branch ? *branch : branch_of(repository, original.label);
   const forge::Remote remote(repository, destination.site);
-  const std::optional<std::string> tip = remote.tip_of(destination.branch);
-  if (!tip || remote.merge_base(*tip, original.commit) != original.commit) {
+  // Asked of the server itself: what the clone remembers of it may be stale.
+  const harness::Completed listed =
+      remote.attempt({"ls-remote", "origin", "refs/heads/" + destination.branch});
+  if (listed.code != 0) {
+    throw UsageError(fmt::format("cannot read origin ({}); check its address and the token",
+                                 render::plain_text(listed.errors)));
+  }
+  const std::string tip = listed.output.substr(0, listed.output.find('\t'));
+  if (tip.empty() || !remote.obtain(tip) ||
+      remote.merge_base(tip, original.commit) != original.commit) {
     throw UsageError(fmt::format(
         "origin has no branch {} that holds {} ({}); push it first, or name another with --into",
         destination.branch, original.label, render::short_commit(original.commit)));

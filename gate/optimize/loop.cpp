@@ -109,22 +109,17 @@ class Search {
     }
     report::Report report = steps_.check(request);
     for (const report::Finding& error : report.errors) {
-      // No rewrite can mend the original, so further calls would be wasted.
-      if (error.side == "base" && request.base.revision.commit == original_commit()) {
+      // No rewrite can mend the original or the gate, so further calls would be wasted.
+      if (error.side.empty() || (error.side == "base" && (confirming || best() == 0))) {
         throw std::runtime_error(fmt::format(
-            "the original fails its own {} check ({}); see `kernelgate verify`, and run the same "
-            "command again to resume",
-            error.check, render::plain_text(error.message)));
+            "no verdict on rewrite {}: {}; mend that, and run the same command again to resume",
+            rewrite, render::plain_text(error.message)));
       }
     }
     const Decision decision = decide(report, target_.kernel.name);
     log_.add({event, rewrite, (decision.keep ? "keep: " : "revert: ") + decision.reason,
               report::to_json(report)});
     return report;
-  }
-
-  [[nodiscard]] const std::string& original_commit() const {
-    return target_.request.base.revision.commit;
   }
 
   void confirm(int rewrite) {

@@ -39,16 +39,6 @@ std::vector<Spans> table_of(const Outcome& outcome) {
   return rows;
 }
 
-std::string headline_of(const Winner& winner) {
-  const std::string least = render::ratio(winner.speedup.least);
-  const std::string greatest = render::ratio(winner.speedup.greatest);
-  return fmt::format("Rewrite {} is {} faster than the original, on new samples{}.", winner.rewrite,
-                     render::ratio(winner.speedup.mean),
-                     least == greatest ? ""
-                                       : fmt::format(" (the geometric mean of cells from {} to {})",
-                                                     least, greatest));
-}
-
 std::string tokens_of(const Outcome& outcome) {
   if (outcome.tokens == Tokens{}) return "Tokens: the server counted none.";
   return fmt::format("Tokens: {} in, {} out.", outcome.tokens.input, outcome.tokens.output);
@@ -67,6 +57,18 @@ std::string diff_on_screen(const std::string& diff, bool colour) {
 
 }  // namespace
 
+std::string headline_of(const Outcome& outcome) {
+  if (!outcome.winner) return "Nothing was kept, so there is no branch.";
+  const Winner& winner = *outcome.winner;
+  const std::string least = render::ratio(winner.speedup.least);
+  const std::string greatest = render::ratio(winner.speedup.greatest);
+  return fmt::format("Rewrite {} is {} faster than the original, on new samples{}.", winner.rewrite,
+                     render::ratio(winner.speedup.mean),
+                     least == greatest ? ""
+                                       : fmt::format(" (the geometric mean of cells from {} to {})",
+                                                     least, greatest));
+}
+
 std::string title_of(const std::string& file, const Speedup& speedup) {
   return fmt::format("Make {} {} faster", file, render::ratio(speedup.mean));
 }
@@ -79,12 +81,8 @@ std::string to_terminal(const Result& result, bool colour) {
                                result.identity.model)}});
   screen.table(2, "rllllrl", table_of(outcome));
   screen.gap();
-  if (outcome.winner && result.branch) {
-    screen.line(0, {{headline_of(*outcome.winner), Ink::good}});
-    screen.line(0, {{"Branch:"}, {result.branch->name, Ink::bold}});
-  } else {
-    screen.line(0, {{"Nothing was kept, so there is no branch.", Ink::bold}});
-  }
+  screen.line(0, {{headline_of(outcome), outcome.winner ? Ink::good : Ink::bold}});
+  if (result.branch) screen.line(0, {{"Branch:"}, {result.branch->name, Ink::bold}});
   if (result.pull_request) screen.line(0, {{"Pull request:"}, {*result.pull_request}});
   screen.line(0, {{tokens_of(outcome)}});
   screen.line(0, {{"Log:"}, {result.log.string()}});
@@ -99,7 +97,7 @@ std::string to_markdown(const Result& result, const std::string& audit) {
       "**{}**\n\n{} wrote this change to {}. Read it before you merge: the checks below judge only "
       "what it computes and how fast.\n\nEach speedup in this table is over the best version "
       "before it.\n\n",
-      headline_of(winner), render::markdown_code(result.identity.model),
+      headline_of(result.outcome), render::markdown_code(result.identity.model),
       render::markdown_code(result.identity.file));
 
   const std::vector<Spans> rows = table_of(result.outcome);

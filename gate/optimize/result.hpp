@@ -25,6 +25,8 @@ struct Result {
   std::optional<std::string> pull_request;
 };
 
+/// The published figure, or that there is none, in one sentence.
+std::string headline_of(const Outcome& outcome);
 /// `Make kernels/attention.py 4.21x faster`
 std::string title_of(const std::string& file, const Speedup& speedup);
 

@@ -34,6 +34,7 @@ std::string file_of(const config::Kernel& kernel, const git::Repository& reposit
 }
 
 const config::Kernel& chosen(const config::Config& config, const std::vector<std::string>& wanted) {
+  if (wanted.size() > 1) throw UsageError("a run rewrites one kernel; pass --kernel once");
   std::vector<std::string> names;
   for (const config::Kernel& kernel : config.kernels) {
     if (wanted.empty() ? config.kernels.size() == 1 : kernel.name == wanted[0]) return kernel;

@@ -29,7 +29,6 @@ struct TargetOptions {
   std::optional<std::string> config;
   /// Needed where the config names no source: for a native kernel, or a helper module.
   std::optional<std::string> file;
-  /// Names one kernel at most.
   config::Selection selection;
   std::optional<std::uint64_t> seed;
 };

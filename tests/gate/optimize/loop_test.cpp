@@ -136,10 +136,12 @@ TEST_CASE_FIXTURE(Workshop, "a run interrupted at every step repeats none of the
   CHECK(holds(prompts[1], "profile of a"));
 }
 
-TEST_CASE_FIXTURE(Workshop, "a broken original stops the run, and the reply is kept for later") {
+TEST_CASE_FIXTURE(Workshop, "a broken original or gate stops the run, and the reply is kept") {
   replies = {"a", "b"};
   reports = {{.errors = {{.check = "smoke", .message = "it raised", .side = "base"}}}};
   CHECK_THROWS_WITH(search(2), doctest::Contains("it raised"));
+  reports = {{.errors = {{.message = "the disk is full"}}}};
+  CHECK_THROWS_WITH(search(2), doctest::Contains("the disk is full"));
   reports = {timed(Speed::same, 1)};
   CHECK(decisions(search(1)) == "R");
   CHECK(prompts.size() == 1);
