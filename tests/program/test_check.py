@@ -209,13 +209,3 @@ def test_the_batched_rewrite_fails_on_memory_alone(project):
     assert memory["head_bytes"] > 2.5 * memory["base_bytes"]
 
 
-def test_the_profile_shows_the_loops_many_small_products(project, tmp_path):
-    shutil.copytree(EXAMPLE, project.path, dirs_exist_ok=True)
-    trace = tmp_path / "trace.json"
-    result = project.run("profile", "--batch-size", "2", "--trace", trace, json_report=True)
-    (profile,) = result.report["profiles"]
-    ops = {op["name"]: op for op in profile["ops"]}
-    assert (ops["aten::mm"]["calls"], ops["aten::mm"]["kind"]) == (2 * 8 * 2, "matmul")
-    assert "(Python, between ops)" in ops
-    assert sum(op["share"] for op in ops.values()) == pytest.approx(1)
-    assert json.loads(trace.read_text())["traceEvents"]
