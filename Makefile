@@ -16,7 +16,7 @@ demo: build
 
 test: build
 	$(RUN) ctest --preset default
-	$(RUN) python -m pytest -n 2 tests/program
+	$(RUN) python -m pytest -n 2 --dist loadfile tests/program
 
 test-integration: build
 	@scripts/install integration

@@ -4,7 +4,7 @@ branding: {icon: zap, color: orange}
 
 inputs:
   mode:
-    description: check (gate a change), sync (re-measure after a merge), optimize, or post (publish a saved report).
+    description: check (gate a change), sync (re-measure after a merge), optimize, post (publish a saved report) or merge (join shards).
     default: check
   base:
     description: The revision to compare against. By default it comes from the event.

@@ -89,6 +89,7 @@ harness::Site Workspace::build(Side side, const harness::Location& location,
     for (const auto& [name, value] : site.environment) command.environment[name] = value;
     command.environment["PWD"] = folder;
     command.environment["KERNELGATE_PYTHON"] = site.python;
+    command.environment["KERNELGATE_LIBRARY"] = servers_.library();
     const harness::Completed done =
         harness::run(command, {.timeout_seconds = contract.build_timeout.count(), .as_log = true});
     std::optional<Fault>& fault = builds_[side][location.build];

@@ -25,7 +25,8 @@ std::string quoted_for_config(const std::string& text) {
 }
 
 /// In a container the workspace often belongs to another user. Older gits take `safe.directory`
-/// from the system's or the user's config alone, so this stands in for the system's and includes it.
+/// from the system's or the user's config alone, so this stands in for the system's and includes
+/// it.
 const fs::path& trusting_config() {
   static const harness::Scratch folder;
   static const fs::path file = [] {
@@ -94,7 +95,8 @@ std::optional<std::string> Repository::find_commit(const std::string& revision) 
 std::string Repository::commit(const std::string& revision) const {
   if (auto found = find_commit(revision)) return *found;
   throw UsageError(fmt::format(
-      "\"{}\" is not a commit in this repository; check its spelling, or `git fetch` it", revision));
+      "\"{}\" is not a commit in this repository; check its spelling, or `git fetch` it",
+      revision));
 }
 
 std::optional<std::string> Repository::read(const std::string& commit,

@@ -19,7 +19,8 @@ int exit_code_of(const Report& report) {
 
 std::string label_of(const Cell& cell) {
   return fmt::format("{}{}{} / {}{}", cell.case_name, cell.case_name.empty() ? "" : " / ",
-                     cell.runtime, cell.dtype, cell.batch ? fmt::format(" / b{}", *cell.batch) : "");
+                     cell.runtime, cell.dtype,
+                     cell.batch ? fmt::format(" / b{}", *cell.batch) : "");
 }
 
 }  // namespace kg::report

@@ -109,6 +109,10 @@ Sampler::Settling Sampler::watch(std::size_t calls, double seconds) {
     }
     const double call_ns = std::max(settled_ns(ns.base), settled_ns(ns.head));
     schedule_ = schedule_for(call_ns, bytes);
+    // On a GPU a first call may tune or compile, in every new process.
+    if (subject_.crew.contract().device != Device::cpu) {
+      schedule_.warmup_calls = std::max(schedule_.warmup_calls, 1);
+    }
     const int settling = std::max(calls_to_settle(ns.base), calls_to_settle(ns.head));
     const std::size_t seen = ns.base.size();
     // While times are still falling, it looks for longer.

@@ -11,8 +11,20 @@ struct Format {
 };
 
 constexpr std::array<Format, kDTypeNames.size()> kFormats{{
-    {8, 0x1p-52}, {4, 0x1p-23}, {2, 0x1p-10}, {2, 0x1p-7}, {1, 0x1p-3}, {1, 0x1p-2}, {16, 0x1p-52},
-    {8, 0x1p-23}, {8, 0}, {4, 0}, {2, 0}, {1, 0}, {1, 0}, {1, 0},
+    {8, 0x1p-52},
+    {4, 0x1p-23},
+    {2, 0x1p-10},
+    {2, 0x1p-7},
+    {1, 0x1p-3},
+    {1, 0x1p-2},
+    {16, 0x1p-52},
+    {8, 0x1p-23},
+    {8, 0},
+    {4, 0},
+    {2, 0},
+    {1, 0},
+    {1, 0},
+    {1, 0},
 }};
 
 template <typename Table, typename Enum>

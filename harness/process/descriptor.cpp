@@ -57,7 +57,8 @@ std::string MemoryFile::last(std::size_t bytes) const {
   const std::size_t start = total - text.size();
   std::size_t done = 0;
   while (done < text.size()) {
-    const ssize_t got = pread(fd(), &text[done], text.size() - done, static_cast<off_t>(start + done));
+    const ssize_t got =
+        pread(fd(), &text[done], text.size() - done, static_cast<off_t>(start + done));
     if (got <= 0) break;
     done += static_cast<std::size_t>(got);
   }

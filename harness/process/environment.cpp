@@ -31,10 +31,12 @@ bool names_a_secret(const std::string& name) {
 }
 
 bool belongs_to_the_service(const std::string& name) {
-  constexpr std::array kPrefixes{"GITHUB_", "GITEA_", "FORGEJO_", "GITLAB_",    "ACTIONS_", "INPUT_",
-                                 "CI_",     "GIT_",   "SSH_",     "ANTHROPIC_", "OPENAI_"};
-  return !name.starts_with("GIT_SSL_") &&
-         std::ranges::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+  constexpr std::array kPrefixes{"GITHUB_",  "GITEA_",     "FORGEJO_", "GITLAB_",
+                                 "ACTIONS_", "INPUT_",     "CI_",      "GIT_",
+                                 "SSH_",     "ANTHROPIC_", "OPENAI_"};
+  return !name.starts_with("GIT_SSL_") && std::ranges::any_of(kPrefixes, [&](const char* prefix) {
+    return name.starts_with(prefix);
+  });
 }
 
 bool holds_a_login(std::string_view value) {

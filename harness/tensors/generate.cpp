@@ -102,8 +102,9 @@ std::pair<double, double> ends_of(DType dtype, std::pair<double, double> range) 
   const auto inwards = [&](double end, double direction, auto inside) {
     double step = std::max(std::abs(end), (high - low) * 1e-6) * epsilon_of(dtype) / 2;
     double value = rounded_to(dtype, end);
-    for (; !inside(value) && step < high - low; step *= 2) {
+    while (!inside(value) && step < range.second - range.first) {
       value = rounded_to(dtype, end + direction * step);
+      step *= 2;
     }
     return value;
   };

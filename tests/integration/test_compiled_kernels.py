@@ -1,9 +1,7 @@
 """Kernels that take seconds to compile: against ATen, as an extension, and through Inductor."""
 
 import pytest
-from project import GATE, Project
-
-LIBRARY = {"KERNELGATE_LIBRARY": GATE.parents[1] / "lib/kernelgate"}
+from project import Project
 
 
 @pytest.fixture
@@ -39,10 +37,10 @@ def test_an_aten_kernel_is_judged_by_a_python_reference(project):
     reference = "def run(x, by, axis): return (x + by).t(), x.sum(axis)"
     project.commit({"kernelgate.yml": config, "reference.py": reference, "shift.cpp": source % 0})
     project.commit({"shift.cpp": source % "by"})
-    mended = project.gate("verify", env=LIBRARY)
+    mended = project.gate("verify")
     assert mended.code == 0, mended
     project.commit({"shift.cpp": source % "-by"})
-    broken = project.gate("verify", env=LIBRARY)
+    broken = project.gate("verify")
     assert broken.failed == {("shift", "smoke")}, broken
 
 

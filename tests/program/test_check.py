@@ -207,5 +207,3 @@ def test_the_batched_rewrite_fails_on_memory_alone(project):
     memory = result.report["cells"][0]["memory"]
     assert memory["base_bytes"] / 2**20 == pytest.approx(8, abs=1)
     assert memory["head_bytes"] > 2.5 * memory["base_bytes"]
-
-

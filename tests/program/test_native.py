@@ -1,10 +1,7 @@
 """Kernels in shared libraries, built on both sides and run by the native worker."""
 
 import pytest
-from project import GATE
 from shipped_examples import commit_example
-
-LIBRARY = {"KERNELGATE_LIBRARY": GATE.parents[1] / "lib/kernelgate"}
 
 CONFIG = """
 kernels:
@@ -41,14 +38,14 @@ def scale(before="", when="1", name="run"):
 
 def test_vectorising_the_example_is_faster(project):
     commit_example(project, "vectorise", "lanes.hpp", "kernels/distance.hpp")
-    result = project.gate("check", env=LIBRARY)
+    result = project.gate("check")
     assert (result.code, result.verdicts) == (0, ["faster"]), result
     assert result.report["cells"][0]["runtime"] == "libtorch"
 
 
 def test_a_vector_loop_without_its_tail_fails_the_sweep(project):
     commit_example(project, "vectorise", "no_tail.hpp", "kernels/distance.hpp")
-    result = project.gate("verify", env=LIBRARY)
+    result = project.gate("verify")
     assert result.code == 1 and ("distances", "shape_sweep") in result.failed, result
 
 
@@ -75,7 +72,7 @@ def test_a_vector_loop_without_its_tail_fails_the_sweep(project):
 def test_a_broken_head_fails_with_its_cause(project, head, check, words):
     project.commit({"kernelgate.yml": CONFIG, "scale.c": scale()})
     project.commit({"scale.c": head})
-    result = project.gate("verify", env=LIBRARY)
+    result = project.gate("verify")
     messages = [f["message"] for f in result.report["failures"] if f["check"] == check]
     assert result.code == 1 and messages and words in messages[0], result
 
@@ -83,5 +80,5 @@ def test_a_broken_head_fails_with_its_cause(project, head, check, words):
 def test_a_library_on_a_gpu_has_no_verdict(project):
     project.commit({"kernelgate.yml": CONFIG + "device: cuda\n", "scale.c": scale()})
     project.commit({"scale.c": scale(";")})
-    result = project.gate("verify", env=LIBRARY)
+    result = project.gate("verify")
     assert result.code == 3 and "only on the CPU" in result.stdout + result.stderr, result

@@ -22,7 +22,7 @@ def reseed(seed: int, everything: bool = True) -> None:
     torch.default_generator.manual_seed(seed)
     if everything:
         random.seed(seed)
-        if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        if torch.cuda.is_initialized():
             torch.cuda.manual_seed_all(seed)
         if numpy_random := sys.modules.get("numpy.random"):
             numpy_random.seed(seed % 2**32)

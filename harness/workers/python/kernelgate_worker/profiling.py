@@ -21,7 +21,7 @@ def record(calls: list[Callable[[], Any]], device: Cpu, trace: str) -> Message:
             return call()
 
     # The profiler that torch.profiler wraps, without the wrapper's import of the whole compiler.
-    profiler: Any = torch.autograd.profiler.profile(  # type: ignore[no-untyped-call]
+    profiler: Any = torch.autograd.profiler.profile(
         use_kineto=True,
         use_device=None if device.name == "cpu" else device.name,
         record_shapes=True,
@@ -43,7 +43,7 @@ def _describe(event: Any) -> Message:
         "start": event.start_ns(),
         "duration": event.duration_ns(),
         "thread": event.start_thread_id(),
-        "on_device": event.device_type() != torch.autograd.DeviceType.CPU,
+        "on_device": event.device_type().name != "CPU",
         "flops": event.flops(),
         "shapes": event.shapes(),
     }
