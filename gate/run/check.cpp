@@ -1,5 +1,6 @@
 #include "gate/run/check.hpp"
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 #include <random>
