@@ -54,8 +54,9 @@ std::optional<Speedup> speedup_of(const report::Report& report, const std::strin
 }
 
 std::string sentence_of(const report::Finding& finding) {
-  return render::joined(
-      {finding.check, render::clipped(render::plain_text(finding.message), kLongestMessage)}, ": ");
+  const std::string message = render::clipped(render::plain_text(finding.message), kLongestMessage);
+  const std::string where = finding.cell.empty() ? "" : " (" + finding.cell + ")";
+  return render::joined({finding.check, message + where}, ": ");
 }
 
 /// Only messages: a finding's details, log and replay command may hold what is hidden.

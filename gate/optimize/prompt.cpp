@@ -28,7 +28,8 @@ A verifier runs your file beside the current one, and keeps it only if it is rig
   strided inputs, extreme values, infinities and NaNs. Write only to inputs that the file writes to.
 - Compute each result from that call's inputs. Remembered results, work skipped or put off, lower
   precision and changes to clocks are all found out, with inputs that you will not see.
-- The code runs without network access.)";
+- The code runs without network access.
+The verifier's messages call your file "head", and the one it must beat "base".)";
 
 std::string text_of(const harness::Value& value) {
   return std::visit(

@@ -50,7 +50,7 @@ std::string diff_on_screen(const std::string& diff, bool colour) {
     const Ink ink = line.starts_with('+')   ? Ink::good
                     : line.starts_with('-') ? Ink::bad
                                             : Ink::plain;
-    screen.line(0, {{line, ink}});
+    screen.line(0, {{line.empty() ? " " : line, ink}});
   }
   return screen.text();
 }

@@ -97,7 +97,8 @@ TEST_CASE_FIXTURE(Delivered, "a kernel's words stay words, and a description fit
   for (const char* live : {"\n/merge", " @everyone", "<script>", "\x1b"}) {
     CHECK_FALSE(holds(markdown, live));
   }
+  result.branch->diff += " \n \n end\n";
   const std::string screen = to_terminal(result, false);
-  CHECK(holds(screen, "\n-original\n+better\n"));
+  CHECK(holds(screen, "\n-original\n+better\n\n\n end\n"));
   for (const char* live : {"\x1b", "##[error]"}) CHECK_FALSE(holds(screen, live));
 }
