@@ -29,3 +29,7 @@ find_library(TORCH_C10_LIBRARY c10 HINTS ${TORCH_PACKAGE}/lib REQUIRED)
 add_library(libtorch INTERFACE IMPORTED)
 target_include_directories(libtorch INTERFACE ${TORCH_INCLUDE})
 target_link_libraries(libtorch INTERFACE ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
+if(EXISTS ${TORCH_PACKAGE}/include/fmt/format.h)
+  # A wheel's own fmt headers hide the system's, whose library is of another version.
+  target_compile_definitions(libtorch INTERFACE FMT_HEADER_ONLY)
+endif()
