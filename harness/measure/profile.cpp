@@ -9,7 +9,7 @@
 namespace kg::harness {
 namespace {
 
-constexpr double kProfiledNanoseconds = 30e6;
+constexpr double kProfiledNanoseconds = 5e6;
 constexpr double kMostCalls = 20;
 constexpr double kMostBytes = 64 << 20;
 /// An op this short, and this far from both peaks, spends its time on being called.

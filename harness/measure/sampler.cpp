@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "harness/process/machine.hpp"
+#include "harness/process/pinning.hpp"
 
 namespace kg::harness {
 namespace {
@@ -171,6 +172,12 @@ PairSample Sampler::sample() {
   // A random length, so that a kernel's rhythm cannot fall in step with the blocks.
   const int extra = schedule_.lead_in ? static_cast<int>(random_.below(4)) : 0;
   warm_up(schedule_.warmup_calls + extra + (inherits_warmth_ ? 0 : long_warmup_calls_));
+
+  // On a GPU the workers go on to other cells, which may need other threads.
+  if (subject_.crew.contract().device == Device::cpu && schedule_.warmup_calls > 0) {
+    pin_alike(std::array{runner(Side::base).worker().process().pid(),
+                         runner(Side::head).worker().process().pid()});
+  }
 
   const bool takes_turns = subject_.crew.takes_turns();
   const bool watches_compiler = is_compiled(runtime_) && schedule_.warmup_calls > 0 && !takes_turns;

@@ -7,10 +7,10 @@ namespace kg::harness {
 namespace {
 
 /// Short, so that both sides of a round meet the same machine.
-constexpr double kBlockNanoseconds = 1.5e6;
+constexpr double kBlockNanoseconds = 4e6;
 /// About what a pair costs to start: much less wastes time, and much more adds little evidence.
-constexpr double kSideNanoseconds = 25e6;
-constexpr double kBlockBytes = 2 << 20;
+constexpr double kSideNanoseconds = 40e6;
+constexpr double kBlockBytes = 4 << 20;
 constexpr double kMostCallsPerBlock = 32;
 constexpr double kMostRounds = 12;
 constexpr double kLeadInBelowNanoseconds = 3e6;

@@ -15,6 +15,8 @@ struct Summary {
   /// The mean size, without the large negative filler of a mask.
   double magnitude = 0;
   bool whole_numbers = true;
+
+  [[nodiscard]] double peak() const { return greatest > -least ? greatest : -least; }
 };
 
 /// Attention masks fill with -1e4, -1e9 or the least number in place of minus infinity.

@@ -15,6 +15,8 @@ constexpr double kPreciseMultiple = 3;
 /// And this many times as far from the reference as a rounding of the inputs moves it.
 constexpr double kProbeMultiple = 2.5;
 constexpr int kProbes = 16;
+/// Times their ordinary size.
+constexpr double kLargeInputs = 2;
 /// A reference that strays by this share of its own values is no witness.
 constexpr double kUselessSlack = 0.25;
 /// What is excused once stays excused only up to this many tolerances. A larger error is a jump,
@@ -142,6 +144,33 @@ class Judge::Hearing {
       }
     }
     return {};
+  }
+
+  /// A fused backward pass recomputes its forward from saved sums, and so loses digits with the
+  /// cube of the inputs' size where autograd's stored values lose none: torch's own attention does.
+  void appeal_to_size_of_inputs() {
+    const auto is_gradient = [&](const Dispute& dispute) {
+      return expected_[dispute.index].name.starts_with("gradient");
+    };
+    if (std::ranges::none_of(disputes_, is_gradient)) return;
+    double growth = 1;
+    for (const Argument& argument : inputs_.arguments) {
+      const auto usual = judge_.traits.input_peaks.find(argument.name);
+      if (usual == judge_.traits.input_peaks.end() || argument.tensor() == nullptr) continue;
+      growth = std::max(growth, summarise(*argument.tensor()).peak() / usual->second);
+    }
+    if (growth < kLargeInputs) return;
+    std::erase_if(disputes_, [&](const Dispute& dispute) {
+      Bounds bounds = bounds_for(dispute.index);
+      const double factor = std::pow(growth, 3);
+      bounds.tolerance = {bounds.tolerance.worst * factor, bounds.tolerance.rms * factor};
+      const bool excused =
+          is_gradient(dispute) &&
+          !compare(*actual_[dispute.index].tensor, *expected_[dispute.index].tensor, bounds)
+               .mismatch;
+      inconclusive_ = inconclusive_ || (excused && bounds.tolerance.rms > kUselessSlack);
+      return excused;
+    });
   }
 
   void appeal_to_float64(const Inputs& wide, const Outcome& outcome, Excused* excused) {
@@ -300,6 +329,7 @@ Ruling Judge::hear(const Inputs& inputs, const Outcome& expected, const Outcome&
   if (hearing.settled()) return {};
   if (hearing.reference_failed()) return {Ruling::Kind::proves_nothing};
   if (traits.unseedable) return hearing.by_moments();
+  hearing.appeal_to_size_of_inputs();
 
   const auto ask = [](Runner& runner, const Inputs& question) -> std::optional<Outcome> {
     try {
@@ -309,7 +339,7 @@ Ruling Judge::hear(const Inputs& inputs, const Outcome& expected, const Outcome&
       return std::nullopt;
     }
   };
-  if (inputs.dtype != DType::float64 && has_float64_) {
+  if (inputs.dtype != DType::float64 && has_float64_ && !hearing.settled()) {
     const Inputs wide = in_float64(inputs);
     const std::optional<Outcome> outcome = ask(crew_.precise(), wide);
     has_float64_ = outcome.has_value();

@@ -19,6 +19,8 @@ struct Traits {
   std::set<std::size_t> writes;
   /// The usual size of each result's values.
   std::map<std::string, double> magnitudes;
+  /// The largest value, in size, of each input that the checks may scale.
+  std::map<std::string, double> input_peaks;
 };
 
 struct Ruling {
