@@ -215,7 +215,8 @@ class Page {
       add("**Cost** of " + markdown_code(kernel.name) + ": ", cost_line(report_, kernel));
     }
     for (const report::Warning& warning : report_.warnings) {
-      add("**Warning:** ", joined({warning.observation, warning.cause, warning.remedy}, " "));
+      add("**Warning:** ", warning.observation + ". Likely cause: " + warning.cause +
+                               ". Remedy: " + warning.remedy + ".");
     }
     for (const Kernel& kernel : outline_.kernels) {
       if (full()) break;

@@ -38,8 +38,7 @@ void Accepts::require_known(const std::vector<std::string>& kernels) const {
 }
 
 bool Accepts::covers(const std::string& kernel, const std::string& check) const {
-  // What belongs to no check is trouble of the gate's own, which nobody can have meant.
-  return !check.empty() && std::ranges::any_of(patterns_, [&](const auto& pattern) {
+  return std::ranges::any_of(patterns_, [&](const auto& pattern) {
     return (pattern.first == "*" || pattern.first == kernel) &&
            (pattern.second == "*" || pattern.second == check);
   });
@@ -48,7 +47,9 @@ bool Accepts::covers(const std::string& kernel, const std::string& check) const 
 void Accepts::apply_to(report::Report& report) const {
   for (std::vector<report::Finding>* findings : {&report.failures, &report.errors}) {
     std::erase_if(*findings, [&](const report::Finding& finding) {
-      const bool covered = covers(finding.kernel, finding.check);
+      // A missing device or the wrong code in head is nothing that a change can have meant.
+      const bool acceptable = findings == &report.failures || finding.side == "base";
+      const bool covered = acceptable && covers(finding.kernel, finding.check);
       if (covered) report.accepted.push_back(finding);
       return covered;
     });

@@ -15,6 +15,9 @@ using harness::Fault;
 using harness::Side;
 using report::Presence;
 
+/// The estimate for a first compile, which is cold on a new runner.
+constexpr double kUsualCompileSeconds = 20;
+
 KernelRun::KernelRun(const Context& context, const PlannedKernel& plan)
     : context_(context),
       plan_(plan),
@@ -174,7 +177,7 @@ void KernelRun::compile_and_verify(Slot& slot) {
   const harness::Inputs inputs = subject.maker.make({.sizes = slot.sizes(), .seed = subject.seed});
   for (const Side side : harness::kSides) {
     context_.progress.begin(fmt::format("compiling {}'s {}", name_of(side), slot.cell.id),
-                            compile_seconds_[side]);
+                            compile_seconds_[side].value_or(kUsualCompileSeconds));
     const harness::Stopwatch clock;
     harness::Runner& runner = crew_->side(side);
     runner.prepare(inputs, runtime);

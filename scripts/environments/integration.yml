@@ -6,4 +6,3 @@ dependencies:
   - actionlint=1.7.12
   - check-jsonschema=0.35
   - gitea=1.25.5
-  - llama.cpp=9222

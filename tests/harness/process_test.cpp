@@ -16,6 +16,13 @@ TEST_CASE("no secret is passed on, under any name") {
   CHECK(kept == Environment{{"PATH", "/bin"}, {"TOKENIZERS_PARALLELISM", "false"}});
 }
 
+TEST_CASE("an offline command has a network of its own, where the system allows") {
+  const auto network = [](bool offline) {
+    return run({.arguments = {"readlink", "/proc/self/ns/net"}, .offline = offline}).output;
+  };
+  CHECK((network(true) != network(false)) == can_go_offline());
+}
+
 TEST_CASE("a command's streams and ending are captured") {
   const Completed done = run({{"sh", "-c", "cat; echo oops >&2; exit 4"}}, {.input = "text"});
   CHECK(done.code == 4);

@@ -23,5 +23,7 @@ def test_one_pair_serves_many_cells_and_throttled_rounds_are_repeated(project, g
     result = project.gate("check")
     assert result.failed == {("k", "speed")} and result.verdicts == ["slower"] * 2, result
     assert "Fake GPU" in result.stdout and "throttled" in result.stdout + result.stderr, result
-    last_worker, _ = (calls := (gpu / "calls").read_text().splitlines())[-1].split()
-    assert {f"{last_worker} 101", f"{last_worker} 102"} <= set(calls)
+    calls = [line.split() for line in (gpu / "calls").read_text().splitlines()]
+    first, second = ({pid for pid, rows in calls if rows == size} for size in ("101", "102"))
+    pairs = min(len(cell["timing"]["pairs"]) for cell in result.report["cells"])
+    assert len(first & second) >= pairs

@@ -88,7 +88,7 @@ def test_each_side_has_its_own_tree_and_no_token(project, tmp_path):
         "GITHUB_TOKEN": "hunter2-hunter2",
         "INNOCENT": "Bearer hunter2-hunter2",
     }
-    result = project.run("verify", "--seed", "1", env=env, json_report=True)
+    result = project.run("verify", "--seed", "1", "--accept", "stray:*", env=env, json_report=True)
     assert result.failed == {("helper", "smoke"), ("submodule", "smoke")}, result
     (error,) = result.report["errors"]
     assert error["kernel"] == "stray"

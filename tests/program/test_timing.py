@@ -56,7 +56,9 @@ def test_compiled_kernels_are_verified_and_their_fall_backs_reported(project):
     config = "runtimes: compile\ncompile: {backend: eager}\n" + config_of(heads)
     project.commit({"kernelgate.yml": config} | {f"{name}.py": plain for name in heads})
     project.commit({f"{name}.py": text for name, text in heads.items()})
-    result = project.gate("check", "--time-budget", "1s", "--accept", "*:speed")
+    # Compiling in the middle of a call takes memory as well as time.
+    accepts = ("--accept", "*:speed", "--accept", "recompiled:peak_memory")
+    result = project.gate("check", "--time-budget", "1s", *accepts)
     assert result.failed == {("miscompiled", "smoke")}, result
     assert result.report["failures"][0]["cell"] == "torch_compile / float32 / b2"
     notes = {cell["kernel"]: " ".join(cell["notes"]) for cell in result.report["cells"]}
