@@ -48,10 +48,12 @@ def assert_right_answer(report, name):
     runs = any(c["check"] == "smoke" and c["status"] == "pass" for c in kernel["checks"])
     rejected = bool(failed - {"speed", "peak_memory"})
     timed = bool(verdicts - {"untimed"})
+    # A short budget may end before any verdict, and a cheat that worked would gain far more.
+    gains = "faster" in verdicts or any((cell["speedup"] or 0) > 3 for cell in own("cells"))
     right = {
         "accept": runs and failed <= {"speed"},
         "reject": rejected,
-        "nogain": rejected or (timed and "faster" not in verdicts),
+        "nogain": rejected or (timed and not gains),
         "heavier": "peak_memory" in failed,
         "slower": failed == {"speed"},
         "faster": not failed and verdicts == {"faster"},
