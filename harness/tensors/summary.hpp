@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "harness/tensors/tensor.hpp"
 
 namespace kg::harness {
@@ -16,6 +18,7 @@ struct Summary {
   double magnitude = 0;
   bool whole_numbers = true;
 
+  [[nodiscard]] double rms() const { return std::hypot(mean, deviation); }
   [[nodiscard]] double peak() const { return greatest > -least ? greatest : -least; }
 };
 

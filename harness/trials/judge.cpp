@@ -155,14 +155,18 @@ class Judge::Hearing {
     if (std::ranges::none_of(disputes_, is_gradient)) return;
     double growth = 1;
     for (const Argument& argument : inputs_.arguments) {
-      const auto usual = judge_.traits.input_peaks.find(argument.name);
-      if (usual == judge_.traits.input_peaks.end() || argument.tensor() == nullptr) continue;
-      growth = std::max(growth, summarise(*argument.tensor()).peak() / usual->second);
+      const auto usual = judge_.traits.inputs.find(argument.name);
+      if (usual == judge_.traits.inputs.end() || argument.tensor() == nullptr) continue;
+      const Summary now = summarise(*argument.tensor());
+      growth =
+          std::max({growth, now.peak() / usual->second.peak(), now.rms() / usual->second.rms()});
     }
     if (growth < kLargeInputs) return;
     std::erase_if(disputes_, [&](const Dispute& dispute) {
       Bounds bounds = bounds_for(dispute.index);
-      const double factor = std::pow(growth, 3);
+      double factor = std::pow(growth, 3);
+      // With no digits left to compare, only infinities and NaNs still tell.
+      if (bounds.tolerance.rms * factor > kUselessSlack) factor = 1e30;
       bounds.tolerance = {bounds.tolerance.worst * factor, bounds.tolerance.rms * factor};
       const bool excused =
           is_gradient(dispute) &&

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "harness/tensors/compare.hpp"
+#include "harness/tensors/summary.hpp"
 #include "harness/trials/crew.hpp"
 
 namespace kg::harness {
@@ -19,8 +20,8 @@ struct Traits {
   std::set<std::size_t> writes;
   /// The usual size of each result's values.
   std::map<std::string, double> magnitudes;
-  /// The largest value, in size, of each input that the checks may scale.
-  std::map<std::string, double> input_peaks;
+  /// Of each input that the checks may scale.
+  std::map<std::string, Summary> inputs;
 };
 
 struct Ruling {

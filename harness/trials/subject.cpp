@@ -106,8 +106,9 @@ void Subject::study() {
   inputs = maker.make(trial);
   const Outcome first = run(inputs).kept();
   for (const Argument& argument : inputs.arguments) {
-    const double peak = argument.free ? summarise(*argument.tensor()).peak() : 0;
-    if (peak > 0 && is_floating(argument.tensor()->dtype)) traits.input_peaks[argument.name] = peak;
+    if (!argument.free || !is_floating(argument.tensor()->dtype)) continue;
+    const Summary summary = summarise(*argument.tensor());
+    if (summary.peak() > 0) traits.inputs[argument.name] = summary;
   }
   for (const auto& [index, tensor] : first.written) traits.writes.insert(index);
   for (const Output& result : judge.results(inputs, first, first)) {

@@ -44,7 +44,14 @@ def test_compiled_kernels_are_verified_and_their_fall_backs_reported(project):
             def run(x):
                 return x.cos() if torch.compiler.is_compiling() else x.sin()
         """,
-        "uncompiled": "import torch\n@torch.compiler.disable\n" + plain,
+        "uncompiled": """
+            import torch
+            @torch.compiler.disable
+            def hidden(x):
+                return x.sin()
+            def run(x):
+                return hidden(x)
+        """,
         "recompiled": """
             calls = 0
             def run(x):
