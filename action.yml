@@ -17,7 +17,7 @@ inputs:
   accept:
     description: Failures to accept, as KERNEL:CHECK, separated by commas or white space. Either may be *.
   post:
-    description: In check mode, whether to post the verdict as a check and a comment.
+    description: In check and merge modes, whether to post the verdict as a check and a comment.
     default: "true"
   comment:
     description: When to comment on the pull request - always, on-failure or never.
@@ -32,7 +32,7 @@ inputs:
   junit:
     description: Where to write the JUnit report.
   report:
-    description: In post mode, the JSON report to publish.
+    description: In post mode, the JSON report to publish. In merge mode, the folder of the shards' reports.
   args:
     description: Further arguments for the command. Quotes group words; nothing is expanded.
   token:
@@ -100,7 +100,7 @@ runs:
         key: kernelgate-program-${{ steps.find.outputs.key }}
 
     - name: Restore the compile caches
-      if: inputs.cache == 'true' && inputs.mode != 'post'
+      if: inputs.cache == 'true' && inputs.mode != 'post' && inputs.mode != 'merge'
       uses: actions/cache/restore@v4
       with:
         path: ${{ steps.find.outputs.cache }}
@@ -137,7 +137,7 @@ runs:
 
     # Also after a failed gate: the next push should not compile base again.
     - name: Save the compile caches
-      if: ${{ !cancelled() && inputs.cache == 'true' && inputs.mode != 'post' && steps.find.outcome == 'success' }}
+      if: ${{ !cancelled() && inputs.cache == 'true' && inputs.mode != 'post' && inputs.mode != 'merge' && steps.find.outcome == 'success' }}
       uses: actions/cache/save@v4
       with:
         path: ${{ steps.find.outputs.cache }}

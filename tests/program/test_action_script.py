@@ -44,7 +44,16 @@ def test_inputs_stay_text(step):
     ]
 
 
-def test_only_check_gets_the_post_flag(step):
+@pytest.mark.parametrize("mode", ["check", "sync", "optimize", "post", "merge", "bisect"])
+def test_the_first_step_takes_each_mode_that_the_action_offers(step, tmp_path, mode):
+    env = environment(INPUT_MODE=mode, GITHUB_OUTPUT=str(tmp_path / "outputs"))
+    env |= {"PATH": f"{tmp_path}:{env['PATH']}", "KERNELGATE_CACHE": str(tmp_path)}
+    done = subprocess.run(ROOT / "packaging/action/find", env=env, capture_output=True)
+    assert done.returncode == (2 if mode == "bisect" else 0)
+
+
+def test_only_check_and_merge_get_the_post_flag(step):
+    assert step(INPUT_MODE="merge", INPUT_REPORT="shards") == (0, ["merge", "shards", "--post"])
     assert step(INPUT_MODE="sync") == (0, ["sync"])
     assert step(INPUT_MODE="post", INPUT_REPORT="r.json") == (0, ["post", "r.json"])
 

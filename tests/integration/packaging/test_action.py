@@ -1,4 +1,4 @@
-"""action.yml under act, on this machine. Only the cache service is a stand-in."""
+"""action.yml under act, on this machine. The cache service, GitHub and the model are stand-ins."""
 
 import json
 import shutil
@@ -6,8 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from fake_forges import TOKEN, GitHub
 from installing import sh, system_environment
-from project import GATE
+from model_server import ModelServer, rewrite
+from project import GATE, ROOT
 
 QUICK = "--batch-size 2 --time-budget 10s"
 
@@ -18,7 +20,7 @@ def act(tmp_path, example, source):
     outputs, cache = tmp_path / "outputs.json", tmp_path / "service"
     cache.mkdir()
 
-    def run(event, branch, inputs, first_on_path, **variables):
+    def run(event, branch, inputs, first_on_path, services=(), **variables):
         base, head = (sh("git", "rev-parse", b, cwd=example).strip() for b in ("main", branch))
         payload = {"ref": "refs/heads/main", "before": base, "after": head}
         if event == "pull_request":
@@ -45,6 +47,7 @@ def act(tmp_path, example, source):
                 *("-W", tmp_path / "workflow.yml", "-P", "ubuntu-latest=-self-hosted"),
                 *("--no-cache-server", "--action-offline-mode", "--secret", "GITHUB_TOKEN="),
                 *("--container-daemon-socket", "-"),
+                *(f"--env={name}={value}" for name, value in dict(services).items()),
                 *("--local-repository", f"local/kernelgate@v0={source}"),
                 *("--local-repository", f"actions/cache@v4={Path(__file__).parent}/cache_action"),
             ],
@@ -79,6 +82,33 @@ def test_sync_pushes_its_record(act, example, tmp_path):
     outputs, log = act("push", "fused", {"mode": "sync", "args": QUICK}, GATE.parent)
     assert outputs["verdict"] == "pass", log
     assert "Rewrite attention: fused" in sh(GATE, "history", cwd=example)
+
+
+@pytest.mark.parametrize("mode", ["merge", "post"])
+def test_saved_reports_are_posted(act, example, tmp_path, mode):
+    report = tmp_path / "shards"
+    report.mkdir()
+    for index in (1, 2):
+        shard = ("--shard", f"{index}/2", "--json", report / f"{index}.json")
+        sh(GATE, "check", "--base", "main", "--head", "fused", *shard, cwd=example)
+    if mode == "post":
+        sh(GATE, "merge", report, "--json", report := tmp_path / "merged.json")
+    inputs = {"mode": mode, "report": str(report), "post": "true", "token": TOKEN}
+    with GitHub() as github:
+        services = {"GITHUB_API_URL": github.api_url, "GITHUB_SERVER_URL": github.url}
+        services["GITHUB_REPOSITORY"] = github.repository
+        outputs, log = act("pull_request", "fused", inputs, GATE.parent, services)
+    assert outputs["verdict"] == "pass", log
+    assert [run["conclusion"] for run in github.check_runs] == ["success"], log
+    assert ["all 3 cells" in comment["body"] for comment in github.comments] == [True]
+
+
+def test_optimize_keeps_a_faster_rewrite(act):
+    fused = (ROOT / "examples/attention/rewrites/fused.py").read_text()
+    inputs = {"mode": "optimize", "args": f"--rewrites 1 {QUICK}"}
+    with ModelServer(rewrite(fused)) as model:
+        outputs, log = act("push", "main", inputs, GATE.parent, model.env)
+    assert outputs["exit-code"] == "0" and float(outputs["speedup"]) > 1, log
 
 
 def test_it_builds_from_its_checkout_once(act, tmp_path, pip_torch):
