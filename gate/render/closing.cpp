@@ -45,7 +45,7 @@ std::string range_phrase(const std::vector<const Cell*>& cells) {
   return least == most ? most : least.substr(0, least.find(' ')) + " to " + most;
 }
 
-/// `5.1% slower in 1 cell and the same in 2`, or empty if nothing was timed.
+/// `head is 5.1% slower in 1 of 3 cells and as fast as base in 2`, or empty if nothing was timed.
 std::string speed_summary(const Report& report) {
   std::vector<std::string> parts;
   const auto by_speedup = [](const Cell* cell) { return cell->timing ? cell->timing->speedup : 1; };
@@ -67,7 +67,8 @@ std::string speed_summary(const Report& report) {
     }
     parts.push_back(phrase);
   }
-  return listed(parts);
+  if (parts.empty()) return "";
+  return (parts.front().starts_with("undecided") ? "the speed is " : "head is ") + listed(parts);
 }
 
 std::string failure_summary(const Report& report) {
@@ -77,7 +78,7 @@ std::string failure_summary(const Report& report) {
                                  kernels.size() > 1 ? "fail" : "fails", listed(checks));
   const std::string speed = speed_summary(report);
   if (std::ranges::find(checks, "speed") != checks.end() && !speed.empty()) {
-    text += "; head is " + speed;
+    text += "; " + speed;
   }
   return text;
 }
@@ -111,8 +112,7 @@ std::string pass_summary(const Report& report) {
       (report.accepted.empty() ? ""
                                : ", " + counted(report.accepted.size(), "failure") + " accepted");
   const std::string speed = speed_summary(report);
-  return speed.empty() ? checks + "; nothing was timed"
-                       : fmt::format("head is {}; {}", speed, checks);
+  return speed.empty() ? checks + "; nothing was timed" : speed + "; " + checks;
 }
 
 }  // namespace

@@ -48,6 +48,11 @@ void count_work(const ProfileEvent& event, std::size_t element_bytes, OpTotals& 
   op.bytes += (read + written) * static_cast<double>(element_bytes);
 }
 
+/// A compiled graph's name holds its cache key, by which no two sides' profiles would match.
+std::string lasting_name(const std::string& name) {
+  return name.starts_with("## Call CompiledFxGraph") ? "compiled graph" : name;
+}
+
 std::int64_t end_of(const ProfileEvent& event) { return event.start_ns + event.duration_ns; }
 
 }  // namespace
@@ -83,10 +88,10 @@ std::vector<OpTotals> sum_events(std::vector<ProfileEvent> events, std::size_t e
       open.pop_back();
     }
     const bool marker = event.name == kCallEvent;
-    OpTotals& op = by_name[event.name];
+    const std::string name = lasting_name(event.name);
+    OpTotals& op = by_name[name];
     if (op.calls++ == 0)
-      op = {marker ? "" : event.name, marker ? "python" : kind_of_op(event.name),
-            on_device && !marker, 1};
+      op = {marker ? "" : name, marker ? "python" : kind_of_op(name), on_device && !marker, 1};
     const auto duration = static_cast<double>(event.duration_ns);
     op.self_ns += duration;
     const bool recursive =

@@ -67,6 +67,16 @@ TEST_CASE("self time leaves out what an op calls, and the rest is Python's") {
   CHECK(ops[2].total_ns == 60);
 }
 
+TEST_CASE("compiled graphs share a row, whatever their cache keys") {
+  const auto ops = sum_events({{kCallEvent, 0, 100},
+                               {"## Call CompiledFxGraph fq3x7 ##", 0, 40},
+                               {"## Call CompiledFxGraph f9abc ##", 50, 40}},
+                              4);
+  CHECK(ops[0].name == "compiled graph");
+  CHECK(ops[0].kind == "compiled");
+  CHECK(ops[0].calls == 2);
+}
+
 TEST_CASE("an op's bound follows from its work and the machine's peaks") {
   const auto bound = [](double ns, double flops, double bytes) {
     return std::string(

@@ -54,6 +54,11 @@ TEST_CASE("the worst cells come first") {
         std::vector{Speed::slower, Speed::undecided, Speed::untimed, Speed::same, Speed::faster});
 }
 
+TEST_CASE("the closing sentence calls the speed undecided, not head") {
+  CHECK(closing_sentence(passing({cell(1, Speed::undecided, 1.3, 0.4)}))
+            .starts_with("the speed is undecided; "));
+}
+
 TEST_CASE("undecided says what it rules out, what would settle it, and how to get that") {
   report::Report report = sample::everything();
   // Four cells spent 20 s each; with the 40 s lacking and a margin, that is 150 s.
