@@ -9,6 +9,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Each target is compiled as one unit, since headers take most of a small file's time.
+option(CMAKE_UNITY_BUILD "Compile each room as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 option(KERNELGATE_TESTS "Build the unit tests and benchmarks" ON)
 
 # The build folder has the layout of an installation, so one relative path finds the workers in both.

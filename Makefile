@@ -32,7 +32,8 @@ dist: build
 	$(RUN) cpack --config build/CPackConfig.cmake -B dist
 	$(RUN) python -m pip wheel --no-deps --wheel-dir dist .
 
-lint: configure
+lint:
+	@scripts/install build
 	@scripts/install lint
 	$(RUN) scripts/lint
 

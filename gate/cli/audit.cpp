@@ -10,12 +10,12 @@
 namespace kg::cli {
 namespace {
 
-struct Options {
+struct AuditOptions {
   std::string revision = "HEAD";
   std::optional<std::string> log;
 };
 
-int run_audit(const Options& options) {
+int run_audit(const AuditOptions& options) {
   using namespace optimize;
   const auto repository = git::Repository::containing(std::filesystem::current_path());
   const std::string commit = repository.commit(options.revision);
@@ -29,7 +29,7 @@ int run_audit(const Options& options) {
 }  // namespace
 
 void add_audit(const Command& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<AuditOptions>();
   const Command command =
       program.subcommand("audit", "Check that a commit holds, byte for byte, what the model wrote");
   command.option("commit", "REV", options->revision, "The commit to check (default: HEAD)");

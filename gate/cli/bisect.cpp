@@ -25,7 +25,7 @@ using Profiles = run::Request::Profiles;
 /// Telling a commit from half the slowdown seldom needs what telling it from the noise band does.
 constexpr const char* kQuickBudget = "3s";
 
-struct Options {
+struct BisectOptions {
   std::string good;
   std::string bad;
   SelectionOptions selection;
@@ -110,7 +110,7 @@ std::string conclusion(const history::Bisection& found, const Judge& judge) {
   return text;
 }
 
-int run_bisect(const Options& options) {
+int run_bisect(const BisectOptions& options) {
   if (options.json) report::require_writable(*options.json);
   const bool stdout_taken = options.json && report::is_standard_output(*options.json);
   std::ostream& out = stdout_taken ? std::cerr : std::cout;
@@ -157,7 +157,7 @@ int run_bisect(const Options& options) {
 }  // namespace
 
 void add_bisect(const Command& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BisectOptions>();
   const Command command =
       program.subcommand("bisect", "Find the commit that made a kernel slower or wrong");
   command.required("good", "GOOD", options->good, "A commit where it was right and fast");

@@ -11,7 +11,7 @@
 namespace kg::cli {
 namespace {
 
-struct Options {
+struct CheckOptions {
   run::Request request;
   RevisionOptions revisions;
   Gating gating;
@@ -31,7 +31,7 @@ report::Shard parse_shard(const std::string& text) {
   return shard;
 }
 
-int gate(Options& options) {
+int gate(CheckOptions& options) {
   run::Request& request = options.request;
   options.gating.apply_to(request);
   options.posting.prepare();
@@ -56,7 +56,7 @@ int gate(Options& options) {
 }
 
 void define(const Command& command, bool time) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CheckOptions>();
   options->request.time = time;
   options->revisions.add_options(command);
   options->gating.add_options(command);

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iostream>
 
+#include "gate/cli/console.hpp"
 #include "gate/forge/publish.hpp"
 #include "gate/forge/pulls.hpp"
 #include "gate/forge/remote.hpp"
@@ -20,10 +20,6 @@ using Kind = forge::Event::Kind;
 
 /// Leaves room for a suffix within every forge's 255.
 constexpr std::size_t kMaxCheckNameBytes = 100;
-
-void say(const std::string& line) {
-  std::cerr << "kernelgate: " << render::plain_text(line) << '\n';
-}
 
 run::Source source_of(const report::Revision& revision) {
   return run::Source::of_commit(revision.label, revision.commit);

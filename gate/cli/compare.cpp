@@ -9,7 +9,7 @@
 namespace kg::cli {
 namespace {
 
-struct Options {
+struct CompareOptions {
   run::Request request;
   Gating gating;
   std::string base;
@@ -28,7 +28,7 @@ run::Source loose(const std::string& file) {
 void add_compare(const Command& program) {
   const Command command =
       program.subcommand("compare", "Gate one file against another, without git");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CompareOptions>();
   command.required("base", "BASE.py", options->base, "The reference");
   command.required("head", "HEAD.py", options->head, "The rewrite");
   command.option("--accept", "KERNEL:CHECK", options->request.accepts,

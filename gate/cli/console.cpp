@@ -46,6 +46,10 @@ std::string timing_text(double elapsed, std::optional<double> expected_end) {
 
 }  // namespace
 
+void say(const std::string& line) {
+  std::cerr << "kernelgate: " << render::plain_text(line) << '\n';
+}
+
 bool use_colour(int fd) {
   if (!variable("NO_COLOR").empty()) return false;
   for (const char* name : {"FORCE_COLOR", "CLICOLOR_FORCE"}) {

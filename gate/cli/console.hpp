@@ -10,6 +10,9 @@
 
 namespace kg::cli {
 
+/// One line on stderr, after the program's name.
+void say(const std::string& line);
+
 /// NO_COLOR turns colour off and FORCE_COLOR or CLICOLOR_FORCE on; else it is for terminals.
 bool use_colour(int fd = STDOUT_FILENO);
 

@@ -17,7 +17,7 @@
 namespace kg::cli {
 namespace {
 
-struct Options {
+struct HistoryOptions {
   StoreOptions store;
   std::vector<std::string> kernels;
   int last = 20;
@@ -41,7 +41,7 @@ void keep_only(std::vector<history::Trend>& trends, const std::vector<std::strin
   });
 }
 
-int show_history(const Options& options) {
+int show_history(const HistoryOptions& options) {
   if (options.last < 1) throw UsageError("--last takes a number of merges, 1 or more");
   bool stdout_taken = false;
   for (const auto& file : {options.html, options.json}) {
@@ -68,7 +68,7 @@ int show_history(const Options& options) {
 }  // namespace
 
 void add_history(const Command& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<HistoryOptions>();
   const Command command = program.subcommand(
       "history", "Show each kernel's trend over the merges that `sync` recorded");
   command.option("--kernel", "NAME", options->kernels, "Only this kernel. Repeatable");

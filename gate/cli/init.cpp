@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kActionPlaceholder = "YOUR-ORG/kernelgate@main";
 constexpr const char* kGitLabJobs = ".gitlab/kernelgate.gitlab-ci.yml";
 
-struct Options {
+struct InitOptions {
   std::string file;
   std::string entry;
   std::string action{kActionPlaceholder};
@@ -70,7 +70,7 @@ fs::path inside(const fs::path& root, const std::string& given) {
   return file;
 }
 
-int run_init(const Options& options) {
+int run_init(const InitOptions& options) {
   const auto fits_action = [](unsigned char c) {
     return std::isalnum(c) != 0 ||
            std::string_view("_-./@:").find(static_cast<char>(c)) != std::string_view::npos;
@@ -102,7 +102,7 @@ int run_init(const Options& options) {
 void add_init(const Command& program) {
   const Command command =
       program.subcommand("init", "Write a starting config and CI job for a kernel");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<InitOptions>();
   command.required("file", "FILE", options->file, "The kernel's Python file; it is read, not run");
   command.option("--entry", "NAME", options->entry, "The function or module in it, if several");
   command.flag("--gitlab", options->gitlab, "Write GitLab jobs instead of a GitHub workflow");

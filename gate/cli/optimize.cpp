@@ -19,7 +19,7 @@ namespace {
 
 using namespace optimize;
 
-struct Options {
+struct OptimizeOptions {
   TargetOptions target;
   ModelOptions model;
   SelectionOptions selection;
@@ -31,9 +31,9 @@ struct Options {
   std::optional<std::string> into;
 };
 
-void say(const std::string& line) { std::cerr << render::plain_text(line) << '\n'; }
+void narrate(const std::string& line) { std::cerr << render::plain_text(line) << '\n'; }
 
-void validate(const Options& options) {
+void validate(const OptimizeOptions& options) {
   forge::refuse_unsafe_trigger();
   if (options.rewrites < 1 || options.rewrites > kMaxRewrites) {
     throw UsageError(fmt::format("--rewrites takes a number from 1 to {}", kMaxRewrites));
@@ -51,13 +51,14 @@ void introduce(const git::Repository& repository, const Target& target, const Tr
                                        .run({"--literal-pathspecs", "status", "--porcelain", "--",
                                              target.file, config::kFileName})
                                        .empty()) {
-    say("note: the run starts from HEAD, without your uncommitted changes");
+    narrate("note: the run starts from HEAD, without your uncommitted changes");
   }
   if (!harness::can_go_offline()) {
-    say("warning: this system allows no network namespace, so generated code can use the network");
+    narrate(
+        "warning: this system allows no network namespace, so generated code can use the network");
   }
-  say(fmt::format("{} {}", log.records.empty() ? "logging to" : "resuming from",
-                  log.path.string()));
+  narrate(fmt::format("{} {}", log.records.empty() ? "logging to" : "resuming from",
+                      log.path.string()));
 }
 
 Steps real_steps(const Model& model, ConsoleProgress& progress) {
@@ -71,11 +72,11 @@ Steps real_steps(const Model& model, ConsoleProgress& progress) {
           .announce =
               [&](const std::string& line) {
                 progress.end();
-                say(line);
+                narrate(line);
               }};
 }
 
-void show(const Result& result, const Options& options) {
+void show(const Result& result, const OptimizeOptions& options) {
   const bool taken = options.json && report::is_standard_output(*options.json);
   (taken ? std::cerr : std::cout) << to_terminal(result,
                                                  use_colour(taken ? STDERR_FILENO : STDOUT_FILENO))
@@ -88,7 +89,7 @@ void show(const Result& result, const Options& options) {
   if (winner) forge::write_step_summary(winner->report, "kernelgate optimize");
 }
 
-int run_optimize(Options options) {
+int run_optimize(OptimizeOptions options) {
   validate(options);
   const Model model = find_model(options.model, harness::current_environment());
   const auto repository = git::Repository::containing(std::filesystem::current_path());
@@ -132,7 +133,7 @@ int run_optimize(Options options) {
 }  // namespace
 
 void add_optimize(const Command& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<OptimizeOptions>();
   TargetOptions& target = options->target;
   ModelOptions& model = options->model;
   const Command command = program.subcommand(

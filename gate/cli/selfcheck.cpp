@@ -15,7 +15,7 @@
 namespace kg::cli {
 namespace {
 
-struct Options {
+struct SelfcheckOptions {
   std::optional<std::string> revision;
   Gating gating;
 };
@@ -50,7 +50,7 @@ std::string resolutions(const report::Report& report) {
                     "or `noise_band` is too narrow for this runner.");
 }
 
-int selfcheck(const Options& options) {
+int selfcheck(const SelfcheckOptions& options) {
   const git::Repository repository = git::Repository::containing(std::filesystem::current_path());
   run::Request request{.repository = repository.root(), .ignore_paths = true};
   request.profiles = run::Request::Profiles::none;
@@ -74,7 +74,7 @@ int selfcheck(const Options& options) {
 void add_selfcheck(const Command& program) {
   const Command command = program.subcommand(
       "selfcheck", "Gate a revision against itself, and say what this runner can resolve");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<SelfcheckOptions>();
   command.option("--head", "REV", options->revision, "The revision (default: the working tree)");
   options->gating.add_options(command);
   command.action([options] { return selfcheck(*options); });

@@ -27,7 +27,7 @@ namespace {
 using history::Record;
 using report::Speed;
 
-struct Options {
+struct SyncOptions {
   RevisionOptions revisions;
   SelectionOptions selection;
   StoreOptions store;
@@ -38,10 +38,6 @@ struct Options {
   std::optional<std::uint64_t> seed;
   bool all = false;
 };
-
-void say(const std::string& line) {
-  std::cerr << "kernelgate: " << render::plain_text(line) << '\n';
-}
 
 /// A push names its own commits. Otherwise the merge is HEAD, against its first parent.
 RevisionOptions with_defaults(RevisionOptions revisions, const git::Repository& repository,
@@ -200,7 +196,7 @@ int nothing_to_measure() {
   return kExitPass;
 }
 
-int run_sync(const Options& options) {
+int run_sync(const SyncOptions& options) {
   options.outputs.prepare();
   options.step.prepare();
   const auto repository = git::Repository::containing(std::filesystem::current_path());
@@ -252,7 +248,7 @@ int run_sync(const Options& options) {
 }  // namespace
 
 void add_sync(const Command& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<SyncOptions>();
   const Command command = program.subcommand(
       "sync", "After a merge: re-measure the kernels that changed, and record it in git");
   RevisionOptions& revisions = options->revisions;

@@ -15,7 +15,7 @@ namespace kg::forge {
 namespace {
 
 /// A longer summary is dropped whole.
-constexpr std::size_t kMaxSummaryBytes = std::size_t{1} << 20U;
+constexpr std::size_t kMaxStepSummaryBytes = std::size_t{1} << 20U;
 constexpr std::size_t kMaxOutputWidth = 1000;
 
 void append(const std::string& path, const std::string& text,
@@ -65,10 +65,11 @@ void write_step_summary(const report::Report& report, const std::string& name,
   const std::size_t size = std::filesystem::file_size(path, missing);
   const std::string gap = missing || size == 0 ? "" : "\n";
   const std::size_t used = missing ? 0 : size + gap.size();
-  if (used + render::kSmallestMarkdown > kMaxSummaryBytes) {
+  if (used + render::kSmallestMarkdown > kMaxStepSummaryBytes) {
     throw std::runtime_error("the step has used up its 1 MiB");
   }
-  append(path, gap + render::markdown(report, {.max_bytes = kMaxSummaryBytes - used, .name = name}),
+  append(path,
+         gap + render::markdown(report, {.max_bytes = kMaxStepSummaryBytes - used, .name = name}),
          environment);
 }
 

@@ -16,7 +16,7 @@ using report::Finding;
 
 /// Keeps the file far below GitLab's 30 MB.
 constexpr std::size_t kLongestLine = 1000;
-constexpr std::size_t kMostLogLines = 40;
+constexpr std::size_t kMostOutputLines = 40;
 
 /// From best to worst; a test shows the worst that it was given.
 enum class Outcome { pass, skipped, error, failure };
@@ -95,7 +95,7 @@ void add_finding(Suite& suite, const Finding& finding, Outcome outcome) {
   lines.insert(lines.end(), finding.details.begin(), finding.details.end());
   const std::vector<std::string> log = plain_lines(finding.log_tail);
   lines.insert(lines.end(),
-               log.end() - static_cast<std::ptrdiff_t>(std::min(log.size(), kMostLogLines)),
+               log.end() - static_cast<std::ptrdiff_t>(std::min(log.size(), kMostOutputLines)),
                log.end());
   if (!finding.replay.empty()) lines.push_back("Replay: " + finding.replay);
   if (outcome == Outcome::failure || (outcome == Outcome::error && can_accept_error(finding))) {

@@ -7,7 +7,7 @@
 namespace kg::render {
 namespace {
 
-constexpr std::size_t kMostOps = 8;
+constexpr std::size_t kMostBars = 8;
 
 Html bar(const char* side, double value, double largest, const std::string& text) {
   const double part = largest > 0 ? std::clamp(value / largest, 0.0, 1.0) : 0;
@@ -27,7 +27,7 @@ Html heading(const char* title) {
 }
 
 Html op_rows(const report::Cell& cell) {
-  const std::vector<OpChange> changes = profile_difference(cell, kMostOps);
+  const std::vector<OpChange> changes = profile_difference(cell, kMostBars);
   if (changes.empty()) return markup(R"(<p class="muted">No single op stands out.</p>)");
   double largest = 0;
   for (const OpChange& op : changes) largest = std::max({largest, op.base_ms, op.head_ms});
