@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 
 #include "harness/measure/op_kinds.hpp"
 
@@ -55,6 +54,14 @@ std::string lasting_name(const std::string& name) {
 
 std::int64_t end_of(const ProfileEvent& event) { return event.start_ns + event.duration_ns; }
 
+/// Thread by thread, with each event ahead of those that it holds.
+bool comes_before(const ProfileEvent& left, const ProfileEvent& right) {
+  if (!left.on_device && left.thread != right.thread) return left.thread < right.thread;
+  if (left.start_ns != right.start_ns) return left.start_ns < right.start_ns;
+  if (left.duration_ns != right.duration_ns) return left.duration_ns > right.duration_ns;
+  return left.name == kCallEvent && right.name != kCallEvent;
+}
+
 }  // namespace
 
 std::vector<OpTotals> sum_events(std::vector<ProfileEvent> events, std::size_t element_bytes) {
@@ -74,10 +81,7 @@ std::vector<OpTotals> sum_events(std::vector<ProfileEvent> events, std::size_t e
     };
     return event.on_device != on_device || (!spans.empty() && std::ranges::none_of(spans, holds));
   });
-  std::ranges::sort(events, {}, [](const ProfileEvent& event) {
-    return std::tuple(event.on_device ? 0 : event.thread, event.start_ns, -event.duration_ns,
-                      event.name != kCallEvent);
-  });
+  if (!std::ranges::is_sorted(events, comes_before)) std::ranges::sort(events, comes_before);
 
   std::map<std::string, OpTotals> by_name;
   std::vector<std::pair<const ProfileEvent*, OpTotals*>> open;

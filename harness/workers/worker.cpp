@@ -268,11 +268,20 @@ std::vector<ProfileEvent> Worker::profile(std::span<const Inputs> calls,
   inputs_->spoil();
   exchange.request["trace"] = trace.string();
   return exchange.then([](const Json& reply) {
+    std::vector<ProfileEvent> ops;
+    for (const Json& op : reply.at("ops")) {
+      ops.push_back({.name = op.at("name"), .flops = op.at("flops"), .shapes = op.at("shapes")});
+    }
+    constexpr std::size_t kSpanFields = 5;
+    const Json& spans = reply.at("spans");
     std::vector<ProfileEvent> events;
-    for (const Json& event : reply.at("events")) {
-      events.push_back({event.at("name"), event.at("start"), event.at("duration"),
-                        event.at("thread"), event.at("on_device"), event.at("flops"),
-                        event.at("shapes")});
+    events.reserve(spans.size() / kSpanFields);
+    for (std::size_t at = 0; at < spans.size(); at += kSpanFields) {
+      ProfileEvent& event = events.emplace_back(ops.at(spans.at(at)));
+      event.start_ns = spans.at(at + 1);
+      event.duration_ns = spans.at(at + 2);
+      event.thread = spans.at(at + 3);
+      event.on_device = spans.at(at + 4);
     }
     return events;
   });

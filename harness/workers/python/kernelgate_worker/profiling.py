@@ -34,19 +34,23 @@ def record(calls: list[Callable[[], Any]], device: Cpu, trace: str) -> Message:
                 device.time(functools.partial(marked, call))
     if trace:
         profiler.export_chrome_trace(trace)
-    return {"events": [_describe(event) for event in profiler.kineto_results.events()]}
+    return _tabulate(profiler.kineto_results.events())
 
 
-def _describe(event: Any) -> Message:
-    return {
-        "name": event.name(),
-        "start": event.start_ns(),
-        "duration": event.duration_ns(),
-        "thread": event.start_thread_id(),
-        "on_device": event.device_type().name != "CPU",
-        "flops": event.flops(),
-        "shapes": event.shapes(),
-    }
+def _tabulate(events: list[Any]) -> Message:
+    """A loop repeats a few ops many thousand times, so each is described once."""
+    indices: dict[tuple[str, int, str], int] = {}
+    ops, spans = [], []
+    origin = events[0].start_ns() if events else 0
+    on_host = torch.autograd.DeviceType.CPU
+    for event in events:
+        name, flops, shapes = event.name(), event.flops(), event.shapes()
+        index = indices.setdefault((name, flops, repr(shapes)), len(ops))
+        if index == len(ops):
+            ops.append({"name": name, "flops": flops, "shapes": shapes})
+        start, on_device = event.start_ns() - origin, event.device_type() != on_host
+        spans += index, start, event.duration_ns(), event.start_thread_id(), on_device
+    return {"ops": ops, "spans": spans}
 
 
 def peaks(device: Cpu, dtype: torch.dtype) -> Message:
