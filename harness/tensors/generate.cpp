@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numbers>
 
+#include "harness/tensors/bulk.hpp"
 #include "harness/tensors/chunks.hpp"
 #include "harness/tensors/random.hpp"
 #include "harness/tensors/summary.hpp"
@@ -113,27 +114,31 @@ std::pair<double, double> ends_of(DType dtype, std::pair<double, double> range) 
   return {least, std::max(least, greatest)};
 }
 
-template <typename T>
-void fill_normal(const Tensor& tensor, Random& random) {
-  Chunk<T> chunk;
-  for_each_chunk(0, tensor.size(), [&](std::int64_t start, std::size_t count) {
-    draw_normal(random, chunk.first(count));
-    write_elements<T>(tensor, start, chunk.first(count));
+/// Fills the tensor with normal values, which `shape(values, start, random)` may change.
+template <typename T, typename Shaper>
+void fill_with(const Tensor& tensor, const Random& source, Shaper shape) {
+  for_each_piece(static_cast<std::size_t>(tensor.size()), [&](std::size_t first, std::size_t size) {
+    Random random = source;
+    if (first > 0) random = Random(derive(random.next(), std::to_string(first)));
+    Chunk<T> chunk;
+    const auto begin = static_cast<std::int64_t>(first);
+    for_each_chunk(begin, begin + static_cast<std::int64_t>(size), [&](auto start, auto count) {
+      draw_normal(random, chunk.first(count));
+      shape(chunk.first(count), start, random);
+      write_elements<T>(tensor, start, chunk.first(count));
+    });
   });
 }
 
 void fill(const Tensor& tensor, const Distribution& distribution, const Promise& promise,
-          Random& random) {
+          Random& source) {
   const std::int64_t row = tensor.shape.empty() ? 1 : tensor.shape.back();
-  const std::uint64_t row_seed = random.next();
+  const std::uint64_t row_seed = source.next();
   const bool ordinary = distribution == Distribution{};
   const auto [low, high] = promise.range.value_or(std::pair{0.0, 0.0});
   const auto ends = promise.range ? ends_of(tensor.dtype, *promise.range) : std::pair{0.0, 0.0};
   const bool whole = !is_floating(tensor.dtype);
-  Chunk<double> chunk;
-  for_each_chunk(0, tensor.size(), [&, low = low, high = high](auto start, auto count) {
-    const std::span<double> values = chunk.first(count);
-    draw_normal(random, values);
+  const auto shape = [&, low = low, high = high](auto values, std::int64_t start, Random& random) {
     for (std::int64_t index = start; double& value : values) {
       if (!ordinary) {
         const Place place{static_cast<double>(index % row) / static_cast<double>(row),
@@ -151,8 +156,8 @@ void fill(const Tensor& tensor, const Distribution& distribution, const Promise&
       }
       ++index;
     }
-    write_elements<double>(tensor, start, values);
-  });
+  };
+  fill_with<double>(tensor, source, shape);
 }
 
 }  // namespace
@@ -189,9 +194,9 @@ Tensor generate(DType dtype, const Shape& shape, const Distribution& distributio
   if (distribution != Distribution{} || kept.range || !kept.extra_values.empty()) {
     fill(real, distribution, kept, random);
   } else if (real.dtype == DType::float64) {
-    fill_normal<double>(real, random);
+    fill_with<double>(real, random, [](auto&&...) {});
   } else {
-    fill_normal<float>(real, random);
+    fill_with<float>(real, random, [](auto&&...) {});
   }
   return tensor;
 }

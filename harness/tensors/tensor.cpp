@@ -8,6 +8,8 @@
 #include <cstring>
 #include <new>
 
+#include "harness/tensors/bulk.hpp"
+
 namespace kg::harness {
 namespace {
 
@@ -108,7 +110,7 @@ std::string describe(const Tensor& tensor) {
 
 Tensor clone(const Tensor& tensor) {
   Tensor copy = allocate_strided(tensor.dtype, tensor.shape, tensor.strides);
-  std::memcpy(copy.data.get(), tensor.data.get(), tensor.span_bytes());
+  copy_bytes(copy.data.get(), tensor.data.get(), tensor.span_bytes());
   return copy;
 }
 
@@ -137,7 +139,7 @@ Tensor as_real(const Tensor& tensor) {
 bool identical(const Tensor& left, const Tensor& right) {
   if (left.dtype != right.dtype || left.shape != right.shape) return false;
   const Tensor first = contiguous(left);
-  return std::memcmp(first.data.get(), contiguous(right).data.get(), first.span_bytes()) == 0;
+  return same_bytes(first.data.get(), contiguous(right).data.get(), first.span_bytes());
 }
 
 template <typename T>

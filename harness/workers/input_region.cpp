@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/tensors/bulk.hpp"
+
 namespace kg::harness {
 namespace {
 
@@ -24,7 +26,7 @@ std::vector<std::size_t> InputRegion::stage(const std::vector<Tensor>& tensors) 
   for (const Tensor& tensor : tensors) {
     const std::size_t bytes = tensor.span_bytes();
     std::byte* place = memory_.at(offset, bytes + kGuardBytes).get();
-    std::memcpy(place, tensor.data.get(), bytes);
+    copy_bytes(place, tensor.data.get(), bytes);
     std::fill_n(place + bytes, kGuardBytes, kGuard);
     offsets_.push_back(offset);
     offset += (bytes + kGuardBytes + kAlignment - 1) / kAlignment * kAlignment;
@@ -42,7 +44,7 @@ std::vector<InputRegion::Change> InputRegion::inspect() {
     const std::size_t bytes = now.span_bytes();
     now.data = memory_.at(offsets_[index], bytes + kGuardBytes);
     Change& change = changes[index];
-    if (std::memcmp(now.data.get(), staged_[index].data.get(), bytes) != 0) {
+    if (!same_bytes(now.data.get(), staged_[index].data.get(), bytes)) {
       change.written = clone(now);
     }
     change.overran = std::memcmp(now.data.get() + bytes, intact.data(), kGuardBytes) != 0;

@@ -59,6 +59,19 @@ TEST_CASE("the layout in memory makes no difference") {
   }));
 }
 
+TEST_CASE("a tensor that several threads share is drawn, copied and compared whole") {
+  constexpr std::int64_t kSize = (3 << 19) + 5;
+  const Tensor large = normal(1, {kSize});
+  CHECK(identical(clone(large), normal(1, {kSize})));
+  CHECK(summarise(large).deviation == doctest::Approx(1).epsilon(0.02));
+  const auto* values = reinterpret_cast<const float*>(large.data.get());
+  CHECK(values[0] != values[1 << 19]);
+  CHECK(values[1 << 19] != values[2 << 19]);
+  for (const std::int64_t where : {std::int64_t{0}, kSize / 2, kSize - 1}) {
+    CHECK_FALSE(identical(with(large, where, 9), large));
+  }
+}
+
 TEST_CASE("infinities and NaNs match by position and sign") {
   const Tensor plain = normal(1);
   const Tensor near = perturbed(plain, {}, 1, false);
