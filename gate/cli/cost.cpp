@@ -187,6 +187,7 @@ void add_cost(const Command& program) {
   command.option("--kernel", "NAME", options->kernel, "Only this kernel of the report");
   command.option("--currency", "TEXT", options->currency, "A sign or a code (default: $)");
   command.option("--period", "TEXT", options->period, "What the spend covers (default: month)");
+  command.footer("The saving is spend x share x (1 - 1/speedup): arithmetic, not a promise.");
   command.action([options] { return show_cost(*options); });
 }
 

@@ -76,6 +76,7 @@ void add_history(const Command& program) {
   command.option("--html", "FILE", options->html, "Write one self-contained page, fit for Pages");
   command.option("--json", "FILE", options->json, "Write the trends as JSON (- for stdout)");
   options->store.add_options(command);
+  command.footer("Exit codes: 0 shown, whatever the trend; 2 bad usage; 3 not read.");
   command.action([options] { return show_history(*options); });
 }
 

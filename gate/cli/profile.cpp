@@ -75,6 +75,7 @@ void add_profile(const Command& program) {
   command.option("--json", "FILE", options->json, "Write every op as JSON (- for stdout)");
   command.option("--trace", "FILE", options->trace,
                  "Write a trace for Perfetto or Chrome; several cells get numbered files");
+  command.footer("Exit codes: 0 shown, 2 bad usage or config, 3 the kernel does not build or run.");
   command.action([options] { return show_profiles(*options); });
 }
 

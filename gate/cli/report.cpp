@@ -32,6 +32,7 @@ void add_report(const Command& program) {
   options->outputs.add_options(command);
   command.flag("--exit-code", options->exit_code,
                "Exit as the saved run did, in place of 0 for any report that was shown");
+  command.footer("With no file to write, it prints to the terminal.");
   command.action([options] { return render_again(*options); });
 }
 
