@@ -33,3 +33,15 @@ if(EXISTS ${TORCH_PACKAGE}/include/fmt/format.h)
   # A wheel's own fmt headers hide the system's, whose library is of another version.
   target_compile_definitions(libtorch INTERFACE FMT_HEADER_ONLY)
 endif()
+
+# An installed program looks for libtorch behind the link that link-torch makes in `library_folder`;
+# then, in a wheel, in the torch package beside its own, and otherwise where it was at build time.
+function(kernelgate_finds_libtorch target library_folder)
+  # Named outright, since CMake's link path leaves out folders inside the project, such as .env.
+  get_filename_component(torch_folder ${TORCH_CPU_LIBRARY} DIRECTORY)
+  if(SKBUILD)
+    set(torch_folder ${library_folder}/../../../torch/lib)
+    set_property(TARGET ${target} PROPERTY INSTALL_RPATH_USE_LINK_PATH OFF)
+  endif()
+  set_property(TARGET ${target} PROPERTY INSTALL_RPATH ${library_folder}/libtorch ${torch_folder})
+endfunction()

@@ -1,11 +1,3 @@
-# An installed program looks for libtorch behind the link that link-torch makes; then, in a wheel,
-# in the torch package beside its own, and otherwise where it was at build time.
-set_property(TARGET kernelgate PROPERTY INSTALL_RPATH "$ORIGIN/../${KERNELGATE_LIBDIR}/libtorch")
-if(SKBUILD)
-  set_property(TARGET kernelgate APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../../torch/lib")
-  set_property(TARGET kernelgate PROPERTY INSTALL_RPATH_USE_LINK_PATH OFF)
-endif()
-
 execute_process(
   COMMAND ${Python3_EXECUTABLE} -c
           "import importlib.metadata as m; print(*m.version('torch').split('.')[:2], sep='.')"

@@ -7,13 +7,8 @@ target_link_libraries(${worker} PRIVATE harness_model harness_process libtorch
 if(NOT CMAKE_BUILD_TYPE)
   target_compile_options(${worker} PRIVATE -O1)
 endif()
-# It looks for libtorch where the program does: see cmake/Package.cmake.
-set_target_properties(${worker} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder}
-                      INSTALL_RPATH "$ORIGIN/libtorch")
-if(SKBUILD)
-  set_property(TARGET ${worker} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../../../torch/lib")
-  set_property(TARGET ${worker} PROPERTY INSTALL_RPATH_USE_LINK_PATH OFF)
-endif()
+set_target_properties(${worker} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
+kernelgate_finds_libtorch(${worker} "$ORIGIN")
 
 foreach(header kernel.h aten.hpp)
   configure_file(include/kernelgate/${header} ${folder}/include/kernelgate/${header} COPYONLY)
