@@ -4,16 +4,17 @@
 
 // Wrong on purpose: it drops the elements after the last whole group of sixteen.
 inline float distance(const float* a, const float* b, int64_t length) {
-  constexpr int kLanes = 16;
-  float sums[kLanes] = {};
+  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
+  Four sums[4] = {};
   int64_t i = 0;
-  for (; i + kLanes <= length; i += kLanes) {
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const float difference = a[i + lane] - b[i + lane];
-      sums[lane] += difference * difference;
+  for (; i + 16 <= length; i += 16) {
+    for (int part = 0; part < 4; ++part) {
+      const Four difference =
+          reinterpret_cast<const Four*>(a + i)[part] - reinterpret_cast<const Four*>(b + i)[part];
+      sums[part] += difference * difference;
     }
   }
-  float sum = 0;
-  for (const float part : sums) sum += part;
+  const Four total = sums[0] + sums[1] + sums[2] + sums[3];
+  float sum = total[0] + total[1] + total[2] + total[3];
   return sum;
 }
