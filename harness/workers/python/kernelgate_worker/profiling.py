@@ -40,15 +40,15 @@ def record(calls: list[Callable[[], Any]], device: Cpu, trace: str) -> Message:
 def _tabulate(events: list[Any]) -> Message:
     """A loop repeats a few ops many thousand times, so each is described once."""
     indices: dict[tuple[str, int, str], int] = {}
-    ops, spans = [], []
+    ops: list[Message] = []
+    spans: list[int] = []
     origin = events[0].start_ns() if events else 0
-    on_host = torch.autograd.DeviceType.CPU
     for event in events:
         name, flops, shapes = event.name(), event.flops(), event.shapes()
         index = indices.setdefault((name, flops, repr(shapes)), len(ops))
         if index == len(ops):
             ops.append({"name": name, "flops": flops, "shapes": shapes})
-        start, on_device = event.start_ns() - origin, event.device_type() != on_host
+        start, on_device = event.start_ns() - origin, event.device_type().name != "CPU"
         spans += index, start, event.duration_ns(), event.start_thread_id(), on_device
     return {"ops": ops, "spans": spans}
 
