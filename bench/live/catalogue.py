@@ -65,6 +65,7 @@ def run(a, b):
 
 LOOPED, FUSED = "kernels/attention.py", "rewrites/fused.py"
 SOFTMAX = "def run(x):\n    return x.softmax(-1)\n"
+THRICE = "def run(x):\n    x.softmax(-1)\n    x.softmax(-1)\n    return x.softmax(-1)\n"
 STEADY = known_cost("steady_comment_only")
 
 WORKLOADS = {
@@ -76,9 +77,10 @@ WORKLOADS = {
     "slower-5-percent": known_cost("slower_5_percent"),
     "slower-every-tenth-call": known_cost("slower_every_tenth_call"),
     "faster-10-percent": known_cost("faster_10_percent"),
-    "scale-1": elementwise(SOFTMAX, SOFTMAX, 2**18),
-    "scale-10x-cells": replace(elementwise(SOFTMAX, SOFTMAX, 2**18), copies=10),
-    "scale-10x-size": elementwise(SOFTMAX, SOFTMAX, 10 * 2**18),
+    # A clear win, so that noise does not decide how many pairs are taken.
+    "scale-1": elementwise(THRICE, SOFTMAX, 2**18),
+    "scale-10x-cells": replace(elementwise(THRICE, SOFTMAX, 2**18), copies=10),
+    "scale-10x-size": elementwise(THRICE, SOFTMAX, 10 * 2**18),
     "5us-identical": elementwise(repeated(4), repeated(4)),
     "5us-slower": elementwise(repeated(4), repeated(5)),
     "10s-slower": elementwise(lasting(10), lasting(12), 2**20),
