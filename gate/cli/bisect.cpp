@@ -72,7 +72,7 @@ class Judge {
         found = history::mark_of(symptom, gate(good, commit, Profiles::none));
     } catch (const UsageError& error) {
       progress_.end();
-      std::cerr << "kernelgate: " << render::plain_text(error.what()) << '\n';
+      say(error.what());
     }
     const char* word = found == Mark::good ? "good" : found == Mark::bad ? "bad" : "skipped";
     std::cerr << fmt::format("bisect: {:7} {}\n", word, title(commit));
