@@ -46,6 +46,7 @@ struct Evidence::State {
   std::vector<Observation> observations;
   std::vector<double> base_means;
   std::map<int, Others> without;
+  std::optional<double> glimpse;
 
   [[nodiscard]] double risk() const { return 1 - policy.confidence; }
 
@@ -60,17 +61,20 @@ struct Evidence::State {
                            : whole;
   }
 
-  [[nodiscard]] bool enough_agree(int sign, double share = 1) const {
+  [[nodiscard]] bool enough_agree(int sign, double share = 1,
+                                  std::optional<double> one_more = std::nullopt) const {
     if (model.pairs() > kHandful) return true;
     std::vector<double> changes;
     changes.reserve(observations.size());
     for (const Observation& pair : observations) changes.push_back(sign * pair.typical_ratio);
     // To agree with a large change, a pair must come at least half way.
     const double bar = std::max(edge, median(std::move(changes)) / 2);
-    const auto agreeing = std::ranges::count_if(observations, [&](const Observation& pair) {
+    auto agreeing = std::ranges::count_if(observations, [&](const Observation& pair) {
       return std::max(sign * pair.typical_ratio, sign * pair.mean_ratio) > bar;
     });
-    return luck(static_cast<int>(agreeing), model.pairs()) <= share * luck_allowed(policy);
+    if (one_more && sign * *one_more > bar) ++agreeing;
+    const int pairs = model.pairs() + (one_more ? 1 : 0);
+    return luck(static_cast<int>(agreeing), pairs) <= share * luck_allowed(policy);
   }
 
   bool slower_without(int generation) {
@@ -123,7 +127,7 @@ struct Evidence::State {
       if (enough_agree(1, kLuckShareToStop)) estimate.advice = Advice::stop;
     } else if (doubt(posterior, -1) <= bound && enough_agree(-1)) {
       estimate.verdict = Verdict::faster;
-      if (enough_agree(-1, kLuckShareToStop)) estimate.advice = Advice::stop;
+      if (enough_agree(-1, kLuckShareToStop, glimpse)) estimate.advice = Advice::stop;
     } else if (pairs > 1 && estimate.p_slower + estimate.p_faster <= risk()) {
       estimate.verdict = Verdict::same;
       if (pairs >= kFewestToRelease && estimate.p_slower <= kReleaseShare * risk()) {
@@ -166,6 +170,10 @@ void Evidence::add(const Pair& pair) {
   state_->base_means.push_back(observation.base_mean_ns);
   state_->model.add(observation);
   state_->without.try_emplace(pair.generation);
+}
+
+void Evidence::add_glimpse(double base_ns, double head_ns) {
+  state_->glimpse = reduce({.rounds = {{{base_ns}, {head_ns}}}}).typical_ratio;
 }
 
 Estimate Evidence::estimate() const {

@@ -6,6 +6,9 @@ namespace kg::bench {
 
 Outcome sample(Playback playback, const stats::Policy& policy, int most_pairs) {
   stats::Evidence evidence(policy);
+  // The worst that the gate's watch for warm-up gives: one early call a side.
+  const stats::Round& watched = playback.next(0).rounds.front();
+  evidence.add_glimpse(watched.base_ns.front(), watched.head_ns.front());
   Outcome outcome;
   while (outcome.pairs < most_pairs && outcome.estimate.advice != stats::Advice::stop) {
     if (outcome.estimate.advice == stats::Advice::confirm) ++outcome.generations;

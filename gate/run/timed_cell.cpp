@@ -111,6 +111,7 @@ void TimedCell::add(const harness::PairSample& sample, int generation) {
     }
     if (sample.fell_back[side]) note_fall_back(cell_, side);
   }
+  if (pairs() == 1) evidence_.add_glimpse(sampler_.watched_ns().base, sampler_.watched_ns().head);
   evidence_.add(pair);
   estimate_ = evidence_.estimate();
   confirming_ = confirming_ || estimate_.advice == stats::Advice::confirm;

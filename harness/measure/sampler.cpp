@@ -80,10 +80,10 @@ void Sampler::compare(const Inputs& inputs, const Outcome& bases, const Outcome&
   }
 }
 
-PerSide<std::vector<double>> Sampler::warm_up(int calls) {
+Sampler::Times Sampler::warm_up(int calls) {
   // As large as a timed block, so that each page of those is touched here first.
   const int most = schedule_.calls_per_block + (schedule_.lead_in ? 1 : 0);
-  PerSide<std::vector<double>> ns;
+  Times ns;
   for (; calls > 0; calls -= most) {
     const PerSide<Block> blocks =
         round(std::min(calls, most), random_.coin() ? Side::base : Side::head);
@@ -94,22 +94,19 @@ PerSide<std::vector<double>> Sampler::warm_up(int calls) {
   return ns;
 }
 
-Sampler::Settling Sampler::watch(std::size_t calls, double seconds) {
-  const std::size_t bytes = fresh_inputs().bytes();
-  subject_.crew.retire_pair();
-  PerSide<std::vector<double>> ns;
+Sampler::Settling Sampler::watch(std::size_t calls, double seconds, Times ns) {
+  if (ns.base.empty() || ns.head.empty()) {
+    subject_.crew.retire_pair();
+    ns = warm_up(schedule_.calls_per_block);
+  }
   const auto slower_sum = [&](std::size_t count) {
     const auto end = static_cast<std::ptrdiff_t>(count);
     return std::max(std::reduce(ns.base.begin(), ns.base.begin() + end),
                     std::reduce(ns.head.begin(), ns.head.begin() + end));
   };
   for (;;) {
-    const auto more = warm_up(schedule_.calls_per_block);
-    for (const Side side : kSides) {
-      ns[side].insert(ns[side].end(), more[side].begin(), more[side].end());
-    }
-    const double call_ns = std::max(settled_ns(ns.base), settled_ns(ns.head));
-    schedule_ = schedule_for(call_ns, bytes);
+    watched_ns_ = {settled_ns(ns.base), settled_ns(ns.head)};
+    schedule_ = schedule_for(std::max(watched_ns_.base, watched_ns_.head), input_bytes_);
     // On a GPU a first call may tune or compile, in every new process.
     if (subject_.crew.contract().device != Device::cpu) {
       schedule_.warmup_calls = std::max(schedule_.warmup_calls, 1);
@@ -124,14 +121,18 @@ Sampler::Settling Sampler::watch(std::size_t calls, double seconds) {
       const int wanted = subject_.crew.contract().warmup_calls.value_or(settling + settling / 2);
       return {wanted, slower_sum(std::min(static_cast<std::size_t>(wanted), seen))};
     }
+    const Times more = warm_up(schedule_.calls_per_block);
+    for (const Side side : kSides) {
+      ns[side].insert(ns[side].end(), more[side].begin(), more[side].end());
+    }
   }
 }
 
-void Sampler::calibrate(std::size_t calls, double seconds) {
-  Settling settling = watch(calls, seconds);
+void Sampler::calibrate(std::size_t calls, double seconds, const Times& so_far) {
+  Settling settling = watch(calls, seconds, so_far);
   // The machine has slow spells too, but not at the start of each new process.
   if (settling.calls > schedule_.warmup_calls && !subject_.crew.contract().warmup_calls) {
-    const Settling again = watch(calls, seconds);
+    const Settling again = watch(calls, seconds, {});
     if (again.calls < settling.calls) settling = again;
   }
   long_warmup_calls_ = settling.ns > kLongWarmupNanoseconds ? settling.calls : 0;
@@ -146,7 +147,7 @@ bool Sampler::finds_longer_warmup() {
   const auto known = std::pair(schedule_, long_warmup_calls_);
   const auto total = [&] { return schedule_.warmup_calls + long_warmup_calls_; };
   const int before = total();
-  calibrate(kLongWatchCalls, kLongWatchSeconds);
+  calibrate(kLongWatchCalls, kLongWatchSeconds, {});
   if (total() > 2 * before + kLeastLongWarmup) return true;
   std::tie(schedule_, long_warmup_calls_) = known;
   return false;
@@ -154,11 +155,14 @@ bool Sampler::finds_longer_warmup() {
 
 void Sampler::prepare() {
   const Side first = random_.coin() ? Side::base : Side::head;
+  const Inputs inputs = fresh_inputs();
+  input_bytes_ = inputs.bytes();
+  subject_.crew.retire_pair();
+  Times ns;
   for (const Side side : {first, other(first)}) {
-    runner(side).retire();
-    runner(side).prepare(fresh_inputs(), runtime_);
+    if (const auto first_ns = runner(side).prepare(inputs, runtime_)) ns[side] = {*first_ns};
   }
-  if (!calibrated_) calibrate(kWatchCalls, kWatchSeconds);
+  if (!calibrated_) calibrate(kWatchCalls, kWatchSeconds, ns);
   if (long_warmup_calls_ == 0) return;
   subject_.crew.retire_pair();
   warm_up(long_warmup_calls_);

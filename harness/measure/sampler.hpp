@@ -23,20 +23,25 @@ class Sampler {
   PairSample sample();
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
+  /// A settled call's time in the workers that prepare() watched.
+  [[nodiscard]] const PerSide<double>& watched_ns() const { return watched_ns_; }
   [[nodiscard]] int calls_compared() const { return calls_compared_; }
 
  private:
+  using Times = PerSide<std::vector<double>>;
+
   PerSide<Block> round(int calls, Side first);
   void compare(const Inputs& inputs, const Outcome& bases, const Outcome& heads);
   /// Untimed calls in blocks. Gives their times.
-  PerSide<std::vector<double>> warm_up(int calls);
+  Times warm_up(int calls);
   /// The calls that a new process needs before its times settle, and the time that they take.
   struct Settling {
     int calls = 0;
     double ns = 0;
   };
-  Settling watch(std::size_t calls, double seconds);
-  void calibrate(std::size_t calls, double seconds);
+  /// Goes on with the current workers if `ns` holds their first calls, and else starts new ones.
+  Settling watch(std::size_t calls, double seconds, Times ns);
+  void calibrate(std::size_t calls, double seconds, const Times& so_far);
   Runner& runner(Side side) { return subject_.crew.side(side); }
 
   Subject& subject_;
@@ -45,6 +50,8 @@ class Sampler {
   bool compares_;
   Random random_;
   Schedule schedule_;
+  std::size_t input_bytes_ = 0;
+  PerSide<double> watched_ns_{};
   bool calibrated_ = false;
   /// Whether pairs are forks of workers that have warmed up for them.
   bool inherits_warmth_ = false;

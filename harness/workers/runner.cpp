@@ -84,25 +84,26 @@ Outcome Runner::call(const Inputs& inputs, Runtime runtime, const CallOptions& o
   return std::move(run({&inputs, 1}, runtime, options).calls.front());
 }
 
-void Runner::prepare(const Inputs& inputs, Runtime runtime) {
-  if (warm_parent_ && warm_binding_ == binding_of(inputs, runtime)) return;
+std::optional<double> Runner::prepare(const Inputs& inputs, Runtime runtime) {
+  if (warm_parent_ && warm_binding_ == binding_of(inputs, runtime)) return std::nullopt;
   if (is_compiled(runtime) && can_fork()) {
     servers_.preload_compiler(site(), contract_);
     retire();
   }
   const Stopwatch clock;
-  call(inputs, runtime);
+  double first_ns = call(inputs, runtime).host_ns;
   // The heap of a process that compiled is unlike that of one that read the cache.
   if (is_compiled(runtime) && inspect().compiler.compiled_cold) {
     retire();
-    call(inputs, runtime);
+    first_ns = call(inputs, runtime).host_ns;
   }
   const double seconds = clock.seconds();
-  if (seconds > kSlowStartSeconds && can_fork()) {
-    const Stopwatch again;
-    call(inputs, runtime);
-    if (seconds > kSlowStartSeconds + 2 * again.seconds()) fork_from_current(inputs, runtime);
-  }
+  if (seconds <= kSlowStartSeconds || !can_fork()) return first_ns;
+  const Stopwatch again;
+  call(inputs, runtime);
+  if (seconds <= kSlowStartSeconds + 2 * again.seconds()) return first_ns;
+  fork_from_current(inputs, runtime);
+  return std::nullopt;
 }
 
 bool Runner::fork_from_current(const Inputs& inputs, Runtime runtime) {

@@ -38,8 +38,8 @@ class Runner {
   Outcome call(const Inputs& inputs, Runtime runtime, const CallOptions& options = {});
 
   /// Calls a new worker once. If that was slow, as a compile is, later workers for these inputs
-  /// are forks of it.
-  void prepare(const Inputs& inputs, Runtime runtime);
+  /// are forks of it. If not, gives that call's nanoseconds.
+  std::optional<double> prepare(const Inputs& inputs, Runtime runtime);
   /// Makes the current worker, warm as it is, the parent of later ones, if its forks can run.
   bool fork_from_current(const Inputs& inputs, Runtime runtime);
 

@@ -33,6 +33,29 @@ TEST_CASE("a twofold change takes five pairs, and four if that is all there are"
   }
 }
 
+TEST_CASE("a glimpse votes on when a gain is sure, and on nothing else") {
+  const auto run = [](double factor, std::optional<double> glimpse) {
+    Evidence evidence({});
+    if (glimpse) evidence.add_glimpse(1e6, 1e6 * *glimpse);
+    Run result;
+    for (; result.estimate.advice != Advice::stop; ++result.pairs) {
+      evidence.add(pair_of({factor}, result.pairs));
+      result.estimate = evidence.estimate();
+    }
+    return result;
+  };
+  CHECK(run(0.5, std::nullopt).pairs == 5);
+  CHECK(run(0.5, 0.5).pairs == 4);
+  CHECK(run(0.5, 0.9).pairs > 5);
+  CHECK(run(0.5, 0.9).estimate.speedup == doctest::Approx(2));
+  for (const double factor : {1.0, 2.0}) {
+    for (const double glimpse : {0.5, 2.0}) {
+      CHECK(run(factor, glimpse).pairs == run(factor, std::nullopt).pairs);
+      CHECK(run(factor, glimpse).estimate.speedup == run(factor, std::nullopt).estimate.speedup);
+    }
+  }
+}
+
 TEST_CASE("three pairs are no verdict, and many cells ask for more") {
   const auto doubled = [](int) { return Calls{2}; };
   CHECK(sample(doubled, 3).estimate.verdict == Verdict::undecided);
