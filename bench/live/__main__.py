@@ -111,7 +111,7 @@ def main() -> None:
     options = parser().parse_args()
     if options.benchmark == "record":
         # A band that no cell can be shown to lie within keeps the gate sampling.
-        settings = {"noise_band": "0.01%", "confidence": "99.9%", "time_budget": "20s"}
+        settings = {"noise_band": "0.01%", "confidence": "99.9%", "time_budget": "60s"}
         workload = replace(WORKLOADS[options.workload], settings=settings)
         pairs = record(workload, options.hog, options.pairs, options.target)
         print(json.dumps({"recording": str(options.target), "pairs": pairs}))

@@ -33,8 +33,8 @@ def elementwise(base: str, head: str, width: int = 64) -> Workload:
 
 
 def repeated(count: int) -> str:
-    """About a microsecond a repeat on a small tensor."""
-    return "def run(x):\n" + "    y = x * 2\n" * count + "    return y\n"
+    """A microsecond or two a repeat on a small tensor."""
+    return "def run(x):\n" + "    y = x.neg()\n" * count + "    return y\n"
 
 
 def lasting(seconds: float) -> str:
@@ -81,8 +81,8 @@ WORKLOADS = {
     "scale-1": elementwise(THRICE, SOFTMAX, 2**18),
     "scale-10x-cells": replace(elementwise(THRICE, SOFTMAX, 2**18), copies=10),
     "scale-10x-size": elementwise(THRICE, SOFTMAX, 10 * 2**18),
-    "5us-identical": elementwise(repeated(4), repeated(4)),
-    "5us-slower": elementwise(repeated(4), repeated(5)),
+    "5us-identical": elementwise(repeated(1), repeated(1)),
+    "5us-slower": elementwise(repeated(1), repeated(2)),
     "10s-slower": elementwise(lasting(10), lasting(12), 2**20),
     # Once warm, the first is as fast as base and the second takes half as long.
     "warm-up-same": replace(STEADY, head=warming(20, cold=60, warm=20)),
