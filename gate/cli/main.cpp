@@ -1,5 +1,7 @@
 #include <sys/prctl.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <iostream>
 
 #include "gate/cli/commands.hpp"
@@ -27,12 +29,7 @@ void add_commands(const kg::cli::Command& program) {
   add_audit(program);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  // Keeps the same user's workers from reading tokens and seeds out of /proc.
-  prctl(PR_SET_DUMPABLE, 0);
-  kg::harness::catch_interrupts();
+int exit_code_of(int argc, char** argv) {
   try {
     return kg::cli::dispatch(argc, argv, add_commands);
   } catch (const kg::harness::Interrupted& interrupted) {
@@ -45,4 +42,17 @@ int main(int argc, char** argv) {
     std::cerr << "kernelgate: " << error.what() << '\n';
     return kg::kExitNoVerdict;
   }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // Keeps the same user's workers from reading tokens and seeds out of /proc.
+  prctl(PR_SET_DUMPABLE, 0);
+  kg::harness::catch_interrupts();
+  const int code = exit_code_of(argc, argv);
+  std::cout.flush();
+  std::fflush(nullptr);
+  // libtorch would take a quarter of a second to unregister its operators.
+  std::_Exit(code);
 }

@@ -12,8 +12,12 @@ report::Profile Profiler::profile(harness::Subject& subject, harness::Side side,
   const harness::Sizes sizes = subject.maker.sizes_at(cell.batch);
   const auto fresh = [&] { return subject.maker.make({.sizes = sizes, .seed = seeds.next()}); };
   std::optional<harness::PeakRates>& peaks = peaks_[cell.device + cell.dtype];
+  harness::Known known{peaks};
+  if (cell.timing) {
+    known.call_ns = side == harness::Side::base ? cell.timing->base_ns : cell.timing->head_ns;
+  }
   const harness::KernelProfile measured =
-      harness::profile_kernel(subject.crew.side(side), fresh, runtime, peaks, trace);
+      harness::profile_kernel(subject.crew.side(side), fresh, runtime, known, trace);
   peaks = measured.peaks;
 
   double profiled_ns = 0;

@@ -9,9 +9,17 @@ namespace {
 
 /// The middle one counts: the heap's own growth adds to a peak now and then.
 constexpr int kReadings = 3;
+/// Two readings this close leave a third nothing to decide.
+constexpr double kAgreeingShare = 0.01;
 constexpr double kSlowCallNanoseconds = 0.5e9;
 
 std::uint64_t excess(std::uint64_t more, std::uint64_t less) { return more - std::min(more, less); }
+
+bool agree(const std::vector<std::uint64_t>& peaks) {
+  if (peaks.size() < 2) return false;
+  const auto [least, most] = std::ranges::minmax(peaks);
+  return static_cast<double>(most - least) <= kAgreeingShare * static_cast<double>(most);
+}
 
 }  // namespace
 
@@ -31,7 +39,7 @@ std::optional<MemoryUse> measure_memory(Runner& runner, const std::function<Inpu
 
   std::vector<std::uint64_t> peaks;
   MemoryUse use;
-  for (int reading = 0; reading < readings; ++reading) {
+  for (int reading = 0; reading < readings && !agree(peaks); ++reading) {
     const pid_t pid = settle();
     const bool on_host = reset_peak_memory(pid);
     const auto resident = process_bytes(pid, "VmRSS");

@@ -132,12 +132,12 @@ std::string_view likely_bound(const OpTotals& op, const PeakRates& peaks) {
 }
 
 KernelProfile profile_kernel(Runner& runner, const std::function<Inputs()>& fresh_inputs,
-                             Runtime runtime, const std::optional<PeakRates>& known_peaks,
+                             Runtime runtime, const Known& known,
                              const std::filesystem::path& trace) {
   const auto time_one = [&] { return runner.call(fresh_inputs(), runtime, {.discard = true}).ns; };
   runner.retire();
   time_one();
-  std::vector<double> ns{time_one()};
+  std::vector<double> ns{known.call_ns ? *known.call_ns : time_one()};
   std::vector<Inputs> calls{fresh_inputs()};
   const double fitting = kMostBytes / static_cast<double>(calls.front().bytes() + 1);
   while (static_cast<double>(calls.size()) <
@@ -148,10 +148,10 @@ KernelProfile profile_kernel(Runner& runner, const std::function<Inputs()>& fres
   std::ranges::sort(ns);
 
   const DType dtype = calls.front().dtype;
-  KernelProfile profile{.call_ns = ns[(ns.size() - 1) / 2]};
+  KernelProfile profile{.call_ns = known.call_ns.value_or(ns[(ns.size() - 1) / 2])};
   runner.with_worker([&](Worker& worker) {
     profile.ops = sum_events(worker.profile(calls, trace), bytes_of(dtype));
-    profile.peaks = known_peaks ? *known_peaks : worker.peak_rates(dtype);
+    profile.peaks = known.peaks ? *known.peaks : worker.peak_rates(dtype);
   });
   runner.retire();
   return profile;

@@ -33,9 +33,15 @@ struct KernelProfile {
   std::vector<OpTotals> ops;
 };
 
+/// What has been measured already.
+struct Known {
+  std::optional<PeakRates> peaks;
+  std::optional<double> call_ns;
+};
+
 /// In a worker of its own, which is never timed afterwards. Throws Fault.
 KernelProfile profile_kernel(Runner& runner, const std::function<Inputs()>& fresh_inputs,
-                             Runtime runtime, const std::optional<PeakRates>& known_peaks,
+                             Runtime runtime, const Known& known,
                              const std::filesystem::path& trace);
 
 }  // namespace kg::harness

@@ -117,15 +117,18 @@ std::pair<double, double> ends_of(DType dtype, std::pair<double, double> range) 
 /// Fills the tensor with normal values, which `shape(values, start, random)` may change.
 template <typename T, typename Shaper>
 void fill_with(const Tensor& tensor, const Random& source, Shaper shape) {
+  const bool in_place = tensor.dtype == kDTypeOf<T>;
+  T* const own = static_cast<T*>(static_cast<void*>(tensor.data.get()));
   for_each_piece(static_cast<std::size_t>(tensor.size()), [&](std::size_t first, std::size_t size) {
     Random random = source;
     if (first > 0) random = Random(derive(random.next(), std::to_string(first)));
     Chunk<T> chunk;
     const auto begin = static_cast<std::int64_t>(first);
     for_each_chunk(begin, begin + static_cast<std::int64_t>(size), [&](auto start, auto count) {
-      draw_normal(random, chunk.first(count));
-      shape(chunk.first(count), start, random);
-      write_elements<T>(tensor, start, chunk.first(count));
+      const std::span<T> values = in_place ? std::span(own + start, count) : chunk.first(count);
+      draw_normal(random, values);
+      shape(values, start, random);
+      if (!in_place) write_elements<T>(tensor, start, values);
     });
   });
 }
@@ -138,12 +141,16 @@ void fill(const Tensor& tensor, const Distribution& distribution, const Promise&
   const auto [low, high] = promise.range.value_or(std::pair{0.0, 0.0});
   const auto ends = promise.range ? ends_of(tensor.dtype, *promise.range) : std::pair{0.0, 0.0};
   const bool whole = !is_floating(tensor.dtype);
+  const bool placed =
+      distribution.family == Family::ramp || distribution.family == Family::mixed_rows;
+  const auto place_of = [&](std::int64_t index) {
+    return Place{static_cast<double>(index % row) / static_cast<double>(row),
+                 Random(row_seed + static_cast<std::uint64_t>(index / row)).uniform()};
+  };
   const auto shape = [&, low = low, high = high](auto values, std::int64_t start, Random& random) {
     for (std::int64_t index = start; double& value : values) {
       if (!ordinary) {
-        const Place place{static_cast<double>(index % row) / static_cast<double>(row),
-                          Random(row_seed + static_cast<std::uint64_t>(index / row)).uniform()};
-        value = value_of(distribution, value, place);
+        value = value_of(distribution, value, placed ? place_of(index) : Place{});
       }
       if (promise.range) {
         if (distribution.scale != 0) {

@@ -44,9 +44,6 @@ Tensor copy_as(const Tensor& tensor, DType dtype, const Shape& strides) {
   return copy;
 }
 
-template <typename T>
-constexpr DType kDTypeOf = std::is_same_v<T, float> ? DType::float32 : DType::float64;
-
 void copy_elements(void* into, DType into_type, const void* from, DType from_type,
                    std::size_t count) {
   if (into_type == from_type) {

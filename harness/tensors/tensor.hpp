@@ -45,6 +45,9 @@ Tensor converted(const Tensor& tensor, DType dtype);
 Tensor as_real(const Tensor& tensor);
 bool identical(const Tensor& left, const Tensor& right);
 
+template <typename T>
+inline constexpr DType kDTypeOf = std::is_same_v<T, float> ? DType::float32 : DType::float64;
+
 /// Reads or writes consecutive elements of a contiguous real tensor, as float or double.
 template <typename T>
 void read_elements(const Tensor& tensor, std::int64_t start, std::span<T> into);

@@ -34,21 +34,22 @@ def record(calls: list[Callable[[], Any]], device: Cpu, trace: str) -> Message:
                 device.time(functools.partial(marked, call))
     if trace:
         profiler.export_chrome_trace(trace)
-    return _tabulate(profiler.kineto_results.events())
+    return _tabulate(profiler.kineto_results.events(), device.name != "cpu")
 
 
-def _tabulate(events: list[Any]) -> Message:
+def _tabulate(events: list[Any], has_device: bool) -> Message:
     """A loop repeats a few ops many thousand times, so each is described once."""
-    indices: dict[tuple[str, int, str], int] = {}
+    indices: dict[tuple[Any, ...], int] = {}
     ops: list[Message] = []
     spans: list[int] = []
     origin = events[0].start_ns() if events else 0
+    host = torch.autograd.DeviceType.CPU
     for event in events:
         name, flops, shapes = event.name(), event.flops(), event.shapes()
-        index = indices.setdefault((name, flops, repr(shapes)), len(ops))
+        index = indices.setdefault((name, flops, *map(tuple, shapes)), len(ops))
         if index == len(ops):
             ops.append({"name": name, "flops": flops, "shapes": shapes})
-        start, on_device = event.start_ns() - origin, event.device_type().name != "CPU"
+        start, on_device = event.start_ns() - origin, has_device and event.device_type() != host
         spans += index, start, event.duration_ns(), event.start_thread_id(), on_device
     return {"ops": ops, "spans": spans}
 
