@@ -23,6 +23,12 @@ constexpr std::array<std::string_view, 5> kChosenOn = {"busy-batched-b1", "froze
                                                        "frozen-sdpa-b8", "plain-batched-b1",
                                                        "plain-looped-b1-1thread"};
 
+/// The recordings that the gate itself made come from another machine, so they are told apart.
+std::string_view group_of(const Recording& recording) {
+  if (std::ranges::find(kChosenOn, recording.name) != kChosenOn.end()) return "(chosen on)";
+  return recording.name.starts_with("gate-") ? "(made by the gate)" : "(held out)";
+}
+
 struct Scenario {
   std::string_view name;
   Effect effect;
@@ -141,10 +147,9 @@ bool report(const Scenario& scenario, const std::vector<Recording>& recordings, 
     met = false;
   };
   for (const Recording& recording : recordings) {
-    const bool chosen_on = std::ranges::find(kChosenOn, recording.name) != kChosenOn.end();
     Tally own;
     replay(scenario, recording, cells, random,
-           std::array{&own, &groups[chosen_on ? "(chosen on)" : "(held out)"], &groups["(all)"]});
+           std::array{&own, &groups[group_of(recording)], &groups["(all)"]});
     print(scenario.name, recording.name, own);
     // A few dozen intervals say nothing about a rate of 93%.
     const bool has_target =
