@@ -46,8 +46,9 @@ std::string resolutions(const report::Report& report) {
   return fmt::format(
       "\nThe smallest slowdown that this runner finds nine times in ten:\n{}{}\n", lines,
       alarms == 0 ? "No cell told the two builds apart."
-                  : "The two builds of one revision differ in speed: the build is not repeatable, "
-                    "or `noise_band` is too narrow for this runner.");
+                  : "The two builds of one revision differ in speed. Once may be chance. If it "
+                    "happens again, the build is not repeatable, or `noise_band` is too narrow "
+                    "for this runner.");
 }
 
 int selfcheck(const SelfcheckOptions& options) {

@@ -118,7 +118,7 @@ std::pair<double, double> ends_of(DType dtype, std::pair<double, double> range) 
 template <typename T, typename Shaper>
 void fill_with(const Tensor& tensor, const Random& source, Shaper shape) {
   const bool in_place = tensor.dtype == kDTypeOf<T>;
-  T* const own = static_cast<T*>(static_cast<void*>(tensor.data.get()));
+  T* const own = reinterpret_cast<T*>(tensor.data.get());
   for_each_piece(static_cast<std::size_t>(tensor.size()), [&](std::size_t first, std::size_t size) {
     Random random = source;
     if (first > 0) random = Random(derive(random.next(), std::to_string(first)));

@@ -43,7 +43,7 @@ def _tabulate(events: list[Any], has_device: bool) -> Message:
     ops: list[Message] = []
     spans: list[int] = []
     origin = events[0].start_ns() if events else 0
-    host = torch.autograd.DeviceType.CPU
+    host = torch.autograd.DeviceType.CPU  # type: ignore[attr-defined]
     for event in events:
         name, flops, shapes = event.name(), event.flops(), event.shapes()
         index = indices.setdefault((name, flops, *map(tuple, shapes)), len(ops))
