@@ -153,7 +153,7 @@ bool Sampler::finds_longer_warmup() {
   return false;
 }
 
-void Sampler::prepare() {
+Sampler::Times Sampler::first_calls() {
   const Side first = random_.coin() ? Side::base : Side::head;
   const Inputs inputs = fresh_inputs();
   input_bytes_ = inputs.bytes();
@@ -162,6 +162,11 @@ void Sampler::prepare() {
   for (const Side side : {first, other(first)}) {
     if (const auto first_ns = runner(side).prepare(inputs, runtime_)) ns[side] = {*first_ns};
   }
+  return ns;
+}
+
+void Sampler::prepare() {
+  const Times ns = first_calls();
   if (!calibrated_) calibrate(kWatchCalls, kWatchSeconds, ns);
   if (long_warmup_calls_ == 0) return;
   subject_.crew.retire_pair();

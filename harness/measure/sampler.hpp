@@ -32,6 +32,8 @@ class Sampler {
 
   PerSide<Block> round(int calls, Side first);
   void compare(const Inputs& inputs, const Outcome& bases, const Outcome& heads);
+  /// Starts a worker a side. Its inputs, which may be large, are gone before any others are made.
+  Times first_calls();
   /// Untimed calls in blocks. Gives their times.
   Times warm_up(int calls);
   /// The calls that a new process needs before its times settle, and the time that they take.
