@@ -1,6 +1,7 @@
 #include "stats/verdict.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <stdexcept>
@@ -30,6 +31,8 @@ constexpr double kClearGain = 2.5;
 /// Settling is futile if it takes this many times the pairs so far.
 constexpr int kFutileGrowth = 4;
 constexpr int kMostPairsToSettle = 100'000;
+/// A forecast tries this many equally likely changes, and takes the median of their costs.
+constexpr std::size_t kForecastDraws = 15;
 
 }  // namespace
 
@@ -107,14 +110,30 @@ struct Evidence::State {
     return std::nullopt;
   }
 
+  /// The further pairs that would probably give a verdict. The estimate alone cannot say: while it
+  /// is loose it often lies near an edge, which the truth does not.
+  [[nodiscard]] std::optional<int> forecast(const Posterior& posterior, double pair_noise) const {
+    constexpr int kNever = kMostPairsToSettle + 1;
+    std::array<int, kForecastDraws> totals{};
+    for (std::size_t draw = 0; draw < kForecastDraws; ++draw) {
+      const double change = posterior.quantile((static_cast<double>(draw) + 0.5) / kForecastDraws);
+      totals.at(draw) = pairs_for_verdict(change, pair_noise).value_or(kNever);
+    }
+    std::ranges::sort(totals);
+    const int total = totals.at(kForecastDraws / 2);
+    if (total == kNever) return std::nullopt;
+    return total - model.pairs();
+  }
+
   /// Whether an undecided cell cannot fail any more, and is too near an edge to settle soon.
   [[nodiscard]] bool futile(const Posterior& posterior, const Estimate& estimate) const {
     if (policy.must_decide || model.pairs() < kFewestToGiveUp) return false;
     const double release = kReleaseShare * risk();
     const bool harmless = 1 - posterior.mass_below(edge * (1 + kNegligibleExcess)) <= release;
     const bool no_clear_gain = posterior.mass_below(-edge * kClearGain) <= risk();
-    return harmless && no_clear_gain &&
-           estimate.pairs_to_settle.value_or(kMostPairsToSettle) > kFutileGrowth * model.pairs();
+    if (!harmless || !no_clear_gain) return false;
+    const auto total = pairs_for_verdict(-std::log(estimate.speedup), estimate.pair_noise);
+    return !total || *total - model.pairs() > kFutileGrowth * model.pairs();
   }
 
   void decide(const Posterior& posterior, Estimate& estimate) {
@@ -134,9 +153,6 @@ struct Evidence::State {
         estimate.advice = Advice::stop;
       }
     } else {
-      if (const auto total = pairs_for_verdict(-std::log(estimate.speedup), estimate.pair_noise)) {
-        estimate.pairs_to_settle = *total - pairs;
-      }
       // The first generation gives way early, so that the second one's pairs count towards `bound`.
       const bool suspect = slower_doubt <= kConfirmShare * risk() && pairs >= kFewestToConfirm &&
                            (without.size() == 1 || slower);
@@ -144,7 +160,10 @@ struct Evidence::State {
         estimate.advice = Advice::confirm;
       } else if (futile(posterior, estimate)) {
         estimate.advice = Advice::stop;
+        // No forecast: a larger budget would be left unspent too.
+        return;
       }
+      estimate.pairs_to_settle = forecast(posterior, estimate.pair_noise);
     }
   }
 };

@@ -147,6 +147,7 @@ TEST_CASE("a cell on an edge is given up, unless it must be decided") {
     const Run run = sample(on_edge);
     CHECK(run.estimate.verdict == Verdict::undecided);
     CHECK(run.pairs < 64);
+    CHECK_FALSE(run.estimate.pairs_to_settle);
     CHECK(sample(on_edge, 100, {.must_decide = true}).pairs == 100);
   }
 }
@@ -160,6 +161,14 @@ TEST_CASE("an undecided cell says about how many pairs will settle it") {
   const int needed = sample(slower).pairs - 20;
   CHECK(*early.pairs_to_settle > needed / 2);
   CHECK(*early.pairs_to_settle < needed * 2);
+}
+
+TEST_CASE("a first pair that happens to lie on the band's edge does not forecast hours") {
+  for (const double first : {1.02, 1.021, 1 / 1.02}) {
+    const Estimate estimate = sample([&](int) { return Calls{first}; }, 1).estimate;
+    REQUIRE(estimate.pairs_to_settle);
+    CHECK(*estimate.pairs_to_settle < 100);
+  }
 }
 
 TEST_CASE("the promise holds at the band's edge, looking after every pair") {
