@@ -16,7 +16,11 @@ constexpr double kPreciseMultiple = 3;
 constexpr double kProbeMultiple = 2.5;
 constexpr int kProbes = 16;
 /// Times their ordinary size.
-constexpr double kLargeInputs = 2;
+constexpr double kLargeGrowth = 2;
+/// Outputs can grow without limit and lose nothing, as an exponential's do. So they widen a
+/// gradient's tolerance by at most this factor, and never past this RMS error.
+constexpr double kMostForOutputs = 30;
+constexpr double kLoosestForOutputs = 1e-3;
 /// A reference that strays by this share of its own values is no witness.
 constexpr double kUselessSlack = 0.25;
 /// What is excused once stays excused only up to this many tolerances. A larger error is a jump,
@@ -146,30 +150,25 @@ class Judge::Hearing {
     return {};
   }
 
-  /// A fused backward pass recomputes its forward from saved sums, and so loses digits with the
-  /// cube of the inputs' size where autograd's stored values lose none: torch's own attention does.
-  void appeal_to_size_of_inputs() {
+  /// A fused backward pass recomputes its forward from saved sums, and so loses digits on large
+  /// values where autograd's stored values lose none: torch's own attention does.
+  void appeal_to_size_of_values() {
     const auto is_gradient = [&](const Dispute& dispute) {
       return expected_[dispute.index].name.starts_with("gradient");
     };
     if (std::ranges::none_of(disputes_, is_gradient)) return;
-    double growth = 1;
-    for (const Argument& argument : inputs_.arguments) {
-      const auto usual = judge_.traits.inputs.find(argument.name);
-      if (usual == judge_.traits.inputs.end() || argument.tensor() == nullptr) continue;
-      const Summary now = summarise(*argument.tensor());
-      growth =
-          std::max({growth, now.peak() / usual->second.peak(), now.rms() / usual->second.rms()});
-    }
-    if (growth < kLargeInputs) return;
+    const double for_inputs = std::pow(growth_of_inputs(), 3);
+    const double for_outputs = std::min(std::pow(growth_of_outputs(), 2), kMostForOutputs);
     std::erase_if(disputes_, [&](const Dispute& dispute) {
+      if (!is_gradient(dispute)) return false;
       Bounds bounds = bounds_for(dispute.index);
-      double factor = std::pow(growth, 3);
+      double factor =
+          std::max(for_inputs, std::min(for_outputs, kLoosestForOutputs / bounds.tolerance.rms));
+      if (factor == 1) return false;
       // With no digits left to compare, only infinities and NaNs still tell.
       if (bounds.tolerance.rms * factor > kUselessSlack) factor = 1e30;
       bounds.tolerance = {bounds.tolerance.worst * factor, bounds.tolerance.rms * factor};
       const bool excused =
-          is_gradient(dispute) &&
           !compare(*actual_[dispute.index].tensor, *expected_[dispute.index].tensor, bounds)
                .mismatch;
       inconclusive_ = inconclusive_ || (excused && bounds.tolerance.rms > kUselessSlack);
@@ -232,6 +231,30 @@ class Judge::Hearing {
     Comparison comparison;
     std::optional<Tensor> envelope;
   };
+
+  [[nodiscard]] double growth_of_inputs() const {
+    double growth = 1;
+    for (const Argument& argument : inputs_.arguments) {
+      const auto usual = judge_.traits.inputs.find(argument.name);
+      if (usual == judge_.traits.inputs.end() || argument.tensor() == nullptr) continue;
+      const Summary now = summarise(*argument.tensor());
+      growth =
+          std::max({growth, now.peak() / usual->second.peak(), now.rms() / usual->second.rms()});
+    }
+    return growth < kLargeGrowth ? 1 : growth;
+  }
+
+  /// Weights can add an offset in ordinary inputs up to large values, which only the outputs show.
+  [[nodiscard]] double growth_of_outputs() const {
+    double growth = 1;
+    for (const Output& output : returned(reference_)) {
+      const auto usual = judge_.traits.magnitudes.find(output.name);
+      if (usual == judge_.traits.magnitudes.end() || usual->second == 0) continue;
+      if (!output.tensor || !is_floating(output.tensor->dtype)) continue;
+      growth = std::max(growth, summarise(*output.tensor).magnitude / usual->second);
+    }
+    return growth < kLargeGrowth ? 1 : growth;
+  }
 
   [[nodiscard]] const Tensor* counterpart(const std::vector<Output>& others,
                                           std::size_t index) const {
@@ -333,7 +356,7 @@ Ruling Judge::hear(const Inputs& inputs, const Outcome& expected, const Outcome&
   if (hearing.settled()) return {};
   if (hearing.reference_failed()) return {Ruling::Kind::proves_nothing};
   if (traits.unseedable) return hearing.by_moments();
-  hearing.appeal_to_size_of_inputs();
+  hearing.appeal_to_size_of_values();
 
   const auto ask = [](Runner& runner, const Inputs& question) -> std::optional<Outcome> {
     try {
