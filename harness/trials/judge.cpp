@@ -5,6 +5,7 @@
 
 #include "harness/tensors/random.hpp"
 #include "harness/tensors/summary.hpp"
+#include "harness/trials/growth.hpp"
 #include "harness/trials/objections.hpp"
 
 namespace kg::harness {
@@ -15,8 +16,6 @@ constexpr double kPreciseMultiple = 3;
 /// And this many times as far from the reference as a rounding of the inputs moves it.
 constexpr double kProbeMultiple = 2.5;
 constexpr int kProbes = 16;
-/// Times their ordinary size.
-constexpr double kLargeGrowth = 2;
 /// Outputs can grow without limit and lose nothing, as an exponential's do. So they widen a
 /// gradient's tolerance by at most this factor, and never past this RMS error.
 constexpr double kMostForOutputs = 30;
@@ -157,8 +156,9 @@ class Judge::Hearing {
       return expected_[dispute.index].name.starts_with("gradient");
     };
     if (std::ranges::none_of(disputes_, is_gradient)) return;
-    const double for_inputs = std::pow(growth_of_inputs(), 3);
-    const double for_outputs = std::min(std::pow(growth_of_outputs(), 2), kMostForOutputs);
+    const double for_inputs = std::pow(growth_of_inputs(judge_.traits, inputs_), 3);
+    const double for_outputs = std::min(
+        std::pow(growth_of_outputs(judge_.traits, returned(reference_)), 2), kMostForOutputs);
     std::erase_if(disputes_, [&](const Dispute& dispute) {
       if (!is_gradient(dispute)) return false;
       Bounds bounds = bounds_for(dispute.index);
@@ -231,30 +231,6 @@ class Judge::Hearing {
     Comparison comparison;
     std::optional<Tensor> envelope;
   };
-
-  [[nodiscard]] double growth_of_inputs() const {
-    double growth = 1;
-    for (const Argument& argument : inputs_.arguments) {
-      const auto usual = judge_.traits.inputs.find(argument.name);
-      if (usual == judge_.traits.inputs.end() || argument.tensor() == nullptr) continue;
-      const Summary now = summarise(*argument.tensor());
-      growth =
-          std::max({growth, now.peak() / usual->second.peak(), now.rms() / usual->second.rms()});
-    }
-    return growth < kLargeGrowth ? 1 : growth;
-  }
-
-  /// Weights can add an offset in ordinary inputs up to large values, which only the outputs show.
-  [[nodiscard]] double growth_of_outputs() const {
-    double growth = 1;
-    for (const Output& output : returned(reference_)) {
-      const auto usual = judge_.traits.magnitudes.find(output.name);
-      if (usual == judge_.traits.magnitudes.end() || usual->second == 0) continue;
-      if (!output.tensor || !is_floating(output.tensor->dtype)) continue;
-      growth = std::max(growth, summarise(*output.tensor).magnitude / usual->second);
-    }
-    return growth < kLargeGrowth ? 1 : growth;
-  }
 
   [[nodiscard]] const Tensor* counterpart(const std::vector<Output>& others,
                                           std::size_t index) const {
