@@ -163,7 +163,7 @@ struct Evidence::State {
         // No forecast: a larger budget would be left unspent too.
         return;
       }
-      estimate.pairs_to_settle = forecast(posterior, estimate.pair_noise);
+      if (policy.forecasts) estimate.pairs_to_settle = forecast(posterior, estimate.pair_noise);
     }
   }
 };

@@ -14,6 +14,8 @@ struct Policy {
   int cells = 1;
   /// Never give up on an undecided cell: for `on_undecided: fail`.
   bool must_decide = false;
+  /// Whether to work out `pairs_to_settle`, which costs as much as the rest of an estimate.
+  bool forecasts = true;
 };
 
 enum class Verdict { faster, same, slower, undecided };

@@ -4,7 +4,8 @@
 
 namespace kg::bench {
 
-Outcome sample(Playback playback, const stats::Policy& policy, int most_pairs) {
+Outcome sample(Playback playback, stats::Policy policy, int most_pairs) {
+  policy.forecasts = false;
   stats::Evidence evidence(policy);
   // The worst that the gate's watch for warm-up gives: one early call a side.
   const stats::Round& watched = playback.next(0).rounds.front();

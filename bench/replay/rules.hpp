@@ -12,7 +12,7 @@ struct Outcome {
 };
 
 /// The gate's sampling loop on one cell.
-Outcome sample(Playback playback, const stats::Policy& policy, int most_pairs);
+Outcome sample(Playback playback, stats::Policy policy, int most_pairs);
 
 /// Whether `asv continuous` with its defaults would call the cell slower: two processes a side,
 /// five samples from each, a Mann-Whitney test at p < 0.002, and medians more than 1.1 times apart.
