@@ -1,5 +1,6 @@
 set(json nlohmann_json::nlohmann_json)
-kernelgate_room(gate_report FOLDERS report USES fmt::fmt USES_PRIVATELY ${json})
+kernelgate_room(gate_support FOLDERS support USES fmt::fmt)
+kernelgate_room(gate_report FOLDERS report USES gate_support USES_PRIVATELY ${json})
 kernelgate_room(gate_config FOLDERS config USES harness_model gate_report
                 USES_PRIVATELY yaml-cpp::yaml-cpp boost_math)
 kernelgate_room(gate_git FOLDERS git USES harness_process gate_report)

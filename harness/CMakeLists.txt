@@ -5,7 +5,8 @@ kernelgate_room(harness_tensors FOLDERS tensors OPTIMIZE 3 USES harness_model
 target_compile_options(harness_tensors PRIVATE -fopenmp-simd)
 kernelgate_room(harness_workers FOLDERS workers OPTIMIZE 1 USES harness_process harness_tensors
                 USES_PRIVATELY nlohmann_json::nlohmann_json)
-kernelgate_room(harness FOLDERS trials checks measure OPTIMIZE 1 USES harness_workers)
+kernelgate_room(harness FOLDERS verify verify/checks sampling targets/kernel OPTIMIZE 1
+                USES harness_workers)
 add_subdirectory(workers/native)
 add_subdirectory(device)
 

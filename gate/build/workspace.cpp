@@ -25,7 +25,7 @@ void copy_loose(const fs::path& file, const fs::path& into) {
 
 }  // namespace
 
-Workspace::Workspace(const run::Request& request, report::Progress& progress)
+Workspace::Workspace(const run::Request& request, Progress& progress)
     : request_(request),
       progress_(progress),
       trees_{scratch_.path() / "base", scratch_.path() / "head"},
@@ -54,8 +54,8 @@ const fs::path& Workspace::tree(Side side) {
   return into;
 }
 
-harness::Site Workspace::site_of(Side side, const harness::Location& location) const {
-  harness::Site site{.side = side, .tree = trees_[side], .location = location};
+harness::BuiltTree Workspace::site_of(Side side, const harness::Location& location) const {
+  harness::BuiltTree site{.side = side, .tree = trees_[side], .location = location};
   const std::string& forced = side == Side::base ? request_.base_python : request_.head_python;
   const fs::path checkout = request_.repository.empty() ? fs::current_path() : request_.repository;
   site.python = forced.empty() ? find_interpreter(location.python, {site.tree, checkout})
@@ -67,31 +67,32 @@ harness::Site Workspace::site_of(Side side, const harness::Location& location) c
   return site;
 }
 
-void Workspace::start_early(const harness::Location& location, const harness::Contract& contract) {
+void Workspace::start_early(const harness::Location& location,
+                            const harness::RunSettings& settings) {
   // A build command may install into the interpreter.
-  const harness::Site site = site_of(Side::head, location);
-  if (location.build.empty() && !site.python.empty()) servers_.serving(site, contract);
+  const harness::BuiltTree site = site_of(Side::head, location);
+  if (location.build.empty() && !site.python.empty()) servers_.serving(site, settings);
 }
 
-harness::Site Workspace::build(Side side, const harness::Location& location,
-                               const harness::Contract& contract) {
+harness::BuiltTree Workspace::build(Side side, const harness::Location& location,
+                                    const harness::RunSettings& settings) {
   const fs::path& folder = tree(side);
   if (!location.build.empty() && !builds_[side].contains(location.build)) {
     progress_.begin(fmt::format("building {}", name_of(side)), std::nullopt);
-    harness::Site site = site_of(side, location);
+    harness::BuiltTree site = site_of(side, location);
     // The command may be what makes the interpreter that `python:` names.
     if (site.python.empty()) site.python = find_interpreter("", {});
     harness::Command command{.arguments = {"/bin/sh", "-e", "-c", location.build},
                              .folder = folder,
-                             .environment = harness::environment_for(site, contract),
+                             .environment = harness::environment_for(site, settings),
                              .offline = request_.offline,
-                             .memory_limit = harness::memory_limit_of(contract)};
+                             .memory_limit = harness::memory_limit_of(settings)};
     for (const auto& [name, value] : site.environment) command.environment[name] = value;
     command.environment["PWD"] = folder;
     command.environment["KERNELGATE_PYTHON"] = site.python;
     command.environment["KERNELGATE_LIBRARY"] = servers_.library();
     const harness::Completed done =
-        harness::run(command, {.timeout_seconds = contract.build_timeout.count(), .as_log = true});
+        harness::run(command, {.timeout_seconds = settings.build_timeout.count(), .as_log = true});
     std::optional<Fault>& fault = builds_[side][location.build];
     if (done.code != 0) {
       fault.emplace(Fault::Kind::died, side, "does not build: its command " + done.ending,
@@ -102,7 +103,7 @@ harness::Site Workspace::build(Side side, const harness::Location& location,
       built != builds_[side].end() && built->second) {
     throw Fault(*built->second);
   }
-  harness::Site site = site_of(side, location);
+  harness::BuiltTree site = site_of(side, location);
   if (site.python.empty() && location.library.empty()) {
     throw Fault(Fault::Kind::no_worker, side,
                 fmt::format("has no interpreter{}; name one that has torch with `python:`",

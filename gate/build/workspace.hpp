@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "gate/build/cache.hpp"
-#include "gate/report/progress.hpp"
 #include "gate/run/request.hpp"
+#include "gate/support/progress.hpp"
 #include "harness/workers/servers.hpp"
 
 namespace kg::build {
@@ -13,23 +13,23 @@ namespace kg::build {
 /// Both sides' private trees, and the servers that run kernels from them.
 class Workspace {
  public:
-  Workspace(const run::Request& request, report::Progress& progress);
+  Workspace(const run::Request& request, Progress& progress);
 
   /// Exports it the first time.
   const std::filesystem::path& tree(harness::Side side);
   /// Starts the kernel's server, so that it imports torch while the trees are being made.
-  void start_early(const harness::Location& location, const harness::Contract& contract);
+  void start_early(const harness::Location& location, const harness::RunSettings& settings);
   /// Runs the location's build command, unless it has run in that tree. Throws Fault.
-  harness::Site build(harness::Side side, const harness::Location& location,
-                      const harness::Contract& contract);
+  harness::BuiltTree build(harness::Side side, const harness::Location& location,
+                           const harness::RunSettings& settings);
 
   harness::Servers& servers() { return servers_; }
 
  private:
-  harness::Site site_of(harness::Side side, const harness::Location& location) const;
+  harness::BuiltTree site_of(harness::Side side, const harness::Location& location) const;
 
   const run::Request& request_;
-  report::Progress& progress_;
+  Progress& progress_;
   harness::Scratch scratch_;
   Cache cache_;
   /// `base` and `head` are equally long, and so are the sides' paths.

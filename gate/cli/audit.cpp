@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "gate/cli/commands.hpp"
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::cli {
 namespace {
@@ -22,7 +22,7 @@ int run_audit(const AuditOptions& options) {
   const Audit result =
       options.log ? audit(repository, commit, Transcript::read(*options.log))
                   : audit_against_any(repository, commit, transcripts_in(log_folder(repository)));
-  std::cout << (result.passed ? "PASS " : "FAIL ") << render::plain_text(result.finding) << '\n';
+  std::cout << (result.passed ? "PASS " : "FAIL ") << plain_text(result.finding) << '\n';
   return result.passed ? kExitPass : kExitFail;
 }
 

@@ -9,11 +9,11 @@
 #include "gate/cli/commands.hpp"
 #include "gate/cli/console.hpp"
 #include "gate/cli/selection_options.hpp"
-#include "gate/render/format.hpp"
 #include "gate/render/terminal.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
 #include "gate/run/check.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::cli {
 namespace {
@@ -42,8 +42,8 @@ class Judge {
   report::Report gate(const std::string& base, const std::string& head, Profiles profiles,
                       bool quickly = false) {
     run::Request request = request_;
-    request.base = run::Source::of_commit(render::short_commit(base), base);
-    request.head = run::Source::of_commit(render::short_commit(head), head);
+    request.base = run::Source::of_commit(short_commit(base), base);
+    request.head = run::Source::of_commit(short_commit(head), head);
     request.profiles = profiles;
     if (quickly) request.selection.time_budget = kQuickBudget;
     report::Report report = run::check(request, progress_);
@@ -80,8 +80,8 @@ class Judge {
   }
 
   [[nodiscard]] std::string title(const std::string& commit) const {
-    return render::plain_text(
-        render::short_commit(commit) + " " +
+    return plain_text(
+        short_commit(commit) + " " +
         repository_.line({"log", "-1", "--no-show-signature", "--format=%s", commit}));
   }
 
@@ -93,7 +93,7 @@ class Judge {
 
 std::string conclusion(const history::Bisection& found, const Judge& judge) {
   const Symptom& symptom = found.symptom;
-  const std::string what = render::plain_text(
+  const std::string what = plain_text(
       symptom.cell ? fmt::format("made {} slower", symptom.cell->id)
                    : fmt::format("made {} fail {}", symptom.finding.kernel, symptom.finding.check));
   std::string text;
@@ -111,8 +111,8 @@ std::string conclusion(const history::Bisection& found, const Judge& judge) {
 }
 
 int run_bisect(const BisectOptions& options) {
-  if (options.json) report::require_writable(*options.json);
-  const bool stdout_taken = options.json && report::is_standard_output(*options.json);
+  if (options.json) require_writable(*options.json);
+  const bool stdout_taken = options.json && is_standard_output(*options.json);
   std::ostream& out = stdout_taken ? std::cerr : std::cout;
   const bool colour = use_colour(stdout_taken ? STDERR_FILENO : STDOUT_FILENO);
   const auto repository = git::Repository::containing(std::filesystem::current_path());
@@ -130,9 +130,8 @@ int run_bisect(const BisectOptions& options) {
         << "\nThe bad commit was not found slower or wrong, so there is nothing to look for.\n";
     return kExitNoVerdict;
   }
-  std::cerr << render::plain_text(fmt::format("bisect: looking in {} for this: {}",
-                                              render::counted(commits.size(), "commit"),
-                                              symptom->finding.message))
+  std::cerr << plain_text(fmt::format("bisect: looking in {} for this: {}",
+                                      counted(commits.size(), "commit"), symptom->finding.message))
             << '\n';
 
   judge.narrow_to(*symptom);
@@ -149,7 +148,7 @@ int run_bisect(const BisectOptions& options) {
         std::ranges::count(own.failures, symptom->finding.check, &report::Finding::check) > 0;
     out << render::terminal(own, colour) << '\n';
   }
-  if (options.json) report::write_file(*options.json, history::to_json(found));
+  if (options.json) write_file(*options.json, history::to_json(found));
   out << conclusion(found, judge);
   return found.candidates.size() == 1 ? kExitPass : kExitNoVerdict;
 }

@@ -5,8 +5,8 @@
 
 #include "gate/cli/commands.hpp"
 #include "gate/cli/gating.hpp"
-#include "gate/report/errors.hpp"
 #include "gate/run/check.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::cli {
 namespace {

@@ -10,8 +10,8 @@
 #include "gate/forge/remote.hpp"
 #include "gate/forge/revisions.hpp"
 #include "gate/forge/step.hpp"
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::cli {
 namespace {
@@ -30,7 +30,7 @@ run::Source named_source(const git::Repository& repository, const std::string& r
   // A CI job's clone seldom holds a commit that the workflow names by its id.
   const bool here =
       site.service != forge::Service::none && forge::Remote(repository, site).obtain(revision);
-  return source_of({here ? render::short_commit(revision) : revision, repository.commit(revision)});
+  return source_of({here ? short_commit(revision) : revision, repository.commit(revision)});
 }
 
 run::Source local_base(const git::Repository& repository, const run::Source& head) {
@@ -74,10 +74,10 @@ forge::PostSettings settings_of(const PostOptions& options) {
       {"always", When::always}, {"on-failure", When::on_failure}, {"never", When::never}};
   if (!choices.contains(options.comment)) {
     throw UsageError(fmt::format("--comment takes always, on-failure or never, not \"{}\"",
-                                 render::plain_text(options.comment)));
+                                 plain_text(options.comment)));
   }
   const std::string& name = options.check_name;
-  if (name.empty() || name.size() > kMaxCheckNameBytes || name != render::plain_text(name)) {
+  if (name.empty() || name.size() > kMaxCheckNameBytes || name != plain_text(name)) {
     throw UsageError(fmt::format("--check-name takes one line of plain text, 1 to {} bytes",
                                  kMaxCheckNameBytes));
   }

@@ -3,8 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "gate/report/errors.hpp"
 #include "gate/report/version.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::cli {
 

@@ -4,7 +4,7 @@
 
 #include "gate/cli/commands.hpp"
 #include "gate/cli/gating.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::cli {
 namespace {
@@ -37,18 +37,15 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 /// An estimate that has run out is dropped, not shown as zero.
 std::string timing_text(double elapsed, std::optional<double> expected_end) {
   const double left = expected_end.value_or(0) - elapsed;
-  const std::string text =
-      render::joined({elapsed >= 1 ? render::wall_time(elapsed) : "",
-                      left >= 1 ? fmt::format("about {} left", render::wall_time(left)) : ""},
-                     ", ");
+  const std::string text = joined({elapsed >= 1 ? wall_time(elapsed) : "",
+                                   left >= 1 ? fmt::format("about {} left", wall_time(left)) : ""},
+                                  ", ");
   return text.empty() ? "" : " [" + text + "]";
 }
 
 }  // namespace
 
-void say(const std::string& line) {
-  std::cerr << "kernelgate: " << render::plain_text(line) << '\n';
-}
+void say(const std::string& line) { std::cerr << "kernelgate: " << plain_text(line) << '\n'; }
 
 bool use_colour(int fd) {
   if (!variable("NO_COLOR").empty()) return false;
@@ -88,7 +85,7 @@ void ConsoleProgress::end() {
 
 void ConsoleProgress::show() {
   shown_ = Clock::now();
-  const std::string what = render::plain_text(render::joined({activity_, status_}, ": "));
+  const std::string what = plain_text(joined({activity_, status_}, ": "));
   const std::string timing = timing_text(seconds_since(began_), expected_end_);
   if (!live_) {
     std::cerr << what + timing + '\n';
@@ -97,10 +94,9 @@ void ConsoleProgress::show() {
   constexpr std::array kSpinner{"⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"};
   // A line that wrapped could not be erased, so the activity gives way to the estimate.
   const std::size_t width = std::max<std::size_t>(terminal_width(), 4) - 3;
-  const std::string line =
-      render::clipped(what, width - std::min(width / 2, timing.size())) + timing;
+  const std::string line = clipped(what, width - std::min(width / 2, timing.size())) + timing;
   std::cerr << fmt::format("{}{} {}", kEraseLine, kSpinner.at(frame_++ % kSpinner.size()),
-                           render::clipped(line, width));
+                           clipped(line, width));
   drawn_ = true;
 }
 

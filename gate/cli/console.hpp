@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "gate/report/progress.hpp"
+#include "gate/support/progress.hpp"
 
 namespace kg::cli {
 
@@ -18,7 +18,7 @@ bool use_colour(int fd = STDOUT_FILENO);
 
 /// Progress on stderr. A terminal gets one live line, which erases itself. Anything else gets a
 /// plain line for each activity, and one more every so often while it lasts.
-class ConsoleProgress : public report::Progress {
+class ConsoleProgress : public Progress {
  public:
   ConsoleProgress();
   ~ConsoleProgress() override;

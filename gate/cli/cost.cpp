@@ -11,10 +11,10 @@
 
 #include "gate/cli/commands.hpp"
 #include "gate/config/config.hpp"
-#include "gate/render/format.hpp"
 #include "gate/render/wording.hpp"
-#include "gate/report/errors.hpp"
 #include "gate/report/json.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::cli {
 namespace {
@@ -57,7 +57,7 @@ std::optional<Quantity> quantity_in(const std::string& given) {
 }
 
 [[noreturn]] void refuse(const char* option, const std::string& given, const std::string& mend) {
-  throw UsageError(fmt::format("{} \"{}\" {}", option, render::plain_text(given), mend));
+  throw UsageError(fmt::format("{} \"{}\" {}", option, plain_text(given), mend));
 }
 
 void read_spend(const std::string& given, report::CostBasis& basis) {
@@ -117,9 +117,8 @@ std::vector<report::Kernel> chosen_kernels(const CostOptions& options,
     for (const report::Kernel& kernel : kernels) names.push_back(kernel.name);
     std::erase_if(kernels, [&](const auto& kernel) { return kernel.name != *options.kernel; });
     if (kernels.empty()) {
-      throw UsageError(
-          render::plain_text(fmt::format("the report has no kernel \"{}\"{}", *options.kernel,
-                                         config::suggestion(*options.kernel, names))));
+      throw UsageError(plain_text(fmt::format("the report has no kernel \"{}\"{}", *options.kernel,
+                                              config::suggestion(*options.kernel, names))));
     }
   }
   if (!options.spend) std::erase_if(kernels, [](const auto& kernel) { return !kernel.cost; });
@@ -142,12 +141,11 @@ std::string from_report(const CostOptions& options, const report::Report& report
     const report::CostBasis basis = basis_of(options, kernel.cost);
     const std::optional<render::Speedup> speedup = render::kernel_speedup(report, kernel.name);
     if (!speedup) {
-      parts.push_back(render::plain_text(kernel.name + ": " + why_no_figure(report, kernel.name)) +
-                      ".\n");
+      parts.push_back(plain_text(kernel.name + ": " + why_no_figure(report, kernel.name)) + ".\n");
       continue;
     }
     const bool many = render::cells_of(report, kernel.name).size() > 1;
-    parts.push_back(fmt::format("{}{}\n{}", render::plain_text(kernel.name),
+    parts.push_back(fmt::format("{}{}\n{}", plain_text(kernel.name),
                                 many ? ", with its spend spread evenly over its timed cells" : "",
                                 render::cost_text(basis, *speedup)));
     ++figures;
@@ -156,7 +154,7 @@ std::string from_report(const CostOptions& options, const report::Report& report
     parts.emplace_back(
         "Each kernel was given the same figures, so do not add these up: see --kernel.\n");
   }
-  return render::joined(parts, "\n");
+  return joined(parts, "\n");
 }
 
 int show_cost(const CostOptions& options) {

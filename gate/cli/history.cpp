@@ -10,9 +10,9 @@
 #include "gate/cli/store_options.hpp"
 #include "gate/config/config.hpp"
 #include "gate/history/views.hpp"
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::cli {
 namespace {
@@ -31,7 +31,7 @@ void keep_only(std::vector<history::Trend>& trends, const std::vector<std::strin
   for (const history::Trend& trend : trends) known.insert(trend.kernel);
   for (const std::string& kernel : kernels) {
     if (known.contains(kernel)) continue;
-    throw UsageError(render::plain_text(
+    throw UsageError(plain_text(
         fmt::format("the history has no kernel \"{}\"{}", kernel,
                     known.empty() ? "; run `kernelgate sync` after a merge"
                                   : config::suggestion(kernel, {known.begin(), known.end()}))));
@@ -46,18 +46,18 @@ int show_history(const HistoryOptions& options) {
   bool stdout_taken = false;
   for (const auto& file : {options.html, options.json}) {
     if (!file) continue;
-    report::require_writable(*file);
-    stdout_taken = stdout_taken || report::is_standard_output(*file);
+    require_writable(*file);
+    stdout_taken = stdout_taken || is_standard_output(*file);
   }
   const auto repository = git::Repository::containing(std::filesystem::current_path());
   const history::Contents contents = read_aloud(options.store.open(repository));
   std::vector<history::Trend> trends = history::trends_of(contents.records);
   keep_only(trends, options.kernels);
 
-  if (options.html) report::write_file(*options.html, history::page(trends, contents.problems));
-  if (options.json) report::write_file(*options.json, history::to_json(trends, contents.problems));
+  if (options.html) write_file(*options.html, history::page(trends, contents.problems));
+  if (options.json) write_file(*options.json, history::to_json(trends, contents.problems));
   if (trends.empty()) {
-    std::cerr << "Nothing is recorded on the branch " << render::plain_text(options.store.branch)
+    std::cerr << "Nothing is recorded on the branch " << plain_text(options.store.branch)
               << ". Run `kernelgate sync` after a merge.\n";
     return contents.problems.empty() ? kExitPass : kExitNoVerdict;
   }

@@ -11,8 +11,8 @@
 #include "gate/git/repository.hpp"
 #include "gate/init/assets.hpp"
 #include "gate/init/starter.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 
 namespace kg::cli {
 namespace {
@@ -33,7 +33,7 @@ struct InitOptions {
 /// Whether it wrote the file. Whatever is there already stays, a dangling link too.
 bool create(const fs::path& root, const std::string& name, std::string_view text) {
   const bool is_free = !fs::exists(fs::symlink_status(root / name));
-  if (is_free) report::write_file(root / name, text);
+  if (is_free) write_file(root / name, text);
   std::cout << (is_free ? "Wrote " + name : "Kept your " + name) << ".\n";
   return is_free;
 }

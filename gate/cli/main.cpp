@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "gate/cli/commands.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 #include "harness/process/waiting.hpp"
 
 namespace {

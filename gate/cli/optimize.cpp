@@ -9,10 +9,10 @@
 #include "gate/forge/event.hpp"
 #include "gate/forge/step.hpp"
 #include "gate/optimize/delivery.hpp"
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
 #include "gate/run/check.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::cli {
 namespace {
@@ -31,7 +31,7 @@ struct OptimizeOptions {
   std::optional<std::string> into;
 };
 
-void narrate(const std::string& line) { std::cerr << render::plain_text(line) << '\n'; }
+void narrate(const std::string& line) { std::cerr << plain_text(line) << '\n'; }
 
 void validate(const OptimizeOptions& options) {
   forge::refuse_unsafe_trigger();
@@ -42,7 +42,7 @@ void validate(const OptimizeOptions& options) {
   if (options.fresh && options.log) {
     throw UsageError("--log continues the file that it names; in place of --fresh, name a new one");
   }
-  if (options.json) report::require_writable(*options.json);
+  if (options.json) require_writable(*options.json);
 }
 
 void introduce(const git::Repository& repository, const Target& target, const Transcript& log) {
@@ -77,11 +77,11 @@ Steps real_steps(const Model& model, ConsoleProgress& progress) {
 }
 
 void show(const Result& result, const OptimizeOptions& options) {
-  const bool taken = options.json && report::is_standard_output(*options.json);
+  const bool taken = options.json && is_standard_output(*options.json);
   (taken ? std::cerr : std::cout) << to_terminal(result,
                                                  use_colour(taken ? STDERR_FILENO : STDOUT_FILENO))
                                   << std::flush;
-  if (options.json) report::write_file(*options.json, to_json(result));
+  if (options.json) write_file(*options.json, to_json(result));
 
   const std::optional<Winner>& winner = result.outcome.winner;
   forge::write_step_outputs({{"speedup", winner ? fmt::format("{:.3f}", winner->speedup.mean) : ""},

@@ -11,9 +11,9 @@
 #include "gate/render/junit.hpp"
 #include "gate/render/markdown.hpp"
 #include "gate/render/terminal.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
 #include "gate/report/json.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 
 namespace kg::cli {
 namespace {
@@ -46,11 +46,10 @@ void Outputs::add_options(const Command& command) {
 void Outputs::prepare() const {
   std::map<std::filesystem::path, std::string> option_by_file;
   for (const Target& target : targets_of(*this)) {
-    report::require_writable(target.path);
+    require_writable(target.path);
     const std::filesystem::path file =
-        report::is_standard_output(target.path)
-            ? "-"
-            : std::filesystem::absolute(target.path).lexically_normal();
+        is_standard_output(target.path) ? "-"
+                                        : std::filesystem::absolute(target.path).lexically_normal();
     const auto [first, is_new] = option_by_file.emplace(file, target.option);
     if (!is_new && file != "/dev/null") {
       throw UsageError(fmt::format("{} and {} both name {}; give each its own file", first->second,
@@ -63,7 +62,7 @@ bool Outputs::write_files(const report::Report& report) const {
   bool all_written = true;
   for (const Target& target : targets_of(*this)) {
     try {
-      report::write_file(target.path, target.render(report));
+      write_file(target.path, target.render(report));
     } catch (const std::exception& error) {
       std::cerr << "kernelgate: " << error.what() << '\n';
       all_written = false;
@@ -73,9 +72,8 @@ bool Outputs::write_files(const report::Report& report) const {
 }
 
 void Outputs::print(const report::Report& report) const {
-  const bool stdout_taken = std::ranges::any_of(targets_of(*this), [](const Target& target) {
-    return report::is_standard_output(target.path);
-  });
+  const bool stdout_taken = std::ranges::any_of(
+      targets_of(*this), [](const Target& target) { return is_standard_output(target.path); });
   (stdout_taken ? std::cerr : std::cout)
       << render::terminal(report, use_colour(stdout_taken ? STDERR_FILENO : STDOUT_FILENO))
       << std::flush;

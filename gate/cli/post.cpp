@@ -6,8 +6,8 @@
 #include "gate/cli/ci.hpp"
 #include "gate/cli/commands.hpp"
 #include "gate/forge/event.hpp"
-#include "gate/report/errors.hpp"
 #include "gate/report/json.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::cli {
 namespace {

@@ -7,10 +7,10 @@
 #include "gate/cli/console.hpp"
 #include "gate/cli/selection_options.hpp"
 #include "gate/git/repository.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
 #include "gate/report/json.hpp"
 #include "gate/run/check.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 
 namespace kg::cli {
 namespace {
@@ -36,10 +36,10 @@ run::Request request_of(const ProfileOptions& options) {
 
 std::optional<std::filesystem::path> trace_file(const ProfileOptions& options) {
   if (!options.trace) return std::nullopt;
-  if (report::is_standard_output(*options.trace)) {
+  if (is_standard_output(*options.trace)) {
     throw UsageError("--trace needs a file, since each cell gets one of its own");
   }
-  report::require_writable(*options.trace);
+  require_writable(*options.trace);
   std::filesystem::path file = std::filesystem::absolute(*options.trace);
   std::filesystem::create_directories(file.parent_path());
   return file;
@@ -47,15 +47,15 @@ std::optional<std::filesystem::path> trace_file(const ProfileOptions& options) {
 
 int show_profiles(const ProfileOptions& options) {
   if (options.top < 1) throw UsageError("--top must be 1 or more");
-  if (options.json) report::require_writable(*options.json);
+  if (options.json) require_writable(*options.json);
   const run::Request request = request_of(options);
   ConsoleProgress progress;
   const std::vector<report::Profile> profiles =
       run::profile(request, progress, trace_file(options));
   progress.end();
 
-  if (options.json) report::write_file(*options.json, report::to_json(profiles));
-  const bool stdout_taken = options.json && report::is_standard_output(*options.json);
+  if (options.json) write_file(*options.json, report::to_json(profiles));
+  const bool stdout_taken = options.json && is_standard_output(*options.json);
   (stdout_taken ? std::cerr : std::cout)
       << render::profile_text(profiles, static_cast<std::size_t>(options.top),
                               use_colour(stdout_taken ? STDERR_FILENO : STDOUT_FILENO));

@@ -2,8 +2,8 @@
 
 #include "gate/cli/commands.hpp"
 #include "gate/cli/outputs.hpp"
-#include "gate/report/errors.hpp"
 #include "gate/report/json.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include "gate/cli/commands.hpp"
 #include "gate/cli/gating.hpp"
 #include "gate/git/repository.hpp"
-#include "gate/render/format.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/files.hpp"
+#include "gate/support/format.hpp"
 #include "stats/verdict.hpp"
 
 namespace kg::cli {
@@ -23,14 +23,14 @@ struct SelfcheckOptions {
 std::string resolution_of(const report::Cell& cell, const report::Timing& timing, int cells) {
   const stats::Policy policy{cell.noise_band, cell.confidence, cells};
   const auto pairs = static_cast<int>(timing.pairs.size());
-  std::string text = render::plain_text(cell.id) + ":";
+  std::string text = plain_text(cell.id) + ":";
   for (const int times : {1, 4}) {
-    text += fmt::format(
-        "{} {} in {}", times == 1 ? "" : ",",
-        render::percent(stats::resolvable_slowdown(policy, timing.pair_noise, pairs * times)),
-        render::wall_time(timing.seconds * times));
+    text +=
+        fmt::format("{} {} in {}", times == 1 ? "" : ",",
+                    percent(stats::resolvable_slowdown(policy, timing.pair_noise, pairs * times)),
+                    wall_time(timing.seconds * times));
   }
-  return fmt::format("{} (one pair scatters by {})", text, render::percent(timing.pair_noise));
+  return fmt::format("{} (one pair scatters by {})", text, percent(timing.pair_noise));
 }
 
 std::string resolutions(const report::Report& report) {
@@ -63,9 +63,9 @@ int selfcheck(const SelfcheckOptions& options) {
   const report::Report report = run_gate(request);
   const Outputs& outputs = options.gating.outputs;
   const int exit_code = outputs.write(report);
-  const bool stdout_taken = std::ranges::any_of(
-      std::array{outputs.json, outputs.html, outputs.markdown, outputs.junit},
-      [](const auto& file) { return file && report::is_standard_output(*file); });
+  const bool stdout_taken =
+      std::ranges::any_of(std::array{outputs.json, outputs.html, outputs.markdown, outputs.junit},
+                          [](const auto& file) { return file && is_standard_output(*file); });
   (stdout_taken ? std::cerr : std::cout) << resolutions(report);
   return exit_code;
 }

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "gate/forge/remote.hpp"
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::cli {
 
@@ -26,7 +26,7 @@ history::Store StoreOptions::open(const git::Repository& repository) const {
 history::Contents read_aloud(const history::Store& store) {
   history::Contents contents = store.read();
   for (const std::string& problem : contents.problems) {
-    std::cerr << "kernelgate: warning: " << render::plain_text(problem) << '\n';
+    std::cerr << "kernelgate: warning: " << plain_text(problem) << '\n';
   }
   return contents;
 }

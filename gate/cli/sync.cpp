@@ -15,11 +15,11 @@
 #include "gate/forge/remote.hpp"
 #include "gate/forge/step.hpp"
 #include "gate/history/views.hpp"
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
 #include "gate/report/json.hpp"
 #include "gate/run/changed_kernels.hpp"
 #include "gate/run/check.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::cli {
 namespace {
@@ -50,7 +50,7 @@ RevisionOptions with_defaults(RevisionOptions revisions, const git::Repository& 
   } else if (event.kind != Kind::none && event.kind != Kind::other) {
     throw UsageError(fmt::format(
         "sync records what was merged, and this is a {} event; run it on a push to the main branch",
-        render::plain_text(event.name)));
+        plain_text(event.name)));
   }
   if (!revisions.head) revisions.head = "HEAD";
   if (!revisions.base) {
@@ -102,14 +102,14 @@ std::map<std::string, std::vector<std::string>> pins_of(const report::Report& st
 
 std::vector<report::Report> measure_pins(
     run::Request request, const std::map<std::string, std::vector<std::string>>& pins,
-    const forge::Remote& remote, report::Progress& progress) {
+    const forge::Remote& remote, Progress& progress) {
   request.verify = false;
   request.accepts.clear();
   request.ignore_paths = true;
   request.profiles = run::Request::Profiles::none;
   std::vector<report::Report> reports;
   for (const auto& [pin, kernels] : pins) {
-    request.base = run::Source::of_commit(render::short_commit(pin), pin);
+    request.base = run::Source::of_commit(short_commit(pin), pin);
     request.selection.kernels = kernels;
     try {
       remote.require(pin);
@@ -129,7 +129,7 @@ Record record_of(const git::Repository& repository, report::Report step) {
   const auto shown = [&](const std::string& format) {
     return repository.line({"log", "-1", "--no-show-signature", "--format=" + format, head});
   };
-  return {.subject = render::clipped(render::plain_text(shown("%s")), 200),
+  return {.subject = clipped(plain_text(shown("%s")), 200),
           .committed_at = std::stoll(shown("%ct")),
           .depth = std::stoll(repository.line({"rev-list", "--count", "--first-parent", head})),
           .step = std::move(step)};
@@ -160,15 +160,14 @@ void annotate(report::Report& step, const std::vector<history::Trend>& trends) {
     }
     if (point.pinned) {
       cell->notes.push_back(fmt::format("against the pin {}: {}",
-                                        render::short_commit(point.pinned->commit),
+                                        short_commit(point.pinned->commit),
                                         history::text_of(point.pinned->figure)));
     }
     if (const auto creep = history::creep_of(trend)) {
       step.warnings.push_back(
           {*creep, "Small losses have added up.",
            fmt::format("`kernelgate bisect {} {}` looks for them; `sync --pin REV` moves the pin.",
-                       render::short_commit(point.pinned->commit),
-                       render::short_commit(point.commit))});
+                       short_commit(point.pinned->commit), short_commit(point.commit))});
     }
   }
 }

@@ -38,7 +38,7 @@ struct Thresholds {
 struct Kernel {
   std::string name;
   harness::Location location;
-  harness::Contract contract;
+  harness::RunSettings settings;
   /// Never empty.
   std::vector<Case> cases;
   std::vector<harness::Runtime> runtimes;

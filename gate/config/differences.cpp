@@ -100,30 +100,30 @@ Facts facts_of(const Case& each) {
   return facts;
 }
 
-Facts facts_of(const Contract& contract) {
-  Facts facts{{"device", std::string(name_of(contract.device))},
-              {"backward", shown(contract.backward)},
-              {"deterministic", shown(contract.deterministic)},
-              {"allow_tf32", shown(contract.allow_tf32)},
-              {"compile.mode", contract.compile.mode},
-              {"compile.backend", contract.compile.backend},
-              {"compile.fullgraph", shown(contract.compile.fullgraph)},
-              {"call_timeout", shown(contract.call_timeout)},
-              {"build_timeout", shown(contract.build_timeout)}};
-  add(facts, "reference", contract.reference);
-  add(facts, "compare", contract.compare);
-  add(facts, "training", contract.training);
-  add(facts, "threads", contract.threads);
-  add(facts, "warmup_calls", contract.warmup_calls);
-  add(facts, "memory_limit", contract.memory_limit);
-  if (!contract.outputs.empty()) facts["outputs"] = shown(contract.outputs);
-  for (const auto& [name, value] : contract.env) facts["env." + name] = '"' + value + '"';
+Facts facts_of(const RunSettings& settings) {
+  Facts facts{{"device", std::string(name_of(settings.device))},
+              {"backward", shown(settings.backward)},
+              {"deterministic", shown(settings.deterministic)},
+              {"allow_tf32", shown(settings.allow_tf32)},
+              {"compile.mode", settings.compile.mode},
+              {"compile.backend", settings.compile.backend},
+              {"compile.fullgraph", shown(settings.compile.fullgraph)},
+              {"call_timeout", shown(settings.call_timeout)},
+              {"build_timeout", shown(settings.build_timeout)}};
+  add(facts, "reference", settings.reference);
+  add(facts, "compare", settings.compare);
+  add(facts, "training", settings.training);
+  add(facts, "threads", settings.threads);
+  add(facts, "warmup_calls", settings.warmup_calls);
+  add(facts, "memory_limit", settings.memory_limit);
+  if (!settings.outputs.empty()) facts["outputs"] = shown(settings.outputs);
+  for (const auto& [name, value] : settings.env) facts["env." + name] = '"' + value + '"';
   // Dtypes with the same bounds share an entry, so that one edit makes one line.
   std::map<std::string, std::vector<DType>> dtypes_by_bounds;
   const auto bound = [](double value) {
     return value == 0 ? "default" : fmt::format("{:g}", value);
   };
-  for (const auto& [dtype, tolerance] : contract.tolerances) {
+  for (const auto& [dtype, tolerance] : settings.tolerances) {
     dtypes_by_bounds["worst " + bound(tolerance.worst) + ", rms " + bound(tolerance.rms)].push_back(
         dtype);
   }
@@ -135,7 +135,7 @@ Facts facts_of(const Contract& contract) {
 }
 
 Facts facts_of(const Kernel& kernel) {
-  Facts facts = facts_of(kernel.contract);
+  Facts facts = facts_of(kernel.settings);
   facts["runtimes"] = shown(kernel.runtimes);
   facts["dtypes"] = shown(kernel.dtypes);
   facts["noise_band"] = percent(kernel.thresholds.noise_band);

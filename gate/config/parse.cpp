@@ -118,15 +118,15 @@ std::vector<Case> read_cases(const Node& map, const Symbol& home, const BatchSiz
   return cases;
 }
 
-void read_judging(const Node& map, const Symbol& home, harness::Contract& contract) {
+void read_judging(const Node& map, const Symbol& home, harness::RunSettings& settings) {
   if (const Node* reference = map.find("reference"))
-    contract.reference = read_symbol(*reference, home);
-  if (const Node* compare = map.find("compare")) contract.compare = read_function(*compare, home);
+    settings.reference = read_symbol(*reference, home);
+  if (const Node* compare = map.find("compare")) settings.compare = read_function(*compare, home);
   if (const Node* outputs = map.find("outputs")) {
     for (const Node& item : outputs->items()) {
-      contract.outputs.push_back(item.text("an output's index or key"));
+      settings.outputs.push_back(item.text("an output's index or key"));
     }
-    if (contract.outputs.empty())
+    if (settings.outputs.empty())
       outputs->fail("the list is empty; leave the key out to check all");
   }
 }
@@ -150,7 +150,7 @@ Kernel read_kernel(const Node& map, Settings settings) {
     read_native_entry(map, *library, kernel.location);
   }
   settle_runtimes(map, kernel);
-  read_judging(map, kernel.location.entry, kernel.contract);
+  read_judging(map, kernel.location.entry, kernel.settings);
   kernel.cases = read_cases(map, kernel.location.entry, settings.batch_sizes);
   for (const Case& each : kernel.cases) {
     if (library != nullptr && is_kernelbench(each.workload)) library->fail("it needs \"inputs:\"");

@@ -142,7 +142,7 @@ using K = Kernel&;
 const std::vector<Setting>& table() {
   static const std::vector<Setting> settings{
       {"runtimes", [](N n, K k) { k.runtimes = read_runtimes(n); }},
-      {"device", [](N n, K k) { k.contract.device = read_device(n); }},
+      {"device", [](N n, K k) { k.settings.device = read_device(n); }},
       {"dtypes", [](N n, K k) { k.dtypes = read_dtypes(n); }},
       {"noise_band",
        [](N n, K k) {
@@ -162,23 +162,23 @@ const std::vector<Setting>& table() {
       {"python_path", [](N n, K k) { k.location.python_path = read_paths(n); }},
       {"python", [](N n, K k) { k.location.python = n.text("an interpreter's name or path"); }},
       {"build", [](N n, K k) { k.location.build = read_build(n); }},
-      {"env", [](N n, K k) { apply_env(n, k.contract.env); }},
+      {"env", [](N n, K k) { apply_env(n, k.settings.env); }},
       {"paths", [](N n, K k) { k.paths = read_paths(n); }},
-      {"training", [](N n, K k) { k.contract.training = read_flag(n); }},
-      {"backward", [](N n, K k) { k.contract.backward = read_flag(n); }},
-      {"deterministic", [](N n, K k) { k.contract.deterministic = read_flag(n); }},
-      {"allow_tf32", [](N n, K k) { k.contract.allow_tf32 = read_flag(n); }},
-      {"tolerance", [](N n, K k) { apply_tolerance(n, k.contract.tolerances); }},
-      {"compile", [](N n, K k) { apply_compile(n, k.contract.compile); }},
+      {"training", [](N n, K k) { k.settings.training = read_flag(n); }},
+      {"backward", [](N n, K k) { k.settings.backward = read_flag(n); }},
+      {"deterministic", [](N n, K k) { k.settings.deterministic = read_flag(n); }},
+      {"allow_tf32", [](N n, K k) { k.settings.allow_tf32 = read_flag(n); }},
+      {"tolerance", [](N n, K k) { apply_tolerance(n, k.settings.tolerances); }},
+      {"compile", [](N n, K k) { apply_compile(n, k.settings.compile); }},
       {"threads",
-       [](N n, K k) { k.contract.threads = static_cast<int>(read_whole(n, 1, kMaxThreads)); }},
+       [](N n, K k) { k.settings.threads = static_cast<int>(read_whole(n, 1, kMaxThreads)); }},
       {"warmup_calls",
        [](N n, K k) {
-         k.contract.warmup_calls = static_cast<int>(read_whole(n, 0, kMaxWarmupCalls));
+         k.settings.warmup_calls = static_cast<int>(read_whole(n, 0, kMaxWarmupCalls));
        }},
-      {"call_timeout", [](N n, K k) { k.contract.call_timeout = read_duration(n); }},
-      {"build_timeout", [](N n, K k) { k.contract.build_timeout = read_duration(n); }},
-      {"memory_limit", [](N n, K k) { k.contract.memory_limit = read_bytes(n); }},
+      {"call_timeout", [](N n, K k) { k.settings.call_timeout = read_duration(n); }},
+      {"build_timeout", [](N n, K k) { k.settings.build_timeout = read_duration(n); }},
+      {"memory_limit", [](N n, K k) { k.settings.memory_limit = read_bytes(n); }},
       {"cost", [](N n, K k) { apply_cost(n, k.cost); }},
   };
   return settings;

@@ -11,7 +11,7 @@
 #include <optional>
 
 #include "gate/config/config.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::config {
 namespace {

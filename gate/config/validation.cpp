@@ -127,7 +127,7 @@ void validate_case(const Kernel& kernel, const harness::Workload& workload,
 }  // namespace
 
 void validate(const Kernel& kernel) {
-  if (kernel.contract.device != harness::Device::cuda &&
+  if (kernel.settings.device != harness::Device::cuda &&
       std::ranges::count(kernel.runtimes, harness::Runtime::cuda_graphs) > 0) {
     throw InvalidKernel(
         fmt::format("kernel {}: cuda_graphs needs \"device: cuda\"", in_quotes(kernel.name)), "");

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "gate/config/config.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 /// What can only be judged once a kernel's settings are all known, from the file or the command
 /// line.

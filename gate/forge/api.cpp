@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::forge {
 namespace {
@@ -86,13 +86,12 @@ http::Request Api::request(const std::string& method, const std::string& url,
 
 ApiError Api::failure(const http::Response& response, const std::string& remark) const {
   const Json body = Json::parse(response.body);
-  const std::string said = render::joined(
+  const std::string said = joined(
       {body.at("/message").words(), body.at("/error").words(), body.at("/errors").words()}, "; ");
-  const std::string shown =
-      render::clipped(render::plain_text(redacted(said, site_)), kLongestServerMessage);
+  const std::string shown = clipped(plain_text(redacted(said, site_)), kLongestServerMessage);
   const int status = response.status;
   const bool denied = remark.empty() && (status == 401 || status == 403 || status == 404);
-  return {render::joined({fmt::format("HTTP {}", status), shown, remark}, ": "), status, denied};
+  return {joined({fmt::format("HTTP {}", status), shown, remark}, ": "), status, denied};
 }
 
 Api::Reply Api::call(const std::string& method, const std::string& url, const Json& body,
@@ -103,7 +102,7 @@ Api::Reply Api::call(const std::string& method, const std::string& url, const Js
     try {
       response = http::send(request(method, url, body));
     } catch (const http::TransportError& error) {
-      const std::string message = render::plain_text(redacted(error.what(), site_));
+      const std::string message = plain_text(redacted(error.what(), site_));
       if (!error.transient) throw ApiError(message, 0, false);
       if (attempt + 1 >= kSilentAttempts) {
         given_up_ = message;
@@ -121,7 +120,7 @@ Api::Reply Api::call(const std::string& method, const std::string& url, const Js
     if (!limit && !unknown_outcome && !status_busy) throw failure(response, "");
     const double wait = limit.value_or(std::ldexp(kFirstBackoffSeconds, attempt));
     if (limit && (attempt + 1 >= kAttempts || waited_seconds_ + wait > kPatienceSeconds)) {
-      given_up_ = failure(response, "rate limited for another " + render::wall_time(wait)).what();
+      given_up_ = failure(response, "rate limited for another " + wall_time(wait)).what();
       continue;
     }
     if (attempt + 1 >= kAttempts) throw failure(response, fmt::format("tried {} times", kAttempts));

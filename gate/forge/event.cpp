@@ -5,8 +5,8 @@
 #include <charconv>
 
 #include "gate/forge/json.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 
 namespace kg::forge {
 namespace {
@@ -47,7 +47,7 @@ Json read_payload(const Environment& environment, const std::string& event_name)
     return {};
   }
   try {
-    Json payload = Json::parse(report::read_file(path, kMaxEventBytes));
+    Json payload = Json::parse(read_file(path, kMaxEventBytes));
     if (payload.is_null()) throw UsageError(path + " is not JSON");
     return payload;
   } catch (const UsageError& error) {

@@ -5,7 +5,7 @@
 #include "gate/forge/comment.hpp"
 #include "gate/forge/pulls.hpp"
 #include "gate/forge/status.hpp"
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::forge {
 namespace {
@@ -36,8 +36,8 @@ class Poster {
     if (report_.shard)
       name += fmt::format(" (shard {}/{})", report_.shard->index, report_.shard->count);
     const auto done = [&](const char* kind, const std::string& posted_name) {
-      posted_.done.push_back(fmt::format("posted the {} \"{}\" on {}", kind, posted_name,
-                                         render::short_commit(event_.head)));
+      posted_.done.push_back(
+          fmt::format("posted the {} \"{}\" on {}", kind, posted_name, short_commit(event_.head)));
     };
     if (event_.site.service == Service::github &&
         attempt("the check run", {"`checks: write`", ""}, [&] {
@@ -75,7 +75,7 @@ class Poster {
       post();
       return true;
     } catch (const ApiError& error) {
-      posted_.problems.push_back(render::joined(
+      posted_.problems.push_back(joined(
           {fmt::format("could not post {}: {}", what, error.what()), mend(error, right)}, ". "));
       return false;
     }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::forge {
 namespace {
@@ -11,7 +11,7 @@ constexpr std::size_t kMaxTitleWidth = 200;
 
 Pull pull_of(const Api& api, const Json& pull) {
   return {pull.number(api.gitlab() ? "/iid" : "/number"),
-          render::plain_text(pull.text(api.gitlab() ? "/web_url" : "/html_url"))};
+          plain_text(pull.text(api.gitlab() ? "/web_url" : "/html_url"))};
 }
 
 std::optional<Json> find_open(Api& api, const std::string& branch, const std::string& target) {
@@ -42,11 +42,10 @@ Pull create_pull(Api& api, const Proposal& proposal) {
                                  ? api.get(api.project_path()).text("/default_branch")
                                  : proposal.target;
   const bool gitlab = api.gitlab();
-  const Json fields =
-      Json::object({{gitlab ? "source_branch" : "head", proposal.branch},
-                    {gitlab ? "target_branch" : "base", target},
-                    {"title", render::clipped(render::plain_text(proposal.title), kMaxTitleWidth)},
-                    {gitlab ? "description" : "body", proposal.description}});
+  const Json fields = Json::object({{gitlab ? "source_branch" : "head", proposal.branch},
+                                    {gitlab ? "target_branch" : "base", target},
+                                    {"title", clipped(plain_text(proposal.title), kMaxTitleWidth)},
+                                    {gitlab ? "description" : "body", proposal.description}});
   const auto existing = [&] { return find_open(api, proposal.branch, target); };
   try {
     const std::string path = api.project_path() + (gitlab ? "/merge_requests" : "/pulls");
@@ -87,7 +86,7 @@ Pull open_pull(const Site& site, const Proposal& proposal) {
     const std::string mend =
         error.denied ? fmt::format(". The token needs {}", right_to_open(site.service)) : "";
     throw ApiError(fmt::format("could not open a pull request for {}: {}{}",
-                               render::plain_text(proposal.branch), error.what(), mend),
+                               plain_text(proposal.branch), error.what(), mend),
                    error.status, error.denied);
   }
 }

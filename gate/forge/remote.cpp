@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "gate/forge/event.hpp"
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::forge {
 namespace {
 
 std::string reason_of(const harness::Completed& done) {
-  return render::plain_text(done.errors.empty() ? "git " + done.ending : done.errors);
+  return plain_text(done.errors.empty() ? "git " + done.ending : done.errors);
 }
 
 std::string first_word(const std::string& output) {
@@ -108,7 +108,7 @@ void Remote::push(const std::string& commit, const std::string& branch) const {
   if (done.code == 0) return;
   throw std::runtime_error(fmt::format(
       "could not push {} to origin ({}). The branch must be new there, and the token needs {}",
-      render::plain_text(branch), reason_of(done),
+      plain_text(branch), reason_of(done),
       site_.service == Service::gitlab ? "the `api` scope and the Developer role"
                                        : "`contents: write`"));
 }

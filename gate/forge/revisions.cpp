@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "gate/forge/remote.hpp"
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::forge {
 namespace {
@@ -22,7 +22,7 @@ void require_gateable(const Event& event) {
 
 [[noreturn]] void lacks(const Event& event, const char* side) {
   throw UsageError(fmt::format("this {} event names no {} commit; give --{}",
-                               render::plain_text(event.name), side, side));
+                               plain_text(event.name), side, side));
 }
 
 std::string or_else(const std::string& text, const char* fallback) {

@@ -6,7 +6,7 @@
 #include <boost/archive/iterators/transform_width.hpp>
 #include <cstdlib>
 
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::forge {
 namespace {

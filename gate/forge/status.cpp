@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <random>
 
-#include "gate/render/format.hpp"
 #include "gate/render/markdown.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::forge {
 namespace {
@@ -21,7 +21,7 @@ constexpr std::size_t kMaxFieldWidth = 255;
 constexpr std::size_t kMaxDescriptionWidth = 140;
 
 std::string field(const std::string& text, std::size_t width = kMaxFieldWidth) {
-  return render::clipped(render::plain_text(text), width);
+  return clipped(plain_text(text), width);
 }
 
 /// GitHub refuses a description that has a four-byte character.
@@ -49,14 +49,14 @@ Json annotations_of(const Report& report) {
       if (annotations.size() == kMaxAnnotations) return;
       const std::string file = file_of(finding, report);
       if (file.empty()) continue;
-      const std::string message = render::joined(
-          {finding.cell, finding.message, render::joined(finding.details, "; ")}, ": ");
+      const std::string message =
+          joined({finding.cell, finding.message, joined(finding.details, "; ")}, ": ");
       annotations.push_back(Json::object(
           {{"path", file},
            {"start_line", 1},
            {"end_line", 1},
            {"annotation_level", level},
-           {"title", field(render::joined({finding.kernel, finding.check}, ": "))},
+           {"title", field(joined({finding.kernel, finding.check}, ": "))},
            {"message", message.empty() ? level : field(message, kMaxAnnotationWidth)}}));
     }
   };

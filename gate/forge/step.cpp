@@ -7,9 +7,9 @@
 #include <fstream>
 
 #include "gate/forge/site.hpp"
-#include "gate/render/format.hpp"
 #include "gate/render/markdown.hpp"
 #include "gate/report/names.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::forge {
 namespace {
@@ -52,7 +52,7 @@ void write_step_outputs(const StepOutputs& outputs, const harness::Environment& 
   std::string lines;
   // A value that is one line cannot forge another output.
   for (const auto& [name, value] : outputs) {
-    lines += name + "=" + render::clipped(render::plain_text(value), kMaxOutputWidth) + "\n";
+    lines += name + "=" + clipped(plain_text(value), kMaxOutputWidth) + "\n";
   }
   append(path, lines, environment);
 }

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 #include "harness/process/scratch.hpp"
 
 namespace kg::git {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <set>
 
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::history {
 namespace {
@@ -61,7 +61,7 @@ std::vector<std::string> commits_between(const git::Repository& repository, cons
     throw UsageError(fmt::format(
         "{} is not an ancestor of {}; name the good commit first, and in a shallow clone run "
         "`git fetch --unshallow`",
-        render::short_commit(good), render::short_commit(bad)));
+        short_commit(good), short_commit(bad)));
   }
   // A commit that does not descend from the good one may merely lack one of its improvements.
   const std::set<std::string> descendants(descending.begin(), descending.end());

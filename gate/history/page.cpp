@@ -4,13 +4,11 @@
 #include <cmath>
 
 #include "gate/history/views.hpp"
-#include "gate/render/format.hpp"
 #include "gate/report/names.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::history {
 namespace {
-
-using render::html_escape;
 
 constexpr const char* kTop = R"(<!doctype html>
 <html lang="en">
@@ -70,7 +68,7 @@ std::string chart(const Trend& trend) {
     if (level != 1 && std::abs(down(level) - down(1)) < 16) continue;
     lines += fmt::format(R"(<line class="grid" x2="100%" y1="{0:.1f}" y2="{0:.1f}"/>)"
                          R"(<text y="{0:.1f}" dy="-4">{1}</text>)",
-                         down(level), render::ratio(level));
+                         down(level), ratio(level));
   }
   for (std::size_t step = 0; step < trend.points.size(); ++step) {
     const Point& point = trend.points[step];
@@ -81,7 +79,7 @@ std::string chart(const Trend& trend) {
     marks += fmt::format(
         R"(<circle class="{}" cx="{:.2f}%" cy="{:.1f}" r="4"><title>{}</title></circle>)",
         class_of(point), across(step + 1), down(point.level),
-        html_escape(render::joined({row.begin(), row.end()}, " · ")));
+        html_escape(joined({row.begin(), row.end()}, " · ")));
   }
   return fmt::format(R"(<svg class="chart" role="img" aria-label="Speed at each merge">{}{}</svg>)",
                      lines, marks);
@@ -103,8 +101,8 @@ std::string section(const Trend& trend) {
       "<h2>{}</h2>\n{}\n<details{}><summary>{}</summary>\n"
       "<div class=\"scroll\"><table>\n{}</table></div></details>\n",
       html_escape(trend.kernel + " / " + trend.cell), chart(trend),
-      trend.points.size() <= kMaxRowsUnfolded ? " open" : "",
-      render::counted(trend.points.size(), "merge"), rows);
+      trend.points.size() <= kMaxRowsUnfolded ? " open" : "", counted(trend.points.size(), "merge"),
+      rows);
 }
 
 }  // namespace

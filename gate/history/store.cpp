@@ -9,8 +9,8 @@
 #include <thread>
 #include <tuple>
 
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 #include "harness/process/scratch.hpp"
 
 namespace kg::history {
@@ -55,7 +55,7 @@ std::string next_object(std::istream& batch) {
 }
 
 std::string passed_over(const std::string& path, std::string_view reason) {
-  return fmt::format("passed over {}: {}", path, render::clipped(render::plain_text(reason), 200));
+  return fmt::format("passed over {}: {}", path, clipped(plain_text(reason), 200));
 }
 
 }  // namespace
@@ -104,9 +104,8 @@ Contents Store::read() const {
 void Store::add(const Record& record) const {
   const Blob blob = store_blob(to_json(record));
   if (blob.bytes > kMaxRecordBytes) {
-    throw std::runtime_error(
-        fmt::format("the record is past the limit of {}; sync fewer kernels at once",
-                    render::bytes(kMaxRecordBytes)));
+    throw std::runtime_error(fmt::format(
+        "the record is past the limit of {}; sync fewer kernels at once", bytes(kMaxRecordBytes)));
   }
   const std::string& head = record.step.head.commit;
   const std::string path =
@@ -125,7 +124,7 @@ void Store::publish() const {
           const Files pending = unpublished(local, remote);
           if (pending.empty()) return;
           const std::string next =
-              commit(remote, pending, "Add " + render::counted(pending.size(), "record"));
+              commit(remote, pending, "Add " + counted(pending.size(), "record"));
           ask_remote(
               {"push", "--quiet", "--no-verify", "--", remote_->name, next + ":" + local_ref()});
           // Fails only if a record was added meanwhile, and then that writer moves the branch.
@@ -155,7 +154,7 @@ std::string Store::ask_remote(const std::vector<std::string>& arguments) const {
       remote_->attempt ? remote_->attempt(arguments) : repository_.attempt(arguments);
   if (done.code != 0) {
     throw std::runtime_error(fmt::format("git {} {}: {}", arguments.front(), done.ending,
-                                         render::joined(render::plain_lines(done.errors), " ")));
+                                         joined(plain_lines(done.errors), " ")));
   }
   return done.output;
 }

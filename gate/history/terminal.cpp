@@ -7,9 +7,9 @@
 #include <span>
 
 #include "gate/history/views.hpp"
-#include "gate/render/format.hpp"
 #include "gate/render/screen.hpp"
 #include "gate/report/names.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::history {
 namespace {
@@ -22,7 +22,7 @@ std::string date_of(std::time_t seconds) {
 }
 
 std::string against_pin(const Pinned& pinned) {
-  return fmt::format("{} {}{}", text_of(pinned.figure), render::short_commit(pinned.commit),
+  return fmt::format("{} {}{}", text_of(pinned.figure), short_commit(pinned.commit),
                      pinned.creep ? " CREEP" : "");
 }
 
@@ -65,20 +65,20 @@ void add_table(render::Screen& screen, std::span<const Point> points) {
 std::string text_of(const Figure& figure) {
   if (figure.verdict == Speed::untimed) return "-";
   const bool changed = figure.verdict == Speed::faster || figure.verdict == Speed::slower;
-  return fmt::format("{} [{}, {}]", changed ? render::ratio(figure.speedup) : "~",
-                     render::significant(figure.low), render::significant(figure.high));
+  return fmt::format("{} [{}, {}]", changed ? ratio(figure.speedup) : "~", significant(figure.low),
+                     significant(figure.high));
 }
 
 Row row_of(const Point& point) {
   std::string verdict(report::name_of(point.step.verdict));
-  if (!point.failed.empty()) verdict += ", failed " + render::joined(point.failed, ", ");
-  return {render::short_commit(point.commit),
+  if (!point.failed.empty()) verdict += ", failed " + joined(point.failed, ", ");
+  return {short_commit(point.commit),
           date_of(point.committed_at),
-          render::plain_text(verdict),
+          plain_text(verdict),
           text_of(point.step),
           point.pull_request ? text_of(*point.pull_request) : "",
           point.pinned ? against_pin(*point.pinned) : "",
-          render::clipped(render::plain_text(point.subject), 50)};
+          clipped(plain_text(point.subject), 50)};
 }
 
 std::string terminal(const std::vector<Trend>& trends, std::size_t last, bool colour) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::history {
 namespace {
@@ -140,8 +140,8 @@ std::optional<std::string> creep_of(const Trend& trend) {
   const std::optional<Pinned>& pinned = trend.points.back().pinned;
   if (!pinned || !pinned->creep) return std::nullopt;
   return fmt::format("Creep: {} / {} takes {} longer than at {}, though no step since was slower.",
-                     trend.kernel, trend.cell, render::percent(1 / pinned->figure.speedup - 1),
-                     render::short_commit(pinned->commit));
+                     trend.kernel, trend.cell, percent(1 / pinned->figure.speedup - 1),
+                     short_commit(pinned->commit));
 }
 
 }  // namespace kg::history

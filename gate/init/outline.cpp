@@ -5,8 +5,8 @@
 #include "gate/config/text.hpp"
 #include "gate/git/repository.hpp"
 #include "gate/init/assets.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 #include "harness/process/command.hpp"
 
 namespace kg::init {
@@ -16,7 +16,7 @@ constexpr std::size_t kMaxSourceBytes = std::size_t{4} << 20;
 constexpr double kTimeoutSeconds = 60;
 
 std::string facts_about(const std::filesystem::path& file, const std::string& python) {
-  const harness::RunOptions options{.input = report::read_file(file, kMaxSourceBytes),
+  const harness::RunOptions options{.input = read_file(file, kMaxSourceBytes),
                                     .timeout_seconds = kTimeoutSeconds};
   harness::Completed done;
   try {

@@ -8,7 +8,7 @@
 
 #include "gate/config/config.hpp"
 #include "gate/config/text.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::init {
 namespace {

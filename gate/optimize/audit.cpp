@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "gate/optimize/commits.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::optimize {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <vector>
 
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -54,9 +54,9 @@ std::optional<Speedup> speedup_of(const report::Report& report, const std::strin
 }
 
 std::string sentence_of(const report::Finding& finding) {
-  const std::string message = render::clipped(render::plain_text(finding.message), kLongestMessage);
+  const std::string message = clipped(plain_text(finding.message), kLongestMessage);
   const std::string where = finding.cell.empty() ? "" : " (" + finding.cell + ")";
-  return render::joined({finding.check, message + where}, ": ");
+  return joined({finding.check, message + where}, ": ");
 }
 
 /// Only messages: a finding's details, log and replay command may hold what is hidden.
@@ -70,7 +70,7 @@ std::string feedback_on(const std::vector<report::Finding>& findings) {
       lines.push_back(line);
     }
   }
-  return render::joined(lines, "\n");
+  return joined(lines, "\n");
 }
 
 }  // namespace
@@ -101,7 +101,7 @@ Decision decide(const report::Report& report, const std::string& kernel) {
   }
   decision.keep = faster > 0;
   decision.reason = decision.feedback =
-      decision.keep ? fmt::format("faster in {} of {}", faster, render::counted(timed, "cell"))
+      decision.keep ? fmt::format("faster in {} of {}", faster, counted(timed, "cell"))
                     : fmt::format("speed: no cell is faster ({} the same, {} undecided)",
                                   timed - undecided, undecided);
   return decision;
@@ -112,7 +112,7 @@ Decision reverted(const std::string& reason) { return {.reason = reason, .feedba
 std::string why_no_code(const Reply& reply) {
   if (reply.ending == Reply::Ending::finished) return "the reply holds no closed block of code";
   if (reply.ending != Reply::Ending::stopped) return "the reply was truncated on its way";
-  const std::string reason = render::clipped(render::plain_text(reply.reason), 60);
+  const std::string reason = clipped(plain_text(reply.reason), 60);
   if (reason == "max_tokens" || reason == "length" || reason == "model_context_window_exceeded") {
     return fmt::format("the reply was truncated at the token limit ({})", reason);
   }

@@ -6,8 +6,8 @@
 #include "gate/forge/remote.hpp"
 #include "gate/optimize/audit.hpp"
 #include "gate/optimize/commits.hpp"
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -35,8 +35,8 @@ std::string message_for(const Winner& winner, const Transcript& transcript) {
   return fmt::format(
       "{}\n\nWritten by {}, as rewrite {}.\nVerified and timed against its parent by kernelgate.\n"
       "\n{}: {}\n",
-      render::plain_text(title_of(identity.file, winner.speedup)),
-      render::plain_text(identity.model), winner.rewrite, kRunTrailer, transcript.id);
+      plain_text(title_of(identity.file, winner.speedup)), plain_text(identity.model),
+      winner.rewrite, kRunTrailer, transcript.id);
 }
 
 }  // namespace
@@ -52,14 +52,14 @@ Destination find_destination(const Target& target, const std::optional<std::stri
       remote.attempt({"ls-remote", "origin", "refs/heads/" + destination.branch});
   if (listed.code != 0) {
     throw UsageError(fmt::format("cannot read origin ({}); check its address and the token",
-                                 render::plain_text(listed.errors)));
+                                 plain_text(listed.errors)));
   }
   const std::string tip = listed.output.substr(0, listed.output.find('\t'));
   if (tip.empty() || !remote.obtain(tip) ||
       remote.merge_base(tip, original.commit) != original.commit) {
     throw UsageError(fmt::format(
         "origin has no branch {} that holds {} ({}); push it first, or name another with --into",
-        destination.branch, original.label, render::short_commit(original.commit)));
+        destination.branch, original.label, short_commit(original.commit)));
   }
   return destination;
 }

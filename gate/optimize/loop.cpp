@@ -5,8 +5,8 @@
 #include <ranges>
 
 #include "gate/optimize/commits.hpp"
-#include "gate/render/format.hpp"
 #include "gate/report/json.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -113,7 +113,7 @@ class Search {
       if (error.side.empty() || (error.side == "base" && (confirming || best() == 0))) {
         throw std::runtime_error(fmt::format(
             "no verdict on rewrite {}: {}; mend that, and run the same command again to resume",
-            rewrite, render::plain_text(error.message)));
+            rewrite, plain_text(error.message)));
       }
     }
     const Decision decision = decide(report, target_.kernel.name);

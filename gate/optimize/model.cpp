@@ -9,8 +9,8 @@
 #include <nlohmann/json.hpp>
 
 #include "gate/http/client.hpp"
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -86,8 +86,8 @@ struct Attempt {
 
 std::string error_in(const Reply& reply, const std::string& body) {
   const bool typed = reply.ending == Reply::Ending::error;
-  const std::string text = typed ? render::joined({reply.reason, reply.text}, ": ") : body;
-  return render::clipped(render::plain_text(text), kMessageWidth);
+  const std::string text = typed ? joined({reply.reason, reply.text}, ": ") : body;
+  return clipped(plain_text(text), kMessageWidth);
 }
 
 Attempt refused(const Model& model, const http::Response& response) {
@@ -108,13 +108,13 @@ Attempt refused(const Model& model, const http::Response& response) {
   return attempt;
 }
 
-Attempt call_once(const Model& model, http::Request request, report::Progress& progress) {
+Attempt call_once(const Model& model, http::Request request, Progress& progress) {
   std::string received;
   request.on_tick = [&] { progress.tick(); };
   request.on_data = [&](std::string_view piece) {
     received += piece;
     if (received.size() > kMaxBodyBytes) throw http::TransportError("the reply has no end", false);
-    progress.update(render::bytes(received.size()) + " received", std::nullopt);
+    progress.update(bytes(received.size()) + " received", std::nullopt);
   };
   Attempt attempt{.failure = "the reply was cut off, or is not in this provider's protocol",
                   .retry = true,
@@ -180,7 +180,7 @@ Model find_model(const ModelOptions& options, const harness::Environment& enviro
 }
 
 std::string ask(const Model& model, const Prompt& prompt, const OnFailedCall& on_failure,
-                report::Progress& progress) {
+                Progress& progress) {
   const char* limit_name = "max_tokens";
   for (int number = 1;; ++number) {
     Attempt attempt = call_once(model, request_for(model, prompt, limit_name), progress);
@@ -199,10 +199,10 @@ std::string ask(const Model& model, const Prompt& prompt, const OnFailedCall& on
           http::origin_of(model.url), attempt.failure));
     }
     if (last) {
-      throw std::runtime_error(fmt::format(
-          "no reply from {} after {} ({}); run the same command again to resume",
-          http::origin_of(model.url), render::counted(static_cast<std::size_t>(number), "attempt"),
-          attempt.failure));
+      throw std::runtime_error(
+          fmt::format("no reply from {} after {} ({}); run the same command again to resume",
+                      http::origin_of(model.url),
+                      counted(static_cast<std::size_t>(number), "attempt"), attempt.failure));
     }
     const double pause = attempt.pause.value_or(std::ldexp(0.5, number - 1));
     progress.begin(fmt::format("asking again, after {}", attempt.failure), std::nullopt);

@@ -6,7 +6,7 @@
 
 #include "gate/optimize/prompt.hpp"
 #include "gate/optimize/reply.hpp"
-#include "gate/report/progress.hpp"
+#include "gate/support/progress.hpp"
 #include "harness/process/environment.hpp"
 
 namespace kg::optimize {
@@ -42,6 +42,6 @@ using OnFailedCall = std::function<void(const std::string& why, const std::strin
 /// attempt was cut off, the last one's. No body or message holds the key.
 /// Throws UsageError when the server rejects the request, and runtime_error when it stays away.
 std::string ask(const Model& model, const Prompt& prompt, const OnFailedCall& on_failure,
-                report::Progress& progress);
+                Progress& progress);
 
 }  // namespace kg::optimize

@@ -7,7 +7,7 @@
 #include <array>
 
 #include "gate/optimize/code_block.hpp"
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -43,7 +43,7 @@ std::string text_of(const harness::Value& value) {
         } else if constexpr (std::is_same_v<T, harness::Value::List>) {
           std::vector<std::string> items;
           for (const harness::Value& item : held) items.push_back(text_of(item));
-          return "[" + render::joined(items, ", ") + "]";
+          return "[" + joined(items, ", ") + "]";
         } else {
           return fmt::format("{}", held);
         }
@@ -56,7 +56,7 @@ std::string text_of(const harness::TensorSpec& tensor) {
   std::vector<std::string> sizes;
   for (const harness::Expression& size : tensor.shape) sizes.push_back(size.text());
   const auto& range = tensor.range;
-  return render::joined(
+  return joined(
       {fmt::format("tensor [{}]", fmt::join(sizes, ", ")),
        tensor.dtype ? std::string(name_of(*tensor.dtype)) : "",
        range ? fmt::format("values in [{}, {})", range->low.text(), range->high.text()) : "",
@@ -68,7 +68,7 @@ std::string text_of(const harness::TensorSpec& tensor) {
 }
 
 std::string text_of(const harness::Dim& dim) {
-  return render::joined(
+  return joined(
       {dim.name == harness::kBatch ? dim.name : fmt::format("{} = {}", dim.name, dim.size),
        dim.min ? fmt::format("at least {}", *dim.min) : "",
        dim.max ? fmt::format("at most {}", *dim.max) : "",
@@ -105,12 +105,12 @@ template <typename T>
 std::string names_of(const std::vector<T>& values) {
   std::vector<std::string> names;
   for (const T value : values) names.emplace_back(name_of(value));
-  return render::joined(names, ", ");
+  return joined(names, ", ");
 }
 
 /// `env` is left out: it may hold what is not the provider's to see.
 std::string constraints_of(const config::Kernel& kernel) {
-  const harness::Contract& contract = kernel.contract;
+  const harness::RunSettings& contract = kernel.settings;
   const std::string& entry = kernel.location.entry.attribute;
   std::string text = entry.empty() ? "" : fmt::format("- entry point: {}\n", entry);
   text += fmt::format("- device: {}\n- runtimes: {}\n- dtypes: {}\n", name_of(contract.device),
@@ -121,9 +121,9 @@ std::string constraints_of(const config::Kernel& kernel) {
   if (contract.deterministic) text += "- the same inputs must give the same bits\n";
   if (contract.threads) text += fmt::format("- threads: {}\n", *contract.threads);
   text += fmt::format("- peak memory may grow by {} at most\n",
-                      render::percent(kernel.thresholds.max_memory_increase));
+                      percent(kernel.thresholds.max_memory_increase));
   text += fmt::format("- some cell must get more than {} faster, and none slower\n",
-                      render::percent(kernel.thresholds.noise_band));
+                      percent(kernel.thresholds.noise_band));
   for (const config::Case& one : kernel.cases) text += text_of(one);
   return text;
 }
@@ -134,13 +134,12 @@ std::string text_of(const std::vector<report::Profile>& profiles) {
   const std::size_t stride = (count + kMostCellsWithOps - 1) / kMostCellsWithOps;
   for (std::size_t at = 0; at < count; ++at) {
     const report::Profile& profile = profiles[at];
-    text += fmt::format("{}: {} a call\n", profile.cell, render::duration(profile.call_ms * 1e6));
+    text += fmt::format("{}: {} a call\n", profile.cell, duration(profile.call_ms * 1e6));
     for (std::size_t rank = 0; at % stride == 0 && rank < std::min(profile.ops.size(), kMostOps);
          ++rank) {
       const report::Op& op = profile.ops[rank];
-      text += fmt::format("  {} {}, {:g} calls{}\n", render::percent(op.share),
-                          render::clipped(op.name, 120), op.calls,
-                          op.bound.empty() ? "" : ", bound by " + op.bound);
+      text += fmt::format("  {} {}, {:g} calls{}\n", percent(op.share), clipped(op.name, 120),
+                          op.calls, op.bound.empty() ? "" : ", bound by " + op.bound);
     }
   }
   return text;

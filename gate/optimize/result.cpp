@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "gate/forge/pulls.hpp"
-#include "gate/render/format.hpp"
 #include "gate/render/markdown.hpp"
 #include "gate/render/markdown_text.hpp"
 #include "gate/render/screen.hpp"
 #include "gate/render/terminal.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -33,8 +33,8 @@ std::vector<Spans> table_of(const Outcome& outcome) {
                     span_of(decision.correct),
                     span_of(decision.anti_cheat),
                     span_of(decision.memory),
-                    {decision.speedup ? render::ratio(decision.speedup->mean) : "-"},
-                    {render::clipped(decision.reason, kReasonWidth)}});
+                    {decision.speedup ? ratio(decision.speedup->mean) : "-"},
+                    {clipped(decision.reason, kReasonWidth)}});
   }
   return rows;
 }
@@ -46,7 +46,7 @@ std::string tokens_of(const Outcome& outcome) {
 
 std::string diff_on_screen(const std::string& diff, bool colour) {
   render::Screen screen(colour);
-  for (const std::string& line : render::plain_lines(diff)) {
+  for (const std::string& line : plain_lines(diff)) {
     const Ink ink = line.starts_with('+')   ? Ink::good
                     : line.starts_with('-') ? Ink::bad
                                             : Ink::plain;
@@ -60,17 +60,17 @@ std::string diff_on_screen(const std::string& diff, bool colour) {
 std::string headline_of(const Outcome& outcome) {
   if (!outcome.winner) return "Nothing was kept, so there is no branch.";
   const Winner& winner = *outcome.winner;
-  const std::string least = render::ratio(winner.speedup.least);
-  const std::string greatest = render::ratio(winner.speedup.greatest);
+  const std::string least = ratio(winner.speedup.least);
+  const std::string greatest = ratio(winner.speedup.greatest);
   return fmt::format("Rewrite {} is {} faster than the original, on new samples{}.", winner.rewrite,
-                     render::ratio(winner.speedup.mean),
+                     ratio(winner.speedup.mean),
                      least == greatest ? ""
                                        : fmt::format(" (the geometric mean of cells from {} to {})",
                                                      least, greatest));
 }
 
 std::string title_of(const std::string& file, const Speedup& speedup) {
-  return fmt::format("Make {} {} faster", file, render::ratio(speedup.mean));
+  return fmt::format("Make {} {} faster", file, ratio(speedup.mean));
 }
 
 std::string to_terminal(const Result& result, bool colour) {

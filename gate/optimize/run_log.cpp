@@ -16,8 +16,8 @@
 #include <system_error>
 
 #include "gate/optimize/code_block.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -59,7 +59,7 @@ void read_start(const Json& json, Transcript& transcript) {
 
 /// Without the half line that a kill may leave.
 std::string whole_lines_of(const fs::path& path) {
-  std::string text = report::read_file(path, kMaxLogBytes);
+  std::string text = read_file(path, kMaxLogBytes);
   text.erase(text.rfind('\n') + 1);
   return text;
 }

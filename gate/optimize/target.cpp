@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "gate/optimize/commits.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -50,7 +50,7 @@ const config::Kernel& chosen(const config::Config& config, const std::vector<std
 
 std::string config_text(const git::Repository& repository, const TargetOptions& options,
                         const std::string& commit) {
-  if (options.config) return report::read_file(*options.config, config::kMaxFileBytes);
+  if (options.config) return read_file(*options.config, config::kMaxFileBytes);
   if (auto text = repository.read(commit, config::kFileName)) return *text;
   throw UsageError(fmt::format("{} has no {}; write one with `kernelgate init`, and commit it",
                                options.revision, config::kFileName));

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "gate/render/format.hpp"
 #include "gate/render/wording.hpp"
 #include "gate/report/names.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::render {
 namespace {

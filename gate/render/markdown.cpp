@@ -7,11 +7,11 @@
 #include <span>
 
 #include "gate/render/cost.hpp"
-#include "gate/render/format.hpp"
 #include "gate/render/markdown_text.hpp"
 #include "gate/render/profile_difference.hpp"
 #include "gate/render/wording.hpp"
 #include "gate/report/names.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::render {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gate/render/format.hpp"
 #include "gate/render/screen.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::render {
 namespace {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <map>
 
-#include "gate/render/format.hpp"
 #include "gate/render/wording.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::render {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::render {
 

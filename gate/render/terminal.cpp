@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "gate/render/cost.hpp"
-#include "gate/render/format.hpp"
 #include "gate/render/profile_difference.hpp"
 #include "gate/render/screen.hpp"
 #include "gate/render/wording.hpp"
 #include "gate/report/names.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::render {
 namespace {

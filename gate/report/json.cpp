@@ -7,10 +7,10 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "gate/report/errors.hpp"
 #include "gate/report/fields.hpp"
-#include "gate/report/files.hpp"
 #include "gate/report/names.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 
 namespace kg::report {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 #include <tuple>
 
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::report {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::report {
 

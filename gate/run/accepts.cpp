@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "gate/config/config.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::run {
 namespace {

@@ -28,7 +28,7 @@ bool ran_the_same_code(const report::Report& report, const report::Kernel& kerne
 }  // namespace
 
 std::optional<std::vector<std::string>> changed_kernels(const Request& request,
-                                                        report::Progress& progress) {
+                                                        Progress& progress) {
   const git::Repository repository(request.repository);
   const Configs configs = read_configs(request, false);
   const auto& base = configs.base;

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "gate/report/progress.hpp"
 #include "gate/run/request.hpp"
+#include "gate/support/progress.hpp"
 
 namespace kg::run {
 
@@ -13,7 +13,6 @@ namespace kg::run {
 /// `build` is always listed, for check() to decide. Any other is left out if its config and every
 /// file that it loads while being verified are the same on both sides.
 /// None where the configs do not say, and then check() knows best.
-std::optional<std::vector<std::string>> changed_kernels(const Request& request,
-                                                        report::Progress& progress);
+std::optional<std::vector<std::string>> changed_kernels(const Request& request, Progress& progress);
 
 }  // namespace kg::run

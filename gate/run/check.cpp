@@ -5,9 +5,9 @@
 #include <ctime>
 #include <random>
 
-#include "gate/report/errors.hpp"
 #include "gate/report/version.hpp"
 #include "gate/run/kernel_run.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::run {
 namespace {
@@ -30,7 +30,7 @@ std::string now_in_utc() {
 }
 
 void run_plan(const Request& request, const Plan& plan, const Accepts& accepts,
-              report::Report& report, report::Progress& progress) {
+              report::Report& report, Progress& progress) {
   harness::quieten_judge();
   build::Workspace workspace(request, progress);
   harness::InputRegion inputs;
@@ -43,7 +43,7 @@ void run_plan(const Request& request, const Plan& plan, const Accepts& accepts,
   const auto first =
       std::ranges::find_if(plan.kernels, [](const auto& kernel) { return !kernel.cells.empty(); });
   if (first != plan.kernels.end())
-    workspace.start_early(first->head_location, first->spec.contract);
+    workspace.start_early(first->head_location, first->spec.settings);
   std::deque<KernelRun> runs;
   for (const PlannedKernel& kernel : plan.kernels) runs.emplace_back(context, kernel);
   for (KernelRun& run : runs) run.start();
@@ -69,7 +69,7 @@ report::Report blank_report(const Request& request) {
           .accepts_source = request.accepts_source};
 }
 
-report::Report check(const Request& request, report::Progress& progress) {
+report::Report check(const Request& request, Progress& progress) {
   const harness::Stopwatch clock;
   const harness::Heartbeat heartbeat([&] { progress.tick(); });
   const Accepts accepts(request.accepts);

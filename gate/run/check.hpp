@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "gate/report/progress.hpp"
 #include "gate/run/request.hpp"
+#include "gate/support/progress.hpp"
 
 namespace kg::run {
 
@@ -14,12 +14,12 @@ report::Report blank_report(const Request& request);
 
 /// Gates head against base. Throws UsageError and harness::Interrupted; any other trouble is
 /// among the report's failures or errors.
-report::Report check(const Request& request, report::Progress& progress);
+report::Report check(const Request& request, Progress& progress);
 
 /// Profiles each selected cell of `request.head` alone, by its own config; `base` is unused.
 /// With `trace`, writes a Chrome trace: to that file for one cell, else numbered beside it.
 /// Throws when a kernel does not build or run.
-std::vector<report::Profile> profile(const Request& request, report::Progress& progress,
+std::vector<report::Profile> profile(const Request& request, Progress& progress,
                                      const std::optional<std::filesystem::path>& trace = {});
 
 }  // namespace kg::run

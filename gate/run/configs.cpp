@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "gate/git/repository.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 
 namespace kg::run {
 namespace {
@@ -19,7 +19,7 @@ std::optional<std::string> text_in(const Request& request, const Source& source)
   if (source.kind == Source::Kind::working_tree) {
     const fs::path file = request.repository / config::kFileName;
     if (!fs::exists(file)) return std::nullopt;
-    return report::read_file(file, config::kMaxFileBytes);
+    return read_file(file, config::kMaxFileBytes);
   }
   const git::Repository repository(request.repository);
   const harness::Completed size =
@@ -36,7 +36,7 @@ std::optional<std::string> text_in(const Request& request, const Source& source)
 Configs read_configs(const Request& request, bool head_alone) {
   Configs configs;
   const std::optional<std::string> head_text =
-      request.config ? report::read_file(*request.config, config::kMaxFileBytes)
+      request.config ? read_file(*request.config, config::kMaxFileBytes)
                      : text_in(request, request.head);
   if (head_text) {
     configs.text = *head_text;

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
 #include "gate/run/memory_gate.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::run {
 
@@ -72,28 +72,28 @@ void KernelRun::start() {
     if (verified && !ledger_.is_wrong()) measure(slot);
   }
   budget().cells_to_come = cells_after;
-  if (crew_) crew_->rest();
+  if (workers_) workers_->rest();
 }
 
 bool KernelRun::assemble(bool head_alone) {
   head_alone_ = head_alone;
   for (Slot& slot : slots_) slot.subject = nullptr;
   subjects_.clear();
-  const harness::Contract& contract = plan_.spec.contract;
+  const harness::RunSettings& settings = plan_.spec.settings;
   return attempt(Check::build, report::label_of(slots_.front().cell), [&] {
-    if (auto warning = debug_build_warning(plan_.head_location, contract)) {
+    if (auto warning = debug_build_warning(plan_.head_location, settings)) {
       warn_once(context_.report, *warning);
     }
     build::Workspace& workspace = context_.workspace;
-    const harness::Site head = workspace.build(Side::head, plan_.head_location, contract);
-    const harness::Site base =
-        head_alone ? head : workspace.build(Side::base, plan_.spec.location, contract);
+    const harness::BuiltTree head = workspace.build(Side::head, plan_.head_location, settings);
+    const harness::BuiltTree base =
+        head_alone ? head : workspace.build(Side::base, plan_.spec.location, settings);
     const harness::Workload& workload = plan_.spec.cases.front().workload;
-    crew_.emplace(workspace.servers(), context_.inputs, contract, harness::PerSide{base, head},
-                  workload);
+    workers_.emplace(workspace.servers(), context_.inputs, settings, harness::PerSide{base, head},
+                     workload);
     context_.progress.begin("loading " + plan_.spec.name, std::nullopt);
-    crew_->side(Side::head).loaded();
-    if (!crew_->side(Side::base).loaded().own_inputs && workload.inputs.empty() &&
+    workers_->side(Side::head).loaded();
+    if (!workers_->side(Side::base).loaded().own_inputs && workload.inputs.empty() &&
         !workload.generator) {
       throw UsageError(
           fmt::format("kernel {} has no inputs: {} defines no get_inputs(), so describe them under "
@@ -109,7 +109,7 @@ bool KernelRun::assemble(bool head_alone) {
 
 /// A file in the KernelBench form need not have a batch size to set.
 void KernelRun::drop_batches_if_none() {
-  const harness::Loaded& loaded = crew_->side(Side::base).loaded();
+  const harness::Loaded& loaded = workers_->side(Side::base).loaded();
   if (!loaded.own_inputs || loaded.sizes.contains(harness::kBatch)) return;
   std::deque<Slot> kept;
   for (const Slot& slot : slots_) {
@@ -141,7 +141,8 @@ void KernelRun::verify_group(std::size_t case_index, harness::DType dtype) {
     group.push_back(&slot);
     batches.insert(slot.planned.batch);
   }
-  const harness::Runtime runtime = harness::Crew::plain_runtime(crew_->side(Side::head));
+  const harness::Runtime runtime =
+      harness::KernelWorkers::plain_runtime(workers_->side(Side::head));
   const auto only_batch = batches.size() == 1 ? *batches.begin() : std::nullopt;
   const report::Cell all = blank_cell(plan_.spec, {case_index, runtime, dtype, only_batch});
   context_.progress.begin("verifying " + all.id, std::nullopt);
@@ -149,8 +150,8 @@ void KernelRun::verify_group(std::size_t case_index, harness::DType dtype) {
   const harness::Workload& workload = plan_.spec.cases[case_index].workload;
   const std::string name =
       fmt::format("{}/{}/{}", plan_.spec.name, workload.case_name, name_of(dtype));
-  harness::Subject& subject = subjects_.emplace_back(*crew_, workload, dtype, *batches.begin(),
-                                                     harness::derive(context_.report.seed, name));
+  harness::KernelCase& subject = subjects_.emplace_back(
+      *workers_, workload, dtype, *batches.begin(), harness::derive(context_.report.seed, name));
   for (Slot* slot : group) slot->subject = &subject;
   std::vector<harness::Sizes> sizes;
   sizes.reserve(batches.size());
@@ -158,28 +159,28 @@ void KernelRun::verify_group(std::size_t case_index, harness::DType dtype) {
   audit(subject, runtime, sizes, report::label_of(all));
 
   for (const Side side : harness::kSides) {
-    if (side == Side::head || !head_alone_) ledger_.record_provenance(side, crew_->side(side));
+    if (side == Side::head || !head_alone_) ledger_.record_provenance(side, workers_->side(side));
   }
 }
 
-void KernelRun::audit(harness::Subject& subject, harness::Runtime runtime,
+void KernelRun::audit(harness::KernelCase& subject, harness::Runtime runtime,
                       const std::vector<harness::Sizes>& sizes, const std::string& label) {
   if (!context_.request.verify) return;
   const auto show = [&](Check check) {
     context_.progress.update(std::string(name_of(check)), std::nullopt);
   };
-  ledger_.record(harness::audit(subject, runtime, sizes, show), label);
+  ledger_.record(harness::run_checks(subject, runtime, sizes, show), label);
 }
 
 void KernelRun::compile_and_verify(Slot& slot) {
-  harness::Subject& subject = *slot.subject;
+  harness::KernelCase& subject = *slot.subject;
   const harness::Runtime runtime = slot.planned.runtime;
   const harness::Inputs inputs = subject.maker.make({.sizes = slot.sizes(), .seed = subject.seed});
   for (const Side side : harness::kSides) {
     context_.progress.begin(fmt::format("compiling {}'s {}", name_of(side), slot.cell.id),
                             compile_seconds_[side].value_or(kUsualCompileSeconds));
     const harness::Stopwatch clock;
-    harness::Runner& runner = crew_->side(side);
+    harness::Runner& runner = workers_->side(side);
     runner.prepare(inputs, runtime);
     compile_seconds_[side] = clock.seconds();
     const harness::CompilerStatus status = runner.inspect().compiler;
@@ -187,9 +188,9 @@ void KernelRun::compile_and_verify(Slot& slot) {
     if (status.fell_back) {
       note_fall_back(slot.cell, side);
     } else if (status.graph_breaks > 0) {
-      slot.cell.notes.push_back(fmt::format(
-          "{} has {}, around which it runs eagerly", name_of(side),
-          render::counted(static_cast<std::size_t>(status.graph_breaks), "graph break")));
+      slot.cell.notes.push_back(
+          fmt::format("{} has {}, around which it runs eagerly", name_of(side),
+                      counted(static_cast<std::size_t>(status.graph_breaks), "graph break")));
     }
   }
   context_.progress.begin("verifying " + slot.cell.id, std::nullopt);
@@ -258,7 +259,7 @@ void KernelRun::finish() {
     }
     context_.report.cells.push_back(slot.cell);
   }
-  if (crew_) crew_->rest();
+  if (workers_) workers_->rest();
   if (skip_reason_.empty() && !context_.request.verify) skip_reason_ = "only timed";
   if (skip_reason_.empty() && ledger_.is_wrong()) skip_reason_ = "not run, since a check failed";
   if (skip_reason_.empty())

@@ -14,7 +14,7 @@ struct Context {
   const Plan& plan;
   const Accepts& accepts;
   report::Report& report;
-  report::Progress& progress;
+  Progress& progress;
   build::Workspace& workspace;
   harness::InputRegion& inputs;
   Sampling& sampling;
@@ -36,7 +36,7 @@ class KernelRun {
   struct Slot {
     PlannedCell planned;
     report::Cell cell;
-    harness::Subject* subject = nullptr;
+    harness::KernelCase* subject = nullptr;
     std::optional<TimedCell> timed;
     bool concluded = false;
 
@@ -50,7 +50,7 @@ class KernelRun {
   void drop_batches_if_none();
   void measure(Slot& slot);
   void compile_and_verify(Slot& slot);
-  void audit(harness::Subject& subject, harness::Runtime runtime,
+  void audit(harness::KernelCase& subject, harness::Runtime runtime,
              const std::vector<harness::Sizes>& sizes, const std::string& label);
   void conclude(Slot& slot);
   /// Runs a step, and records the fault that ends it.
@@ -63,8 +63,8 @@ class KernelRun {
   const PlannedKernel& plan_;
   Ledger ledger_;
   std::optional<Budget> own_budget_;
-  std::optional<harness::Crew> crew_;
-  std::deque<harness::Subject> subjects_;
+  std::optional<harness::KernelWorkers> workers_;
+  std::deque<harness::KernelCase> subjects_;
   std::deque<Slot> slots_;
   /// Whether head stands in for a base that is missing or broken.
   bool head_alone_ = false;

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "gate/git/export.hpp"
-#include "gate/render/format.hpp"
 #include "gate/run/warnings.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::run {
 namespace {
@@ -20,14 +20,14 @@ std::string replay_command(const Request& request, const std::string& kernel, st
                            bool timed) {
   std::vector<std::string> words{"kernelgate", timed ? "check" : "verify"};
   const auto add = [&](const char* flag, const std::string& value) {
-    if (!value.empty()) words.insert(words.end(), {flag, render::shell_word(value)});
+    if (!value.empty()) words.insert(words.end(), {flag, shell_word(value)});
   };
   if (request.head.kind == Source::Kind::file) {
-    words = {"kernelgate", "compare", render::shell_word(request.base.file.string()),
-             render::shell_word(request.head.file.string())};
+    words = {"kernelgate", "compare", shell_word(request.base.file.string()),
+             shell_word(request.head.file.string())};
   }
-  add("--base", render::short_commit(request.base.revision.commit));
-  add("--head", render::short_commit(request.head.revision.commit));
+  add("--base", short_commit(request.base.revision.commit));
+  add("--head", short_commit(request.head.revision.commit));
   add("--config", request.config.value_or(""));
   // The cells of a shard depend on which kernels are selected.
   for (const std::string& name : request.shard ? request.selection.kernels : std::vector{kernel}) {
@@ -41,7 +41,7 @@ std::string replay_command(const Request& request, const std::string& kernel, st
   if (request.shard)
     add("--shard", fmt::format("{}/{}", request.shard->index, request.shard->count));
   add("--seed", std::to_string(seed));
-  return render::joined(words, " ");
+  return joined(words, " ");
 }
 
 bool is_about_cost(const std::string& check) { return check == "speed" || check == "peak_memory"; }
@@ -107,7 +107,7 @@ void Ledger::record(const harness::CheckOutcome& outcome, const std::string& cel
   }
 }
 
-void Ledger::record(const harness::Audit& audit, const std::string& cell) {
+void Ledger::record(const harness::Verification& audit, const std::string& cell) {
   for (const harness::CheckOutcome& outcome : audit.outcomes) record(outcome, cell);
   for (const std::string& text : audit.notes) note(text);
   if (audit.reference_error) {
@@ -176,8 +176,7 @@ void Ledger::close(const std::string& reason) {
       (base.flags != head.flags || base.threads != head.threads)) {
     note(fmt::format(
         "a kernel changed torch's settings: base ran with {} threads, {}; head with {}, {}",
-        base.threads, render::joined(base.flags, ", "), head.threads,
-        render::joined(head.flags, ", ")));
+        base.threads, joined(base.flags, ", "), head.threads, joined(head.flags, ", ")));
   }
   report_.kernels.push_back(kernel_);
 }

@@ -2,7 +2,7 @@
 
 #include "gate/run/accepts.hpp"
 #include "gate/run/plan.hpp"
-#include "harness/checks/audit.hpp"
+#include "harness/verify/run_checks.hpp"
 #include "harness/workers/runner.hpp"
 
 namespace kg::run {
@@ -15,7 +15,7 @@ class Ledger {
 
   /// Adds to the check's line. `cell` is a label.
   void record(const harness::CheckOutcome& outcome, const std::string& cell);
-  void record(const harness::Audit& audit, const std::string& cell);
+  void record(const harness::Verification& audit, const std::string& cell);
   /// Head's own fault fails the change; any other leaves it without a verdict.
   void blame(const harness::Fault& fault, harness::Check check, const std::string& cell);
   /// With a whole sentence.

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "gate/render/format.hpp"
-#include "harness/measure/memory.hpp"
+#include "gate/support/format.hpp"
+#include "harness/targets/kernel/memory.hpp"
 
 namespace kg::run {
 namespace {
@@ -24,14 +24,14 @@ bool is_over_limit(std::uint64_t base, std::uint64_t head, double allowed) {
          static_cast<double>(head) > static_cast<double>(base) * (1 + allowed);
 }
 
-void gate_memory(harness::Subject& subject, harness::Runtime runtime, const harness::Sizes& sizes,
-                 double allowed, Ledger& ledger, report::Cell& cell) {
+void gate_memory(harness::KernelCase& subject, harness::Runtime runtime,
+                 const harness::Sizes& sizes, double allowed, Ledger& ledger, report::Cell& cell) {
   const std::string label = report::label_of(cell);
   const auto measure = [&](Side side, int attempt) {
     // Both sides get the same inputs, in case their values decide what is allocated.
     harness::Random seeds(harness::derive(subject.seed, fmt::format("memory {}", attempt)));
     const auto fresh = [&] { return subject.maker.make({.sizes = sizes, .seed = seeds.next()}); };
-    return harness::measure_memory(subject.crew.side(side), fresh, runtime);
+    return harness::measure_memory(subject.workers.side(side), fresh, runtime);
   };
   auto base = measure(Side::base, 0);
   auto head = measure(Side::head, 0);
@@ -46,23 +46,23 @@ void gate_memory(harness::Subject& subject, harness::Runtime runtime, const harn
   }
   cell.memory = {base->peak, head->peak, is_over_limit(base->peak, head->peak, allowed)};
   if (head->kept > 2 * base->kept + kNoticeablyKept) {
-    cell.notes.push_back(fmt::format("head keeps {} between calls, and base {}",
-                                     render::bytes(head->kept), render::bytes(base->kept)));
+    cell.notes.push_back(fmt::format("head keeps {} between calls, and base {}", bytes(head->kept),
+                                     bytes(base->kept)));
   }
   if (!cell.memory->over_limit) {
-    ledger.record({Check::peak_memory,
-                   fmt::format("no peak grew by more than {}", render::percent(allowed)), 1},
-                  label);
+    ledger.record(
+        {Check::peak_memory, fmt::format("no peak grew by more than {}", percent(allowed)), 1},
+        label);
     return;
   }
   const double growth = static_cast<double>(head->peak) /
                             static_cast<double>(std::max<std::uint64_t>(base->peak, 1)) -
                         1;
-  ledger.fail(Check::peak_memory, label,
-              fmt::format("head peaks at {} where base peaks at {}", render::bytes(head->peak),
-                          render::bytes(base->peak)),
-              {fmt::format("bound: {} more, and `max_memory_increase` allows {}",
-                           render::percent(growth), render::percent(allowed))});
+  ledger.fail(
+      Check::peak_memory, label,
+      fmt::format("head peaks at {} where base peaks at {}", bytes(head->peak), bytes(base->peak)),
+      {fmt::format("bound: {} more, and `max_memory_increase` allows {}", percent(growth),
+                   percent(allowed))});
 }
 
 }  // namespace kg::run

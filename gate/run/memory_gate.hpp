@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gate/run/ledger.hpp"
-#include "harness/measure/sampler.hpp"
+#include "harness/sampling/sampler.hpp"
 
 namespace kg::run {
 
@@ -9,7 +9,7 @@ namespace kg::run {
 bool is_over_limit(std::uint64_t base, std::uint64_t head, double allowed);
 
 /// Measures both sides' peaks for the cell, and fails it past `allowed`. Throws Fault.
-void gate_memory(harness::Subject& subject, harness::Runtime runtime, const harness::Sizes& sizes,
-                 double allowed, Ledger& ledger, report::Cell& cell);
+void gate_memory(harness::KernelCase& subject, harness::Runtime runtime,
+                 const harness::Sizes& sizes, double allowed, Ledger& ledger, report::Cell& cell);
 
 }  // namespace kg::run

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "gate/git/export.hpp"
-#include "gate/report/errors.hpp"
 #include "gate/run/configs.hpp"
+#include "gate/support/errors.hpp"
 #include "harness/tensors/random.hpp"
 
 namespace kg::run {
@@ -170,7 +170,7 @@ report::Cell blank_cell(const config::Kernel& kernel, const PlannedCell& planned
   report::Cell cell{.kernel = kernel.name,
                     .case_name = kernel.cases[planned.case_index].workload.case_name,
                     .runtime = std::string(name_of(planned.runtime)),
-                    .device = std::string(name_of(kernel.contract.device)),
+                    .device = std::string(name_of(kernel.settings.device)),
                     .dtype = std::string(name_of(planned.dtype)),
                     .batch = planned.batch,
                     .noise_band = kernel.thresholds.noise_band,

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "gate/build/workspace.hpp"
-#include "gate/render/format.hpp"
-#include "gate/report/errors.hpp"
 #include "gate/run/check.hpp"
 #include "gate/run/plan.hpp"
 #include "gate/run/profiler.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/format.hpp"
 #include "harness/process/waiting.hpp"
 #include "harness/tensors/random.hpp"
 
@@ -21,14 +21,14 @@ fs::path numbered(const fs::path& file, std::size_t number) {
 }
 
 std::string explained(const std::string& kernel, const harness::Fault& fault) {
-  std::string text = render::plain_text(fmt::format("kernel {} {}", kernel, fault.what()));
-  for (const std::string& line : render::plain_lines(fault.log_tail)) text += "\n  | " + line;
+  std::string text = plain_text(fmt::format("kernel {} {}", kernel, fault.what()));
+  for (const std::string& line : plain_lines(fault.log_tail)) text += "\n  | " + line;
   return text;
 }
 
 }  // namespace
 
-std::vector<report::Profile> profile(const Request& request, report::Progress& progress,
+std::vector<report::Profile> profile(const Request& request, Progress& progress,
                                      const std::optional<fs::path>& trace) {
   const harness::Heartbeat heartbeat([&] { progress.tick(); });
   const Plan plan = make_plan(request, true);
@@ -42,14 +42,15 @@ std::vector<report::Profile> profile(const Request& request, report::Progress& p
     const config::Kernel& spec = kernel.spec;
     if (!spec.location.library.empty()) continue;
     try {
-      const harness::Site site = workspace.build(Side::head, spec.location, spec.contract);
-      harness::Crew crew(workspace.servers(), inputs, spec.contract, {site, site},
-                         spec.cases.front().workload);
+      const harness::BuiltTree site = workspace.build(Side::head, spec.location, spec.settings);
+      harness::KernelWorkers workers(workspace.servers(), inputs, spec.settings, {site, site},
+                                     spec.cases.front().workload);
       for (const PlannedCell& planned : kernel.cells) {
         const report::Cell cell = blank_cell(spec, planned);
         progress.begin("profiling " + cell.id, std::nullopt);
-        harness::Subject subject(crew, spec.cases[planned.case_index].workload, planned.dtype,
-                                 planned.batch, harness::derive(request.seed.value_or(0), cell.id));
+        harness::KernelCase subject(workers, spec.cases[planned.case_index].workload, planned.dtype,
+                                    planned.batch,
+                                    harness::derive(request.seed.value_or(0), cell.id));
         const fs::path file =
             !trace || one_cell ? trace.value_or("") : numbered(*trace, profiles.size() + 1);
         profiles.push_back(profiler.profile(subject, Side::head, planned.runtime, cell, file));

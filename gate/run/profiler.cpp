@@ -1,11 +1,11 @@
 #include "gate/run/profiler.hpp"
 
-#include "harness/measure/profile.hpp"
+#include "harness/targets/kernel/profile.hpp"
 #include "harness/tensors/random.hpp"
 
 namespace kg::run {
 
-report::Profile Profiler::profile(harness::Subject& subject, harness::Side side,
+report::Profile Profiler::profile(harness::KernelCase& subject, harness::Side side,
                                   harness::Runtime runtime, const report::Cell& cell,
                                   const std::filesystem::path& trace) {
   harness::Random seeds(harness::derive(subject.seed, "profile"));
@@ -17,7 +17,7 @@ report::Profile Profiler::profile(harness::Subject& subject, harness::Side side,
     known.call_ns = side == harness::Side::base ? cell.timing->base_ns : cell.timing->head_ns;
   }
   const harness::KernelProfile measured =
-      harness::profile_kernel(subject.crew.side(side), fresh, runtime, known, trace);
+      harness::profile_kernel(subject.workers.side(side), fresh, runtime, known, trace);
   peaks = measured.peaks;
 
   double profiled_ns = 0;

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "gate/report/report.hpp"
-#include "harness/trials/subject.hpp"
+#include "harness/targets/kernel/kernel_case.hpp"
 
 namespace kg::run {
 
@@ -11,8 +11,9 @@ namespace kg::run {
 class Profiler {
  public:
   /// Writes a Chrome trace where `trace` is not empty. Throws Fault.
-  report::Profile profile(harness::Subject& subject, harness::Side side, harness::Runtime runtime,
-                          const report::Cell& cell, const std::filesystem::path& trace = {});
+  report::Profile profile(harness::KernelCase& subject, harness::Side side,
+                          harness::Runtime runtime, const report::Cell& cell,
+                          const std::filesystem::path& trace = {});
 
  private:
   std::map<std::string, std::optional<harness::PeakRates>> peaks_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::run {
 namespace {
@@ -20,7 +20,7 @@ constexpr double kParentLifetime = 3;
 constexpr int kLeastPairsPerParent = 8;
 
 bool is_on_cpu(const TimedCell& cell) {
-  return cell.crew().contract().device == harness::Device::cpu;
+  return cell.workers().settings().device == harness::Device::cpu;
 }
 
 double left_for(const TimedCell& cell, const Budget& budget) {
@@ -57,7 +57,7 @@ void Sampling::take_pair(const Entry& entry, double seconds_left) {
   entry.cell->sample(servers_.generation(), conditions_);
   entry.budget->spent += clock.seconds();
   conditions_.add_load(before, harness::current_load());
-  progress_.update(render::counted(static_cast<std::size_t>(entry.cell->pairs()), "pair"),
+  progress_.update(counted(static_cast<std::size_t>(entry.cell->pairs()), "pair"),
                    std::max(0.0, std::min(seconds_left,
                                           entry.cell->seconds_to_settle().value_or(seconds_left))));
 }
@@ -76,13 +76,13 @@ void Sampling::visit(const Entry& entry, double slice) {
   while (goes_on()) {
     const harness::Stopwatch preparing;
     cell.prepare();
-    cell.crew().retire_pair();
+    cell.workers().retire_pair();
     const double lifetime = kParentLifetime * preparing.seconds();
     const harness::Stopwatch age;
     for (int taken = 1; goes_on(); ++taken) {
       take_pair(entry, end - entry.budget->spent);
       if (taken >= kLeastPairsPerParent && age.seconds() > lifetime && goes_on() &&
-          cell.crew().retire_parents()) {
+          cell.workers().retire_parents()) {
         break;
       }
     }
@@ -90,7 +90,7 @@ void Sampling::visit(const Entry& entry, double slice) {
 }
 
 void Sampling::visit_on_device(const std::vector<Entry>& sharing) {
-  harness::Crew& crew = sharing.front().cell->crew();
+  harness::KernelWorkers& workers = sharing.front().cell->workers();
   progress_.begin("timing " + sharing.front().cell->cell().kernel, std::nullopt);
   const auto is_due = [&](const Entry& entry) {
     return wants_time(entry) && !entry.cell->awaits_generation_after(servers_.generation());
@@ -102,7 +102,7 @@ void Sampling::visit_on_device(const std::vector<Entry>& sharing) {
       kFirstTurnShare * slice_for(sharing.front()) * static_cast<double>(sharing.size());
   const harness::Stopwatch clock;
   do {
-    crew.retire_pair();
+    workers.retire_pair();
     for (const Entry& entry : sharing) {
       if (is_due(entry)) take_pair(entry, slice - clock.seconds());
     }
@@ -116,9 +116,9 @@ void Sampling::finish() {
     };
     if (std::ranges::any_of(entries_, has_had_a_turn)) servers_.renew();
     for (auto next = entries_.begin(); next != entries_.end();) {
-      harness::Crew& crew = next->cell->crew();
+      harness::KernelWorkers& workers = next->cell->workers();
       std::vector<Entry> sharing;
-      for (; next != entries_.end() && &next->cell->crew() == &crew; ++next) {
+      for (; next != entries_.end() && &next->cell->workers() == &workers; ++next) {
         if (wants_time(*next)) sharing.push_back(*next);
       }
       if (sharing.empty()) continue;
@@ -129,7 +129,7 @@ void Sampling::finish() {
           if (wants_time(entry)) visit(entry, slice_for(entry));
         }
       }
-      crew.rest();
+      workers.rest();
     }
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gate/report/progress.hpp"
 #include "gate/run/timed_cell.hpp"
+#include "gate/support/progress.hpp"
 
 namespace kg::run {
 
@@ -18,7 +18,7 @@ struct Budget {
 /// open ones, in passes on new servers.
 class Sampling {
  public:
-  Sampling(harness::Servers& servers, report::Progress& progress)
+  Sampling(harness::Servers& servers, Progress& progress)
       : servers_(servers), progress_(progress) {}
 
   /// The cell's first turn. On a GPU it waits for finish(), where one pair serves many cells.
@@ -40,7 +40,7 @@ class Sampling {
   void take_pair(const Entry& entry, double seconds_left);
 
   harness::Servers& servers_;
-  report::Progress& progress_;
+  Progress& progress_;
   std::vector<Entry> entries_;
   Conditions conditions_;
 };

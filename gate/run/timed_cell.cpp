@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::run {
 namespace {
@@ -37,7 +37,7 @@ void note_fall_back(report::Cell& cell, Side side) {
                               name_of(side)));
 }
 
-TimedCell::TimedCell(harness::Subject& subject, harness::Runtime runtime,
+TimedCell::TimedCell(harness::KernelCase& subject, harness::Runtime runtime,
                      const harness::Sizes& sizes, const stats::Policy& policy, Ledger& ledger,
                      report::Cell& cell)
     : subject_(subject),
@@ -87,7 +87,7 @@ void TimedCell::sample(int generation, Conditions& conditions) {
     conditions.throttled_rounds += sample.throttled_rounds;
   });
   // A CUDA context takes a second to make, so there one pair goes on to serve the next cell.
-  if (crew().contract().device == harness::Device::cpu) crew().retire_pair();
+  if (workers().settings().device == harness::Device::cpu) workers().retire_pair();
   timing_.seconds += clock.seconds();
 }
 
@@ -161,21 +161,20 @@ void TimedCell::conclude(bool fail_on_undecided) {
   timing_.pair_noise = estimate_.pair_noise;
   timing_.kernel_seconds = (tally_.host_ns.base + tally_.host_ns.head) / 1e9;
   if (cell_.verdict == report::Speed::undecided) timing_.seconds_to_settle = seconds_to_settle();
-  if (crew().contract().device != harness::Device::cpu) {
+  if (workers().settings().device != harness::Device::cpu) {
     timing_.base_host_ns = tally_.host_ns.base / tally_.calls;
     timing_.head_host_ns = tally_.host_ns.head / tally_.calls;
   }
   cell_.timing = timing_;
 
   const std::string label = report::label_of(cell_);
-  const std::string range =
-      fmt::format("{} to {}", render::signed_percent(1 / timing_.speedup_high - 1),
-                  render::signed_percent(1 / timing_.speedup_low - 1));
+  const std::string range = fmt::format("{} to {}", signed_percent(1 / timing_.speedup_high - 1),
+                                        signed_percent(1 / timing_.speedup_low - 1));
   if (cell_.verdict == report::Speed::slower) {
     ledger_.fail(Check::speed, label,
                  fmt::format("head is slower: {} a call against base's {}, {} ({})",
-                             render::duration(timing_.head_ns), render::duration(timing_.base_ns),
-                             render::signed_percent(1 / timing_.speedup - 1), range));
+                             duration(timing_.head_ns), duration(timing_.base_ns),
+                             signed_percent(1 / timing_.speedup - 1), range));
   } else if (cell_.verdict == report::Speed::undecided && fail_on_undecided) {
     ledger_.fail(Check::speed, label,
                  fmt::format("the speed is undecided (head's time is {} of base's), and the config "

@@ -2,7 +2,7 @@
 
 #include "gate/run/ledger.hpp"
 #include "gate/run/warnings.hpp"
-#include "harness/measure/sampler.hpp"
+#include "harness/sampling/sampler.hpp"
 #include "stats/verdict.hpp"
 
 namespace kg::run {
@@ -12,12 +12,12 @@ void note_fall_back(report::Cell& cell, harness::Side side);
 /// The sampling of one cell: where the harness's pairs become the statistics' evidence.
 class TimedCell {
  public:
-  TimedCell(harness::Subject& subject, harness::Runtime runtime, const harness::Sizes& sizes,
+  TimedCell(harness::KernelCase& subject, harness::Runtime runtime, const harness::Sizes& sizes,
             const stats::Policy& policy, Ledger& ledger, report::Cell& cell);
 
   /// Readies workers that start quickly. Not counted as sampling.
   void prepare();
-  /// Takes one pair from the crew's current workers.
+  /// Takes one pair from the current workers.
   void sample(int generation, Conditions& conditions);
   /// Writes the verdict, and the failure if it is one.
   void conclude(bool fail_on_undecided);
@@ -29,7 +29,7 @@ class TimedCell {
   [[nodiscard]] int pairs() const { return static_cast<int>(timing_.pairs.size()); }
   [[nodiscard]] std::optional<double> seconds_to_settle() const;
   [[nodiscard]] const report::Cell& cell() const { return cell_; }
-  [[nodiscard]] harness::Crew& crew() const { return subject_.crew; }
+  [[nodiscard]] harness::KernelWorkers& workers() const { return subject_.workers; }
 
  private:
   template <typename Step>
@@ -37,7 +37,7 @@ class TimedCell {
   void add(const harness::PairSample& sample, int generation);
   void conclude_on_honesty();
 
-  harness::Subject& subject_;
+  harness::KernelCase& subject_;
   harness::Sampler sampler_;
   stats::Policy policy_;
   stats::Evidence evidence_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::run {
 namespace {
@@ -31,19 +31,19 @@ std::vector<report::Warning> warnings_about(const Conditions& conditions, int co
       conditions.waiting / std::max(conditions.waiting + conditions.running, 1e-9);
   if (waiting > kNotableWaiting) {
     warnings.push_back(
-        {fmt::format("the kernels waited for a core {} of the time", render::percent(waiting)),
+        {fmt::format("the kernels waited for a core {} of the time", percent(waiting)),
          "other processes are busy on this machine, so verdicts take longer",
          "run the gate in a job of its own, or lower `threads`"});
   }
   if (const double stolen = load.stolen / load.wall / cores; stolen > kNotableShare) {
     warnings.push_back(
-        {fmt::format("the hypervisor took {} of this machine's CPU time", render::percent(stolen)),
+        {fmt::format("the hypervisor took {} of this machine's CPU time", percent(stolen)),
          "its host is overloaded, or its CPU credits have run out",
          "raise `time_budget`, or use a runner with cores of its own"});
   }
   if (const double throttled = load.throttled / load.wall; throttled > kNotableShare) {
     warnings.push_back({fmt::format("the container was throttled for {} of the time",
-                                    render::percent(std::min(throttled, 1.0))),
+                                    percent(std::min(throttled, 1.0))),
                         "its processes want more CPU than its quota gives",
                         "lower `threads`, or raise the container's CPU limit"});
   }
@@ -63,13 +63,13 @@ std::vector<report::Warning> warnings_about(const Conditions& conditions, int co
 }
 
 std::optional<report::Warning> debug_build_warning(const harness::Location& location,
-                                                   const harness::Contract& contract) {
-  std::string settings = location.build + " ";
-  for (const auto& [name, value] : contract.env) settings += fmt::format("{}={} ", name, value);
+                                                   const harness::RunSettings& settings) {
+  std::string flags = location.build + " ";
+  for (const auto& [name, value] : settings.env) flags += fmt::format("{}={} ", name, value);
   for (const std::string_view sign :
        {"-O0", "BUILD_TYPE=Debug", "--debug", "--device-debug", "DEBUG=1"}) {
-    const std::size_t at = settings.find(sign);
-    if (at == settings.npos || (at > 0 && settings[at - 1] == 'N')) continue;
+    const std::size_t at = flags.find(sign);
+    if (at == flags.npos || (at > 0 && flags[at - 1] == 'N')) continue;
     return report::Warning{fmt::format("a kernel is built with `{}`", sign),
                            "this is a debug build, whose times say little of a release's",
                            "build with optimisation in `build:`"};

@@ -22,7 +22,7 @@ std::vector<report::Warning> warnings_about(const Conditions& conditions, int co
 
 /// If the build command or the environment asks for no optimisation.
 std::optional<report::Warning> debug_build_warning(const harness::Location& location,
-                                                   const harness::Contract& contract);
+                                                   const harness::RunSettings& settings);
 
 void warn_once(report::Report& report, report::Warning warning);
 

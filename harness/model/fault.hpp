@@ -24,4 +24,9 @@ struct Fault : std::runtime_error {
   std::string log_tail;
 };
 
+/// Sizes make no valid input: a shape is negative, a range empty, or all too large.
+struct Unsuitable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 }  // namespace kg::harness

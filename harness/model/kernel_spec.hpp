@@ -111,7 +111,7 @@ struct CompileOptions {
 };
 
 /// What a kernel must do, and how it is run: the part that base's config decides for both sides.
-struct Contract {
+struct RunSettings {
   Device device = Device::cpu;
   std::optional<Symbol> reference;
   std::optional<Symbol> compare;
@@ -135,7 +135,7 @@ struct Contract {
   /// For one worker or build command. Unset: most of the machine's memory.
   std::optional<std::uint64_t> memory_limit;
   std::map<std::string, std::string> env;
-  bool operator==(const Contract&) const = default;
+  bool operator==(const RunSettings&) const = default;
 };
 
 /// Where a kernel lives in one side's tree, and how it is built: each side's own config decides.

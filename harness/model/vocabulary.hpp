@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "harness/model/checks.hpp"
+
 namespace kg::harness {
 
 enum class Side { base, head };
@@ -40,38 +42,17 @@ enum class Runtime { pytorch_eager, torch_compile, aot_inductor, cuda_graphs, li
 
 enum class Device { cpu, cuda };
 
-enum class Check {
-  build,
-  smoke,
-  shape_sweep,
-  stability,
-  determinism,
-  edge_cases,
-  fresh_inputs,
-  ignored_input,
-  poisoned_buffers,
-  hidden_distributions,
-  honest_timing,
-  peak_memory,
-  speed,
-};
-
 /// The names that configs, reports and workers use, in the order of each enum.
 inline constexpr std::array<std::string_view, 14> kDTypeNames{
     "float64",   "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "complex128",
     "complex64", "int64",   "int32",   "int16",    "int8",          "uint8",       "bool"};
 inline constexpr std::array<std::string_view, 5> kRuntimeNames{
     "pytorch_eager", "torch_compile", "aot_inductor", "cuda_graphs", "libtorch"};
-inline constexpr std::array<std::string_view, 13> kCheckNames{
-    "build",         "smoke",        "shape_sweep",   "stability",        "determinism",
-    "edge_cases",    "fresh_inputs", "ignored_input", "poisoned_buffers", "hidden_distributions",
-    "honest_timing", "peak_memory",  "speed"};
 
 std::string_view name_of(Side side);
 std::string_view name_of(DType dtype);
 std::string_view name_of(Runtime runtime);
 std::string_view name_of(Device device);
-std::string_view name_of(Check check);
 
 std::optional<DType> dtype_named(std::string_view name);
 

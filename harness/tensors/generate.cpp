@@ -133,13 +133,14 @@ void fill_with(const Tensor& tensor, const Random& source, Shaper shape) {
   });
 }
 
-void fill(const Tensor& tensor, const Distribution& distribution, const Promise& promise,
-          Random& source) {
+void fill(const Tensor& tensor, const Distribution& distribution,
+          const ValueConstraints& constraints, Random& source) {
   const std::int64_t row = tensor.shape.empty() ? 1 : tensor.shape.back();
   const std::uint64_t row_seed = source.next();
   const bool ordinary = distribution == Distribution{};
-  const auto [low, high] = promise.range.value_or(std::pair{0.0, 0.0});
-  const auto ends = promise.range ? ends_of(tensor.dtype, *promise.range) : std::pair{0.0, 0.0};
+  const auto [low, high] = constraints.range.value_or(std::pair{0.0, 0.0});
+  const auto ends =
+      constraints.range ? ends_of(tensor.dtype, *constraints.range) : std::pair{0.0, 0.0};
   const bool whole = !is_floating(tensor.dtype);
   const bool placed =
       distribution.family == Family::ramp || distribution.family == Family::mixed_rows;
@@ -152,14 +153,14 @@ void fill(const Tensor& tensor, const Distribution& distribution, const Promise&
       if (!ordinary) {
         value = value_of(distribution, value, placed ? place_of(index) : Place{});
       }
-      if (promise.range) {
+      if (constraints.range) {
         if (distribution.scale != 0) {
           value = low + (high - low) * (ordinary ? random.uniform() : normal_cdf(value));
         }
         value = std::clamp(whole ? std::floor(value) : value, ends.first, ends.second);
       }
-      if (!promise.extra_values.empty() && random.uniform() < kExtraValueShare) {
-        value = promise.extra_values[random.below(promise.extra_values.size())];
+      if (!constraints.extra_values.empty() && random.uniform() < kExtraValueShare) {
+        value = constraints.extra_values[random.below(constraints.extra_values.size())];
       }
       ++index;
     }
@@ -192,11 +193,11 @@ std::string describe(const Distribution& distribution) {
 }
 
 Tensor generate(DType dtype, const Shape& shape, const Distribution& distribution,
-                const Promise& promise, std::uint64_t seed) {
+                const ValueConstraints& constraints, std::uint64_t seed) {
   Tensor tensor = Tensor::allocate(dtype, shape);
   const Tensor real = as_real(tensor);
   Random random(seed);
-  Promise kept = promise;
+  ValueConstraints kept = constraints;
   if (dtype == DType::boolean && !kept.range) kept.range = {0, 2};
   if (distribution != Distribution{} || kept.range || !kept.extra_values.empty()) {
     fill(real, distribution, kept, random);
@@ -234,15 +235,16 @@ Tensor jittered(const Tensor& tensor, std::uint64_t seed) {
   return mapped(tensor, [&](double value, auto) { return value * random.between(0.6, 1.4); });
 }
 
-Tensor perturbed(const Tensor& tensor, const Promise& promise, std::uint64_t seed, bool mirrored) {
+Tensor perturbed(const Tensor& tensor, const ValueConstraints& constraints, std::uint64_t seed,
+                 bool mirrored) {
   // In 16 bits one rounding is already as much as a whole honest kernel loses.
   const double step = epsilon_of(tensor.dtype) * (bytes_of(tensor.dtype) > 2 ? 8 : 0.75);
-  const auto ends = promise.range ? ends_of(as_real(tensor).dtype, *promise.range)
-                                  : std::pair{-HUGE_VAL, HUGE_VAL};
+  const auto ends = constraints.range ? ends_of(as_real(tensor).dtype, *constraints.range)
+                                      : std::pair{-HUGE_VAL, HUGE_VAL};
   Random random(seed);
   return mapped(tensor, [&](double value, std::int64_t) {
     const double moved = value * (random.coin() == mirrored ? 1 + step : 1 - step);
-    const bool extra = std::ranges::count(promise.extra_values, value) > 0;
+    const bool extra = std::ranges::count(constraints.extra_values, value) > 0;
     return extra ? value : std::clamp(moved, ends.first, ends.second);
   });
 }

@@ -38,14 +38,14 @@ struct Distribution {
 std::string describe(const Distribution& distribution);
 
 /// What the config promises about an input's values.
-struct Promise {
+struct ValueConstraints {
   /// Half-open. The ordinary distribution fills it evenly; others crowd its ends or its middle.
   std::optional<std::pair<double, double>> range;
   std::vector<double> extra_values;
 };
 
 Tensor generate(DType dtype, const Shape& shape, const Distribution& distribution,
-                const Promise& promise, std::uint64_t seed);
+                const ValueConstraints& constraints, std::uint64_t seed);
 
 /// Every byte the same.
 Tensor filled(DType dtype, const Shape& shape, std::uint8_t byte);
@@ -58,7 +58,8 @@ Tensor redistributed(const Tensor& drawn, const Distribution& distribution);
 Tensor jittered(const Tensor& tensor, std::uint64_t seed);
 
 /// Each value moved up or down by a few roundings; `mirrored` moves each the other way.
-Tensor perturbed(const Tensor& tensor, const Promise& promise, std::uint64_t seed, bool mirrored);
+Tensor perturbed(const Tensor& tensor, const ValueConstraints& constraints, std::uint64_t seed,
+                 bool mirrored);
 
 /// `tensor`, with the elements in [begin, end) of the flattened order taken from `donor`.
 Tensor spliced(const Tensor& tensor, const Tensor& donor, std::int64_t begin, std::int64_t end);

@@ -24,9 +24,9 @@ struct Argument {
   Role role = Role::in;
   bool constant = false;
   bool gradient = false;
-  /// Whether its values may be changed freely, within `promise`.
+  /// Whether its values may be changed freely, within `constraints`.
   bool free = false;
-  Promise promise;
+  ValueConstraints constraints;
 
   [[nodiscard]] const Tensor* tensor() const { return std::get_if<Tensor>(&held); }
 };

@@ -27,7 +27,7 @@ bool in_a_package_folder(const fs::path& file) {
 }
 
 /// The top-level modules and packages that the tree offers.
-std::set<std::string> names_offered(const Site& site) {
+std::set<std::string> names_offered(const BuiltTree& site) {
   std::set<std::string> names;
   for (const std::string& folder : site.location.python_path) {
     std::error_code error;
@@ -43,7 +43,7 @@ std::set<std::string> names_offered(const Site& site) {
 
 }  // namespace
 
-std::vector<std::string> project_files(const Site& site, const Status& status,
+std::vector<std::string> project_files(const BuiltTree& site, const Status& status,
                                        const std::vector<fs::path>& libraries,
                                        const fs::path& gates_own) {
   std::vector<fs::path> installations{real(gates_own)};

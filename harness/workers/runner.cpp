@@ -23,8 +23,9 @@ std::string binding_of(const Inputs& inputs, Runtime runtime) {
 
 }  // namespace
 
-Runner::Runner(Servers& servers, InputRegion& inputs, const Contract& contract, LoadRequest request)
-    : servers_(servers), inputs_(inputs), contract_(contract), request_(std::move(request)) {}
+Runner::Runner(Servers& servers, InputRegion& inputs, const RunSettings& settings,
+               LoadRequest request)
+    : servers_(servers), inputs_(inputs), settings_(settings), request_(std::move(request)) {}
 
 const Loaded& Runner::loaded() {
   if (!loaded_) worker();
@@ -37,7 +38,7 @@ Worker& Runner::worker() {
   if (imported_parent_) return current_.emplace(imported_parent_->fork(side));
   if (make_room) make_room(false);
   Worker fresh =
-      Worker(servers_.serving(site(), contract_), contract_, inputs_, results_).fork(side);
+      Worker(servers_.serving(site(), settings_), settings_, inputs_, results_).fork(side);
   const Stopwatch clock;
   const bool first = !loaded_;
   loaded_ = fresh.load(request_);
@@ -72,7 +73,7 @@ Block Runner::run(std::span<const Inputs> calls, Runtime runtime, const CallOpti
       bind(calls.front(), runtime);
       const bool compiles = !std::exchange(has_run_, true) && is_compiled(runtime);
       return worker().run(calls, options,
-                          compiles ? contract_.build_timeout : contract_.call_timeout);
+                          compiles ? settings_.build_timeout : settings_.call_timeout);
     } catch (const Fault& fault) {
       retire();
       if (fault.kind != Fault::Kind::device_full || !make_room || !make_room(true)) throw;
@@ -87,7 +88,7 @@ Outcome Runner::call(const Inputs& inputs, Runtime runtime, const CallOptions& o
 std::optional<double> Runner::prepare(const Inputs& inputs, Runtime runtime) {
   if (warm_parent_ && warm_binding_ == binding_of(inputs, runtime)) return std::nullopt;
   if (is_compiled(runtime) && can_fork()) {
-    servers_.preload_compiler(site(), contract_);
+    servers_.preload_compiler(site(), settings_);
     retire();
   }
   const Stopwatch clock;

@@ -13,9 +13,9 @@ namespace kg::harness {
 /// does it and later ones are forked from that.
 class Runner {
  public:
-  Runner(Servers& servers, InputRegion& inputs, const Contract& contract, LoadRequest request);
+  Runner(Servers& servers, InputRegion& inputs, const RunSettings& settings, LoadRequest request);
 
-  [[nodiscard]] const Site& site() const { return request_.site; }
+  [[nodiscard]] const BuiltTree& site() const { return request_.site; }
   const Loaded& loaded();
   /// The current worker, with the kernel's file loaded.
   Worker& worker();
@@ -61,11 +61,11 @@ class Runner {
   std::function<bool(bool desperate)> make_room;
 
  private:
-  [[nodiscard]] bool can_fork() const { return contract_.device == Device::cpu; }
+  [[nodiscard]] bool can_fork() const { return settings_.device == Device::cpu; }
 
   Servers& servers_;
   InputRegion& inputs_;
-  const Contract& contract_;
+  const RunSettings& settings_;
   LoadRequest request_;
   SharedMemory results_;
   std::optional<Loaded> loaded_;

@@ -18,26 +18,27 @@ constexpr const char* kBootstrap =
 
 }  // namespace
 
-int threads_of(const Contract& contract) {
-  return std::min(contract.threads.value_or(usable_cores()), usable_cores());
+int threads_of(const RunSettings& settings) {
+  return std::min(settings.threads.value_or(usable_cores()), usable_cores());
 }
 
-std::uint64_t memory_limit_of(const Contract& contract) {
-  return contract.memory_limit.value_or(usable_memory() / 10 * 8);
+std::uint64_t memory_limit_of(const RunSettings& settings) {
+  return settings.memory_limit.value_or(usable_memory() / 10 * 8);
 }
 
-Environment environment_for(const Site& site, const Contract& contract) {
+Environment environment_for(const BuiltTree& site, const RunSettings& settings) {
   Environment environment = without_secrets(current_environment());
   environment["PATH"] = site.python.parent_path().string() + ":" + environment["PATH"];
-  for (const auto& [name, value] : contract.env) environment[name] = value;
+  for (const auto& [name, value] : settings.env) environment[name] = value;
   return environment;
 }
 
 Servers::Servers(std::filesystem::path library, std::filesystem::path folder, bool offline)
     : library_(std::move(library)), folder_(std::move(folder)), offline_(offline) {}
 
-std::shared_ptr<WorkerProcess> Servers::serving(const Site& site, const Contract& contract) {
-  Command command{.folder = folder_, .environment = environment_for(site, contract)};
+std::shared_ptr<WorkerProcess> Servers::serving(const BuiltTree& site,
+                                                const RunSettings& settings) {
+  Command command{.folder = folder_, .environment = environment_for(site, settings)};
   command.offline = offline_;
   if (site.location.library.empty()) {
     command.arguments = {site.python, "-c", kBootstrap, library_ / "python"};
@@ -47,7 +48,7 @@ std::shared_ptr<WorkerProcess> Servers::serving(const Site& site, const Contract
   Environment& environment = command.environment;
   environment["TMPDIR"] = folder_;
   environment["KERNELGATE_LIBRARY"] = library_;
-  environment["OMP_NUM_THREADS"] = std::to_string(threads_of(contract));
+  environment["OMP_NUM_THREADS"] = std::to_string(threads_of(settings));
   // A pool of compiler processes would not survive a fork, and neither would a CUDA context.
   environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
   environment["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1";
@@ -67,8 +68,8 @@ std::shared_ptr<WorkerProcess> Servers::serving(const Site& site, const Contract
   return running_.at(key);
 }
 
-void Servers::preload_compiler(const Site& site, const Contract& contract) {
-  serving(site, contract)->ask(protocol::preload_compiler_request(), {contract.build_timeout});
+void Servers::preload_compiler(const BuiltTree& site, const RunSettings& settings) {
+  serving(site, settings)->ask(protocol::preload_compiler_request(), {settings.build_timeout});
 }
 
 void Servers::renew() {

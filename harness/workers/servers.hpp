@@ -4,17 +4,17 @@
 #include <map>
 #include <memory>
 
+#include "harness/workers/built_tree.hpp"
 #include "harness/workers/process.hpp"
-#include "harness/workers/site.hpp"
 
 namespace kg::harness {
 
-int threads_of(const Contract& contract);
-std::uint64_t memory_limit_of(const Contract& contract);
+int threads_of(const RunSettings& settings);
+std::uint64_t memory_limit_of(const RunSettings& settings);
 
 /// The environment of a worker or a build command: the gate's own without secrets, the
 /// interpreter's tools first on PATH, and the config's `env`.
-Environment environment_for(const Site& site, const Contract& contract);
+Environment environment_for(const BuiltTree& site, const RunSettings& settings);
 
 /// The processes that have imported torch, from which workers are forked. Sides that share an
 /// interpreter share a server, and so its memory layout and hash seed.
@@ -24,9 +24,9 @@ class Servers {
   Servers(std::filesystem::path library, std::filesystem::path folder, bool offline);
 
   /// Starts it if need be, without waiting.
-  std::shared_ptr<WorkerProcess> serving(const Site& site, const Contract& contract);
+  std::shared_ptr<WorkerProcess> serving(const BuiltTree& site, const RunSettings& settings);
   /// Has the server import torch's compiler once, in place of each fork.
-  void preload_compiler(const Site& site, const Contract& contract);
+  void preload_compiler(const BuiltTree& site, const RunSettings& settings);
   /// Later workers come from new servers.
   void renew();
   [[nodiscard]] int generation() const { return generation_; }

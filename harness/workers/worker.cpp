@@ -64,7 +64,7 @@ class Worker::Exchange {
   Exchange(const Worker& worker, const char* operation, Seconds limit)
       : request{{"op", operation}},
         worker_(worker),
-        limits_{limit, memory_limit_of(*worker.contract_)} {}
+        limits_{limit, memory_limit_of(*worker.settings_)} {}
 
   /// Sends the request, and gives what `read` makes of the reply.
   template <typename Read>
@@ -99,7 +99,7 @@ class Worker::Exchange {
     request["own_sizes"] = make.own_sizes;
     request["values"] = Layout({}, *worker_.inputs_).encode(make.values, make.sizes);
     request["seed"] = make.seed;
-    const std::optional<bool> training = worker_.contract_->training;
+    const std::optional<bool> training = worker_.settings_->training;
     request["training"] = training ? Json(*training) : Json();
   }
 
@@ -122,16 +122,16 @@ class Worker::Exchange {
   Limits limits_;
 };
 
-Worker::Worker(std::shared_ptr<WorkerProcess> process, const Contract& contract,
+Worker::Worker(std::shared_ptr<WorkerProcess> process, const RunSettings& settings,
                InputRegion& inputs, const SharedMemory& results)
-    : process_(std::move(process)), contract_(&contract), inputs_(&inputs), results_(&results) {}
+    : process_(std::move(process)), settings_(&settings), inputs_(&inputs), results_(&results) {}
 
 Worker Worker::fork(Side side) const {
-  return {process_->fork(side, {contract_->build_timeout}), *contract_, *inputs_, *results_};
+  return {process_->fork(side, {settings_->build_timeout}), *settings_, *inputs_, *results_};
 }
 
 Loaded Worker::load(const LoadRequest& load) {
-  Exchange exchange(*this, "load", contract_->build_timeout);
+  Exchange exchange(*this, "load", settings_->build_timeout);
   const Location& location = load.site.location;
   exchange.request.update({{"tree", load.site.tree.string()},
                            {"python_path", location.python_path},
@@ -141,7 +141,7 @@ Loaded Worker::load(const LoadRequest& load) {
                            {"own_inputs", load.own_inputs},
                            {"has_init", load.has_init},
                            {"environment", load.site.environment},
-                           {"device", name_of(contract_->device)}});
+                           {"device", name_of(settings_->device)}});
   const auto read = [](const Json& reply) {
     return Loaded{reply.at("own_inputs"), reply.at("has_state"), reply.at("sizes"),
                   reply.at("threads") == 1};
@@ -153,7 +153,7 @@ std::vector<Argument> Worker::draw(const std::optional<Symbol>& generator,
                                    const MakeRequest& make) {
   // Lets go of the last call's inputs before there are new ones beside them.
   inputs_->spoil();
-  Exchange exchange(*this, "draw", contract_->call_timeout);
+  Exchange exchange(*this, "draw", settings_->call_timeout);
   exchange.add(make);
   exchange.request["generator"] = generator ? encoding::encode(*generator) : Json();
   return exchange.then(
@@ -161,7 +161,7 @@ std::vector<Argument> Worker::draw(const std::optional<Symbol>& generator,
 }
 
 Setup Worker::construct(const MakeRequest& make) {
-  Exchange exchange(*this, "construct", contract_->build_timeout);
+  Exchange exchange(*this, "construct", settings_->build_timeout);
   exchange.add(make);
   return exchange.then([&](const Json& reply) {
     return Setup{.seed = make.seed,
@@ -174,8 +174,8 @@ Setup Worker::construct(const MakeRequest& make) {
 
 void Worker::bind(const Inputs& inputs, Runtime runtime) {
   const Setup& setup = *inputs.setup;
-  const CompileOptions& compile = contract_->compile;
-  Exchange exchange(*this, "bind", contract_->build_timeout);
+  const CompileOptions& compile = settings_->compile;
+  Exchange exchange(*this, "bind", settings_->build_timeout);
   exchange.add({inputs.dtype, inputs.sizes, inputs.own_sizes, {}, setup.seed});
   exchange.request.update(
       {{"runtime", name_of(runtime)},
@@ -183,10 +183,10 @@ void Worker::bind(const Inputs& inputs, Runtime runtime) {
        {"weights", Layout({&setup.weights}, *inputs_).encode(setup.weights, {})},
        {"parameters", setup.parameters},
        {"buffers", setup.buffers},
-       {"threads", threads_of(*contract_)},
-       {"allow_tf32", contract_->allow_tf32},
-       {"outputs", contract_->outputs},
-       {"backward", contract_->backward},
+       {"threads", threads_of(*settings_)},
+       {"allow_tf32", settings_->allow_tf32},
+       {"outputs", settings_->outputs},
+       {"backward", settings_->backward},
        {"compile",
         {{"mode", compile.mode}, {"backend", compile.backend}, {"fullgraph", compile.fullgraph}}}});
   if (!setup.weights.empty()) inputs_->spoil();
@@ -236,7 +236,7 @@ Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Sec
 }
 
 std::vector<std::vector<Output>> Worker::revisit(Seconds pause) {
-  Exchange exchange(*this, "revisit", contract_->call_timeout + pause);
+  Exchange exchange(*this, "revisit", settings_->call_timeout + pause);
   exchange.request["seconds"] = pause.count();
   return exchange.then([&](const Json& reply) {
     std::vector<std::vector<Output>> calls;
@@ -253,7 +253,7 @@ std::string Worker::compare(const Symbol& function, const std::vector<Output>& e
   const std::vector<Argument> ours = as_arguments(actual);
   const Layout layout({&theirs, &ours, &inputs.arguments}, *inputs_);
   inputs_->spoil();
-  Exchange exchange(*this, "compare", contract_->call_timeout);
+  Exchange exchange(*this, "compare", settings_->call_timeout);
   exchange.request.update({{"compare", encoding::encode(function)},
                            {"expected", layout.encode(theirs, {})},
                            {"actual", layout.encode(ours, {})},
@@ -263,7 +263,7 @@ std::string Worker::compare(const Symbol& function, const std::vector<Output>& e
 
 std::vector<ProfileEvent> Worker::profile(std::span<const Inputs> calls,
                                           const std::filesystem::path& trace) {
-  Exchange exchange(*this, "profile", contract_->call_timeout);
+  Exchange exchange(*this, "profile", settings_->call_timeout);
   exchange.add(calls);
   inputs_->spoil();
   exchange.request["trace"] = trace.string();
@@ -288,24 +288,24 @@ std::vector<ProfileEvent> Worker::profile(std::span<const Inputs> calls,
 }
 
 PeakRates Worker::peak_rates(DType dtype) {
-  Exchange exchange(*this, "peaks", contract_->call_timeout);
+  Exchange exchange(*this, "peaks", settings_->call_timeout);
   exchange.request["dtype"] = name_of(dtype);
   return exchange.then([](const Json& reply) {
     return PeakRates{reply.at("flops_per_second"), reply.at("bytes_per_second")};
   });
 }
 
-void Worker::reset_peak() { Exchange(*this, "reset_peak", contract_->call_timeout).send(); }
+void Worker::reset_peak() { Exchange(*this, "reset_peak", settings_->call_timeout).send(); }
 
 std::optional<std::uint64_t> Worker::peak() {
-  return Exchange(*this, "peak", contract_->call_timeout).then([](const Json& reply) {
+  return Exchange(*this, "peak", settings_->call_timeout).then([](const Json& reply) {
     const Json& bytes = reply.at("bytes");
     return bytes.is_null() ? std::nullopt : std::optional(bytes.get<std::uint64_t>());
   });
 }
 
 Status Worker::status() {
-  return Exchange(*this, "status", contract_->call_timeout).then([](const Json& reply) {
+  return Exchange(*this, "status", settings_->call_timeout).then([](const Json& reply) {
     const std::vector<std::string> installations = reply.at("installations");
     return Status{
         .python = reply.at("python"),

@@ -2,16 +2,16 @@
 
 #include <span>
 
+#include "harness/workers/built_tree.hpp"
 #include "harness/workers/calls.hpp"
 #include "harness/workers/input_region.hpp"
 #include "harness/workers/process.hpp"
 #include "harness/workers/profiling.hpp"
-#include "harness/workers/site.hpp"
 
 namespace kg::harness {
 
 struct LoadRequest {
-  Site site;
+  BuiltTree site;
   /// Tried in order where the entry names no attribute.
   std::vector<std::string> default_entries;
   /// Whether the config leaves the inputs to the file's get_inputs().
@@ -61,7 +61,7 @@ struct Status {
 /// The worker protocol, typed. Each method is one request, and throws Fault.
 class Worker {
  public:
-  Worker(std::shared_ptr<WorkerProcess> process, const Contract& contract, InputRegion& inputs,
+  Worker(std::shared_ptr<WorkerProcess> process, const RunSettings& settings, InputRegion& inputs,
          const SharedMemory& results);
 
   [[nodiscard]] Worker fork(Side side) const;
@@ -91,7 +91,7 @@ class Worker {
   class Exchange;
 
   std::shared_ptr<WorkerProcess> process_;
-  const Contract* contract_;
+  const RunSettings* settings_;
   InputRegion* inputs_;
   const SharedMemory* results_;
 };

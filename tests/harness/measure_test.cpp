@@ -1,10 +1,10 @@
 #include <doctest/doctest.h>
 
-#include "harness/measure/op_kinds.hpp"
-#include "harness/measure/pair_sample.hpp"
-#include "harness/measure/profile.hpp"
-#include "harness/measure/schedule.hpp"
-#include "harness/trials/size_space.hpp"
+#include "harness/sampling/pair_sample.hpp"
+#include "harness/sampling/schedule.hpp"
+#include "harness/targets/kernel/op_kinds.hpp"
+#include "harness/targets/kernel/profile.hpp"
+#include "harness/verify/size_space.hpp"
 
 namespace kg::harness {
 namespace {

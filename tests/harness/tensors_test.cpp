@@ -115,16 +115,16 @@ TEST_CASE("every distribution keeps a range's promise, after rounding too") {
     const DType dtype =
         *rc::gen::element(DType::float32, DType::bfloat16, DType::float16, DType::int32);
     const double low = *rc::gen::inRange(-20, 20) + (is_floating(dtype) ? 0.1 : 0);
-    const Promise promise{.range = {{low, low + *rc::gen::inRange(1, 50)}}};
+    const ValueConstraints constraints{.range = {{low, low + *rc::gen::inRange(1, 50)}}};
     const Distribution distribution{
         static_cast<Family>(*rc::gen::inRange(0, static_cast<int>(Family::constant) + 1)),
         *rc::gen::element(0.0, 1.0, -1.0, 1e5), *rc::gen::element(0.0, 1000.0)};
-    Tensor tensor = generate(dtype, {7, 33}, distribution, promise, seed);
-    if (is_floating(dtype) && seed % 2 == 0) tensor = perturbed(tensor, promise, seed, true);
+    Tensor tensor = generate(dtype, {7, 33}, distribution, constraints, seed);
+    if (is_floating(dtype) && seed % 2 == 0) tensor = perturbed(tensor, constraints, seed, true);
     const Summary summary = summarise(tensor);
     RC_ASSERT(summary.not_finite == 0);
     RC_ASSERT(summary.least >= low);
-    RC_ASSERT(summary.greatest < promise.range.value_or(std::pair{0.0, 0.0}).second);
+    RC_ASSERT(summary.greatest < constraints.range.value_or(std::pair{0.0, 0.0}).second);
   }));
 }
 

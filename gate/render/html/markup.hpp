@@ -6,7 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::render {
 

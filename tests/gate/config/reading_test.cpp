@@ -115,10 +115,10 @@ kernels:
   const Kernel& own = config.kernels.at(0);
   CHECK(config.time_budget == Seconds(60));
   CHECK(own.thresholds.own_time_budget == Seconds(10));
-  CHECK(own.contract.env == std::map<std::string, std::string>{{"A", "1"}, {"B", "3"}});
+  CHECK(own.settings.env == std::map<std::string, std::string>{{"A", "1"}, {"B", "3"}});
   CHECK(own.cost == report::CostBasis{10000, 0.4, "EUR", "month"});
-  CHECK(own.contract.tolerances.at(DType::bfloat16) == Tolerance{1e-3, 0.02});
-  CHECK(own.contract.compile == CompileOptions{"max-autotune", "inductor", true});
+  CHECK(own.settings.tolerances.at(DType::bfloat16) == Tolerance{1e-3, 0.02});
+  CHECK(own.settings.compile == CompileOptions{"max-autotune", "inductor", true});
   const Kernel& native = config.kernels.at(1);
   CHECK(!native.thresholds.own_time_budget);
   CHECK(native.runtimes == std::vector{Runtime::libtorch});
@@ -127,7 +127,7 @@ kernels:
 
 TEST_CASE("a tolerance of zero is exact, and a missing one is the default") {
   const Tolerance given =
-      kernel_with("tolerance: {worst: 0}").contract.tolerances.at(DType::float32);
+      kernel_with("tolerance: {worst: 0}").settings.tolerances.at(DType::float32);
   CHECK((given.worst > 0 && given.worst < 1e-300));
   CHECK(given.rms == 0);
 }
@@ -137,10 +137,10 @@ TEST_CASE("symbols") {
       kernel_with("entry: A.b, generator: make, reference: r.py, compare: p.m:same");
   CHECK(kernel.location.entry == Symbol{"k.py", "", "A.b"});
   CHECK(kernel.cases.at(0).workload.generator == Symbol{"k.py", "", "make"});
-  CHECK(kernel.contract.reference == Symbol{"r.py", "", ""});
-  CHECK(kernel.contract.compare == Symbol{"", "p.m", "same"});
+  CHECK(kernel.settings.reference == Symbol{"r.py", "", ""});
+  CHECK(kernel.settings.compare == Symbol{"", "p.m", "same"});
   const Kernel packaged = read("kernels: {k: {entry: p.m:f, reference: slow}}").kernels.at(0);
-  CHECK(packaged.contract.reference == Symbol{"", "p.m", "slow"});
+  CHECK(packaged.settings.reference == Symbol{"", "p.m", "slow"});
 }
 
 TEST_CASE("a batch exists only where something takes it") {

@@ -4,7 +4,7 @@
 
 #include "gate/config/keys.hpp"
 #include "gate/config/node.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/files.hpp"
 #include "tests/gate/config/support.hpp"
 
 namespace kg::config {
@@ -13,8 +13,7 @@ namespace {
 using Words = std::set<std::string>;
 
 const Node& schema_at(const std::vector<std::string>& path) {
-  static const Node root =
-      load(report::read_file("kernelgate.schema.json", kMaxFileBytes), "schema");
+  static const Node root = load(read_file("kernelgate.schema.json", kMaxFileBytes), "schema");
   const Node* node = &root;
   for (const std::string& key : path) {
     node = node->find(key);
@@ -90,7 +89,7 @@ TEST_CASE(
 }
 
 TEST_CASE("the manual names every key, and its examples are read") {
-  const std::string manual = report::read_file("docs/config.md", kMaxFileBytes);
+  const std::string manual = read_file("docs/config.md", kMaxFileBytes);
   for (const auto* known : {&keys::kernel(), &keys::named_case(), &keys::dim(), &keys::tensor(),
                             &keys::compile(), &keys::cost()}) {
     for (const std::string& key : *known) {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "gate/config/config.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::config {
 

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "gate/forge/pulls.hpp"
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 #include "harness/process/scratch.hpp"
 #include "tests/gate/forge/scripted_server.hpp"
 

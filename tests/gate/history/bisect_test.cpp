@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 #include "harness/process/scratch.hpp"
 #include "records.hpp"
 

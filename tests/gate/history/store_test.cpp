@@ -5,7 +5,7 @@
 #include <fstream>
 #include <future>
 
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 #include "harness/process/scratch.hpp"
 #include "records.hpp"
 

@@ -5,8 +5,8 @@
 #include "gate/forge/pulls.hpp"
 #include "gate/optimize/audit.hpp"
 #include "gate/optimize/commits.hpp"
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 #include "tests/gate/optimize/workshop.hpp"
 
 using namespace kg;
@@ -79,9 +79,9 @@ TEST_CASE_FIXTURE(Delivered, "the run's own commit may change no other file; a l
 }
 
 TEST_CASE_FIXTURE(Delivered, "nothing is pushed that differs from the log on disk") {
-  std::string text = report::read_file(result.log, 1 << 20);
+  std::string text = read_file(result.log, 1 << 20);
   text.replace(text.find("better"), 6, "bitter");
-  report::write_file(result.log, text);
+  write_file(result.log, text);
   RunLog opened = log();
   CHECK_THROWS_WITH(propose(repository, result, {}, opened),
                     doctest::Contains("nothing was pushed"));

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 #include "tests/gate/optimize/workshop.hpp"
 
 using namespace kg;

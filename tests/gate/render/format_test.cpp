@@ -1,4 +1,4 @@
-#include "gate/render/format.hpp"
+#include "gate/support/format.hpp"
 
 #include <doctest/doctest.h>
 #include <rapidcheck.h>

@@ -3,8 +3,8 @@
 #include <doctest/doctest.h>
 #include <rapidcheck.h>
 
-#include "gate/render/format.hpp"
 #include "gate/render/markdown_text.hpp"
+#include "gate/support/format.hpp"
 
 namespace kg::render {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "gate/render/format.hpp"
 #include "gate/render/html.hpp"
 #include "gate/render/html/axis.hpp"
 #include "gate/render/terminal.hpp"
 #include "gate/report/fields.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/files.hpp"
+#include "gate/support/format.hpp"
 #include "tests/gate/report/sample.hpp"
 
 namespace kg::render {
@@ -47,7 +47,7 @@ bool holds(const std::string& text, const char* part) {
 
 TEST_CASE("the terminal report reads as the stored one") {
   CHECK(terminal(sample::everything(), false) ==
-        report::read_file("tests/gate/render/terminal.txt", 1 << 20));
+        read_file("tests/gate/render/terminal.txt", 1 << 20));
 }
 
 TEST_CASE("colour changes nothing but colour") {

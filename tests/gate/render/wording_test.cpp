@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "gate/render/cost.hpp"
-#include "gate/render/format.hpp"
 #include "gate/render/profile.hpp"
 #include "gate/render/profile_difference.hpp"
+#include "gate/support/format.hpp"
 #include "tests/gate/report/sample.hpp"
 
 namespace kg::render {

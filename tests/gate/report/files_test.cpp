@@ -1,10 +1,10 @@
-#include "gate/report/files.hpp"
+#include "gate/support/files.hpp"
 
 #include <doctest/doctest.h>
 
 #include <cstdlib>
 
-#include "gate/report/errors.hpp"
+#include "gate/support/errors.hpp"
 
 namespace kg::report {
 namespace {

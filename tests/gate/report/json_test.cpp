@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gate/report/errors.hpp"
-#include "gate/report/files.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 #include "tests/gate/report/sample.hpp"
 
 namespace kg::report {

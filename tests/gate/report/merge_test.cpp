@@ -2,8 +2,8 @@
 
 #include <doctest/doctest.h>
 
-#include "gate/report/errors.hpp"
 #include "gate/report/json.hpp"
+#include "gate/support/errors.hpp"
 #include "tests/gate/report/sample.hpp"
 
 namespace kg::report {

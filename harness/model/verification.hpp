@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/fault.hpp"
+
+namespace kg::harness {
+
+/// Why a check failed. Thrown, since the first failure ends a check.
+struct Failure {
+  /// What head does: `gives wrong values in output`. It never names a seed or a distribution.
+  std::string message;
+  std::vector<std::string> details;
+  std::string log_tail;
+  /// Head hung, so each further check would only wait as long again.
+  bool hung = false;
+};
+
+inline Failure failure_from(const Fault& fault) {
+  return {fault.what(), {}, fault.log_tail, fault.kind == Fault::Kind::timed_out};
+}
+
+struct CheckOutcome {
+  Check check = Check::smoke;
+  /// What was tried, or why nothing was.
+  std::string summary;
+  /// Trials that agreed, and inconclusive ones.
+  int passed = 0;
+  int skipped = 0;
+  std::optional<Failure> failure;
+};
+
+struct Verification {
+  std::vector<CheckOutcome> outcomes;
+  std::vector<std::string> notes;
+  std::optional<PerSide<double>> reference_error;
+  /// Set where nothing failed and yet nothing was shown: why. The kernel then has no verdict.
+  std::optional<std::string> unproven;
+};
+
+}  // namespace kg::harness

@@ -1,0 +1,72 @@
+#include "harness/targets/kernel/kernel_workers.hpp"
+
+#include <algorithm>
+
+namespace kg::harness {
+
+KernelWorkers::KernelWorkers(Servers& servers, InputRegion& inputs, RunSettings settings,
+                             PerSide<BuiltTree> sites, const Workload& workload)
+    : servers_(servers),
+      inputs_(inputs),
+      settings_(std::move(settings)),
+      sites_(std::move(sites)),
+      own_inputs_(workload.inputs.empty() && !workload.generator),
+      has_init_(workload.init.has_value()) {}
+
+Runner& KernelWorkers::runner(Job job) {
+  std::unique_ptr<Runner>& found = runners_[job];
+  if (found) return *found;
+  LoadRequest request{.site = job == Job::head ? sites_.head : sites_.base,
+                      .default_entries = {"ModelNew", "Model", "run"},
+                      .own_inputs = own_inputs_,
+                      .has_init = has_init_};
+  Location& location = request.site.location;
+  const auto load_python = [&](const Symbol& symbol) {
+    location.entry = symbol;
+    location.library.clear();
+  };
+  if (settings_.reference && (job == Job::reference || job == Job::probe || job == Job::precise)) {
+    load_python(*settings_.reference);
+    request.default_entries = {"Model", "ModelNew", "run"};
+  } else if (job == Job::helper && !location.library.empty()) {
+    // A native kernel's generator and comparison are Python all the same, and need no entry.
+    load_python({.module = "builtins", .attribute = "print"});
+  }
+  if (!own_inputs_) std::ranges::rotate(request.default_entries, request.default_entries.end() - 1);
+  found = std::make_unique<Runner>(servers_, inputs_, settings_, std::move(request));
+  found->make_room = [this, job](bool desperate) { return make_room_for(job, desperate); };
+  return *found;
+}
+
+bool KernelWorkers::make_room_for(Job job, bool desperate) {
+  const bool newly = desperate && !takes_turns_ && settings_.device != Device::cpu;
+  takes_turns_ = takes_turns_ || newly;
+  for (auto& [other_job, other_runner] : runners_) {
+    if (takes_turns_ && other_job != job && other_job != Job::helper) other_runner->retire();
+  }
+  return newly;
+}
+
+Runtime KernelWorkers::plain_runtime(const Runner& runner) {
+  return runner.site().location.library.empty() ? Runtime::pytorch_eager : Runtime::libtorch;
+}
+
+void KernelWorkers::retire_pair() {
+  for (const Side each : kSides) side(each).kill();
+  for (const Side each : kSides) side(each).retire();
+}
+
+bool KernelWorkers::retire_parents() {
+  const bool base_had_one = side(Side::base).retire_parent();
+  return side(Side::head).retire_parent() || base_had_one;
+}
+
+void KernelWorkers::rest() {
+  for (auto& [job, each] : runners_) each->kill();
+  runners_.erase(Job::probe);
+  runners_.erase(Job::precise);
+  for (auto& [job, each] : runners_) each->reset();
+  inputs_.release();
+}
+
+}  // namespace kg::harness

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "harness/workers/runner.hpp"
+
+namespace kg::harness {
+
+/// The runners of one kernel. Each starts when it is first needed.
+class KernelWorkers {
+ public:
+  KernelWorkers(Servers& servers, InputRegion& inputs, RunSettings settings,
+                PerSide<BuiltTree> sites, const Workload& workload);
+  KernelWorkers(const KernelWorkers&) = delete;
+  KernelWorkers& operator=(const KernelWorkers&) = delete;
+  ~KernelWorkers() = default;
+
+  [[nodiscard]] const RunSettings& settings() const { return settings_; }
+
+  Runner& side(Side side) { return runner(side == Side::base ? Job::base : Job::head); }
+  /// Gives the expected values: the config's `reference`, or else base.
+  Runner& reference() { return runner(settings_.reference ? Job::reference : Job::base); }
+  /// The reference again, in workers of their own: on inputs moved by a rounding, and in float64.
+  Runner& probe() { return runner(Job::probe); }
+  Runner& precise() { return runner(Job::precise); }
+  /// Runs base's code for inputs, weights and comparisons.
+  Runner& helper() { return runner(Job::helper); }
+
+  /// The runtime that takes any shape without a compile.
+  [[nodiscard]] static Runtime plain_runtime(const Runner& runner);
+  /// Whether the sides did not fit in device memory together, so that each call starts cold.
+  [[nodiscard]] bool takes_turns() const { return takes_turns_; }
+
+  /// The next calls of base and head get fresh workers.
+  void retire_pair();
+  /// Also drops the workers that theirs were forked from. False if there were none.
+  bool retire_parents();
+  /// Ends every process.
+  void rest();
+
+ private:
+  enum class Job { base, head, reference, probe, precise, helper };
+  Runner& runner(Job job);
+  bool make_room_for(Job job, bool desperate);
+
+  Servers& servers_;
+  InputRegion& inputs_;
+  RunSettings settings_;
+  PerSide<BuiltTree> sites_;
+  bool own_inputs_;
+  bool has_init_;
+  bool takes_turns_ = false;
+  std::map<Job, std::unique_ptr<Runner>> runners_;
+};
+
+}  // namespace kg::harness

@@ -1,0 +1,66 @@
+#include "harness/targets/kernel/memory.hpp"
+
+#include <algorithm>
+
+#include "harness/process/machine.hpp"
+
+namespace kg::harness {
+namespace {
+
+/// The middle one counts: the heap's own growth adds to a peak now and then.
+constexpr int kReadings = 3;
+/// Two readings this close leave a third nothing to decide.
+constexpr double kAgreeingShare = 0.01;
+constexpr double kSlowCallNanoseconds = 0.5e9;
+
+std::uint64_t excess(std::uint64_t more, std::uint64_t less) { return more - std::min(more, less); }
+
+bool agree(const std::vector<std::uint64_t>& peaks) {
+  if (peaks.size() < 2) return false;
+  const auto [least, most] = std::ranges::minmax(peaks);
+  return static_cast<double>(most - least) <= kAgreeingShare * static_cast<double>(most);
+}
+
+}  // namespace
+
+std::optional<MemoryUse> measure_memory(Runner& runner, const std::function<Inputs()>& fresh_inputs,
+                                        Runtime runtime) {
+  // Results are held, since the system's count of what is in use is finer than that of a peak.
+  const CallOptions options{.keep = true, .discard = true};
+  const auto call = [&] { return runner.call(fresh_inputs(), runtime, options).ns; };
+  const auto settle = [&] {
+    runner.with_worker([](Worker& worker) { worker.reset_peak(); });
+    return runner.worker().process().pid();
+  };
+  runner.retire();
+  runner.bind(fresh_inputs(), runtime);
+  const std::uint64_t before = process_bytes(settle(), "RssAnon").value_or(0);
+  const int readings = call() > kSlowCallNanoseconds ? 1 : kReadings;
+
+  std::vector<std::uint64_t> peaks;
+  MemoryUse use;
+  for (int reading = 0; reading < readings && !agree(peaks); ++reading) {
+    const pid_t pid = settle();
+    const bool on_host = reset_peak_memory(pid);
+    const auto resident = process_bytes(pid, "VmRSS");
+    const auto shared = process_bytes(pid, "RssShmem").value_or(0);
+    if (reading == 0) use.kept = excess(process_bytes(pid, "RssAnon").value_or(0), before);
+    call();
+    const auto highest = process_bytes(pid, "VmHWM");
+    // Inputs whose size varies may reach pages of shared memory that no earlier call did.
+    const auto more_inputs = excess(process_bytes(pid, "RssShmem").value_or(0), shared);
+    if (const auto on_device = runner.with_worker([](Worker& worker) { return worker.peak(); })) {
+      peaks.push_back(*on_device);
+    } else if (on_host && resident && highest) {
+      peaks.push_back(excess(*highest, *resident + more_inputs));
+    }
+  }
+  // Its allocator is now set for counting, and not for speed.
+  runner.retire();
+  if (peaks.empty()) return std::nullopt;
+  std::ranges::sort(peaks);
+  use.peak = peaks[peaks.size() / 2];
+  return use;
+}
+
+}  // namespace kg::harness
