@@ -1,18 +1,19 @@
 set(json nlohmann_json::nlohmann_json)
-kernelgate_room(gate_support FOLDERS support USES fmt::fmt)
+kernelgate_room(gate_support FOLDERS support USES fmt::fmt USES_PRIVATELY boost_math)
 kernelgate_room(gate_report FOLDERS report USES gate_support USES_PRIVATELY ${json})
 kernelgate_room(gate_config FOLDERS config USES harness_model gate_report
-                USES_PRIVATELY yaml-cpp::yaml-cpp boost_math)
-kernelgate_room(gate_git FOLDERS git USES harness_process gate_report)
-kernelgate_room(gate_init FOLDERS init USES gate_config gate_git)
+                USES_PRIVATELY yaml-cpp::yaml-cpp)
+kernelgate_room(gate_git FOLDERS git USES harness_process gate_support)
+kernelgate_room(gate_init FOLDERS init USES gate_config gate_git USES_PRIVATELY yaml-cpp::yaml-cpp)
 kernelgate_room(gate_render FOLDERS render render/html USES gate_report USES_PRIVATELY ${json})
-kernelgate_room(gate_http FOLDERS http USES harness_process USES_PRIVATELY CURL::libcurl)
+kernelgate_room(gate_http FOLDERS http USES harness_process gate_support ${json} USES_PRIVATELY CURL::libcurl)
 kernelgate_room(gate_forge FOLDERS forge USES gate_render gate_git gate_http
                 USES_PRIVATELY ${json} boost_math)
 kernelgate_room(gate_history FOLDERS history USES gate_render gate_git USES_PRIVATELY ${json})
-kernelgate_room(gate_run FOLDERS build run USES harness stats gate_config gate_git gate_render)
-kernelgate_room(gate_optimize FOLDERS optimize USES gate_run gate_forge USES_PRIVATELY ${json})
-kernelgate_room(gate_cli FOLDERS cli USES gate_init gate_run gate_forge gate_history gate_optimize
+kernelgate_room(gate_run FOLDERS build run USES harness stats gate_config gate_git gate_report)
+kernelgate_room(gate_optimize FOLDERS optimize USES gate_config gate_forge USES_PRIVATELY ${json})
+kernelgate_room(gate_workflows FOLDERS workflows USES gate_optimize gate_history)
+kernelgate_room(gate_cli FOLDERS cli USES gate_init gate_run gate_workflows
                 USES_PRIVATELY CLI11::CLI11)
 
 kernelgate_embed(render/html/assets gate/render/html/assets.hpp kg::render::assets)

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "gate/cli/commands.hpp"
-#include "gate/cli/gating.hpp"
+#include "gate/cli/run_options.hpp"
 #include "gate/run/check.hpp"
 #include "gate/support/errors.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 struct CheckOptions {
   run::Request request;
   RevisionOptions revisions;
-  Gating gating;
+  RunOptions run_options;
   PostOptions posting;
   std::optional<std::string> shard;
 };
@@ -33,7 +33,7 @@ report::Shard parse_shard(const std::string& text) {
 
 int gate(CheckOptions& options) {
   run::Request& request = options.request;
-  options.gating.apply_to(request);
+  options.run_options.apply_to(request);
   options.posting.prepare();
   if (options.shard) request.shard = parse_shard(*options.shard);
   report::Report report = run::blank_report(request);
@@ -42,7 +42,7 @@ int gate(CheckOptions& options) {
       // A deleted ref has no commit to post on.
       options.posting.post = false;
       options.posting.publish(report);
-      return options.gating.outputs.write_files(report) ? kExitPass : kExitNoVerdict;
+      return options.run_options.outputs.write_files(report) ? kExitPass : kExitNoVerdict;
     }
   } catch (const UsageError&) {
     throw;
@@ -50,7 +50,7 @@ int gate(CheckOptions& options) {
     report.errors.push_back({.message = error.what()});
   }
   if (report.errors.empty()) report = run_gate(request);
-  const int exit_code = options.gating.outputs.write(report);
+  const int exit_code = options.run_options.outputs.write(report);
   options.posting.publish(report);
   return exit_code;
 }
@@ -59,7 +59,7 @@ void define(const Command& command, bool time) {
   const auto options = std::make_shared<CheckOptions>();
   options->request.time = time;
   options->revisions.add_options(command);
-  options->gating.add_options(command);
+  options->run_options.add_options(command);
   add_interpreter_options(command, options->request);
   command.option("--shard", "I/N", options->shard,
                  "Run one part of the cells; `merge` joins the parts");

@@ -2,70 +2,21 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "gate/cli/console.hpp"
 #include "gate/forge/publish.hpp"
-#include "gate/forge/pulls.hpp"
-#include "gate/forge/remote.hpp"
-#include "gate/forge/revisions.hpp"
 #include "gate/forge/step.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/format.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::cli {
 namespace {
-
-using Kind = forge::Event::Kind;
 
 /// Leaves room for a suffix within every forge's 255.
 constexpr std::size_t kMaxCheckNameBytes = 100;
 
 run::Source source_of(const report::Revision& revision) {
   return run::Source::of_commit(revision.label, revision.commit);
-}
-
-run::Source named_source(const git::Repository& repository, const std::string& revision) {
-  const forge::Site site = forge::site_from(harness::current_environment());
-  // A CI job's clone seldom holds a commit that the workflow names by its id.
-  const bool here =
-      site.service != forge::Service::none && forge::Remote(repository, site).obtain(revision);
-  return source_of({here ? short_commit(revision) : revision, repository.commit(revision)});
-}
-
-run::Source local_base(const git::Repository& repository, const run::Source& head) {
-  const std::string tip = head.revision.commit.empty() ? "HEAD" : head.revision.commit;
-  if (!repository.find_commit(tip)) {
-    throw UsageError("nothing is committed yet, so there is no base; commit the kernel first");
-  }
-  const auto branch = repository.default_branch();
-  if (!branch) {
-    throw UsageError("found no default branch (origin/HEAD, main or master); give --base");
-  }
-  const auto fork = git::split(repository.attempt({"merge-base", *branch, tip}).output, '\n');
-  if (fork.empty()) {
-    throw UsageError(fmt::format(
-        "{} and {} share no history in this clone; give --base, or `git fetch --unshallow`",
-        *branch, tip));
-  }
-  return source_of({*branch, fork.front()});
-}
-
-bool has_accept_label(const forge::Event& event) {
-  std::vector<std::string> labels = event.labels;
-  // A merge queue's event has no labels, and an accepted change must get through the queue too.
-  if (event.queued_pull != 0 && forge::what_is_missing(event.site).empty()) {
-    try {
-      forge::Api api(event.site);
-      labels = forge::labels_of(api, event.queued_pull);
-    } catch (const forge::ApiError& error) {
-      say(
-          fmt::format("warning: could not read the queued pull request's labels: {}. That takes "
-                      "`pull-requests: read`",
-                      error.what()));
-    }
-  }
-  return std::ranges::count(labels, forge::kAcceptLabel) > 0;
 }
 
 forge::PostSettings settings_of(const PostOptions& options) {
@@ -97,10 +48,10 @@ bool succeeds(const char* what, const std::function<void()>& work) {
 }  // namespace
 
 void RevisionOptions::add_options(const Command& command) {
-  command.option("--base", "REV", base,
+  command.option("--base", "REV", named.base,
                  "What to compare with. Default: from the CI event, else the merge base with the "
                  "default branch");
-  command.option("--head", "REV", head,
+  command.option("--head", "REV", named.head,
                  "The change. Default: from the CI event, else the working tree");
   command.option("--accept", "KERNEL:CHECK", accepts,
                  "Turn this failure into a line in the report; either part may be *. Repeatable");
@@ -109,28 +60,16 @@ void RevisionOptions::add_options(const Command& command) {
 bool RevisionOptions::resolve(run::Request& request) const {
   forge::refuse_unsafe_trigger();
   const auto repository = git::Repository::containing(std::filesystem::current_path());
-  const forge::Event event = base && head ? forge::Event{} : forge::read_event();
   request.repository = repository.root();
   request.accepts = accepts;
-  if (event.kind == Kind::deletion) {
+  const std::optional<forge::Sides> sides = forge::choose_sides(repository, named, say);
+  if (!sides) {
     say("this event deleted a branch or a tag, so there is nothing to gate");
     return false;
   }
-  const bool in_ci = event.kind != Kind::none;
-  if (head) {
-    request.head = named_source(repository, *head);
-  } else {
-    request.head =
-        in_ci ? source_of(forge::head_of(repository, event)) : run::Source::of_working_tree();
-  }
-  if (base) {
-    request.base = named_source(repository, *base);
-  } else {
-    request.base = in_ci
-                       ? source_of(forge::base_of(repository, event, request.head.revision.commit))
-                       : local_base(repository, request.head);
-  }
-  if (has_accept_label(event)) {
+  request.base = source_of(sides->base);
+  request.head = sides->head ? source_of(*sides->head) : run::Source::of_working_tree();
+  if (sides->has_accept_label) {
     request.accepts.emplace_back("*:*");
     request.accepts_source = fmt::format("the {} label", forge::kAcceptLabel);
   }

@@ -5,21 +5,19 @@
 #include <vector>
 
 #include "gate/cli/command.hpp"
+#include "gate/forge/sides.hpp"
 #include "gate/run/request.hpp"
 
 namespace kg::cli {
 
 /// --base, --head and --accept.
 struct RevisionOptions {
-  std::optional<std::string> base;
-  std::optional<std::string> head;
+  forge::NamedSides named;
   std::vector<std::string> accepts;
 
   void add_options(const Command& command);
-  /// Fills the repository, both sides and the accepts: from the options, else from the CI event,
-  /// else the working tree against its merge base with the default branch. With both --base and
-  /// --head the event is not read. False, after saying so, when a deleted ref leaves nothing to
-  /// gate. Throws UsageError, and std::runtime_error when a commit cannot be fetched.
+  /// Fills the repository, both sides and the accepts, by forge::choose_sides(). False, after
+  /// saying so, when a deleted ref leaves nothing to gate.
   [[nodiscard]] bool resolve(run::Request& request) const;
 };
 

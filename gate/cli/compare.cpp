@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "gate/cli/commands.hpp"
-#include "gate/cli/gating.hpp"
+#include "gate/cli/run_options.hpp"
 #include "gate/support/errors.hpp"
 
 namespace kg::cli {
@@ -11,7 +11,7 @@ namespace {
 
 struct CompareOptions {
   run::Request request;
-  Gating gating;
+  RunOptions run_options;
   std::string base;
   std::string head;
 };
@@ -33,15 +33,15 @@ void add_compare(const Command& program) {
   command.required("head", "HEAD.py", options->head, "The rewrite");
   command.option("--accept", "KERNEL:CHECK", options->request.accepts,
                  "Turn this failure into a note; either may be *");
-  options->gating.add_options(command);
+  options->run_options.add_options(command);
   add_interpreter_options(command, options->request);
   command.footer(
       "Files in the KernelBench form need no config. Others need --config for their inputs.");
   command.action([options] {
     options->request.base = loose(options->base);
     options->request.head = loose(options->head);
-    options->gating.apply_to(options->request);
-    return options->gating.outputs.write(run_gate(options->request));
+    options->run_options.apply_to(options->request);
+    return options->run_options.outputs.write(run_gate(options->request));
   });
 }
 

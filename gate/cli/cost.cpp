@@ -3,18 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
-#include <cmath>
 #include <iostream>
 #include <memory>
 
 #include "gate/cli/commands.hpp"
 #include "gate/config/config.hpp"
-#include "gate/render/wording.hpp"
 #include "gate/report/json.hpp"
+#include "gate/report/queries.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/format.hpp"
+#include "gate/support/units.hpp"
 
 namespace kg::cli {
 namespace {
@@ -29,31 +27,9 @@ struct CostOptions {
   std::optional<std::string> period;
 };
 
-struct Quantity {
-  double number = 0;
-  /// What follows the number, in lower case.
-  std::string unit;
-};
-
-/// `10,000` and `10_000` are ten thousand; `3,38` is no number, since it may mean 3.38.
 std::optional<Quantity> quantity_in(const std::string& given) {
-  std::string text;
-  for (std::size_t i = 0; i < given.size(); ++i) {
-    const std::size_t group_end =
-        std::min(given.find_first_not_of("0123456789", i + 1), given.size());
-    const bool separator = given[i] == '_' || (given[i] == ',' && group_end == i + 4);
-    if (!separator && given[i] != ' ') {
-      text += static_cast<char>(std::tolower(static_cast<unsigned char>(given[i])));
-    }
-  }
-  Quantity quantity;
-  const auto [rest, error] =
-      std::from_chars(text.data(), text.data() + text.size(), quantity.number);
-  if (error != std::errc{} || !std::isfinite(quantity.number) || quantity.number < 0) {
-    return std::nullopt;
-  }
-  quantity.unit = rest;
-  return quantity;
+  const std::vector<Quantity> terms = quantities_in(without_digit_groups(given));
+  return terms.size() == 1 ? std::optional(terms.front()) : std::nullopt;
 }
 
 [[noreturn]] void refuse(const char* option, const std::string& given, const std::string& mend) {
@@ -87,7 +63,7 @@ double read_share(const std::string& given) {
   refuse("--share", given, "is not a share from 0% to 100%; write it as 40% or 0.4");
 }
 
-render::Speedup read_speedup(const std::string& given) {
+report::CostSpeedup read_speedup(const std::string& given) {
   const std::optional<Quantity> speedup = quantity_in(given);
   if (!speedup || speedup->number < 1e-9 ||
       !(speedup->unit.empty() || speedup->unit == "x" || speedup->unit == "×")) {
@@ -110,7 +86,7 @@ report::CostBasis basis_of(const CostOptions& options,
 
 std::vector<report::Kernel> chosen_kernels(const CostOptions& options,
                                            const report::Report& report) {
-  std::vector<report::Kernel> kernels = render::kernels_of(report);
+  std::vector<report::Kernel> kernels = report::kernels_of(report);
   if (options.kernel) {
     std::vector<std::string> names;
     names.reserve(kernels.size());
@@ -130,7 +106,7 @@ std::vector<report::Kernel> chosen_kernels(const CostOptions& options,
 }
 
 std::string why_no_figure(const report::Report& report, const std::string& kernel) {
-  if (!render::is_right(report, kernel)) return "it failed a check, so its speed is worth nothing";
+  if (!report::is_right(report, kernel)) return "it failed a check, so its speed is worth nothing";
   return "no cell was shown to be faster or slower, so there is no saving to work out";
 }
 
@@ -139,12 +115,12 @@ std::string from_report(const CostOptions& options, const report::Report& report
   std::size_t figures = 0;
   for (const report::Kernel& kernel : chosen_kernels(options, report)) {
     const report::CostBasis basis = basis_of(options, kernel.cost);
-    const std::optional<render::Speedup> speedup = render::kernel_speedup(report, kernel.name);
+    const std::optional<report::CostSpeedup> speedup = report::kernel_speedup(report, kernel.name);
     if (!speedup) {
       parts.push_back(plain_text(kernel.name + ": " + why_no_figure(report, kernel.name)) + ".\n");
       continue;
     }
-    const bool many = render::cells_of(report, kernel.name).size() > 1;
+    const bool many = report::cells_of(report, kernel.name).size() > 1;
     parts.push_back(fmt::format("{}{}\n{}", plain_text(kernel.name),
                                 many ? ", with its spend spread evenly over its timed cells" : "",
                                 render::cost_text(basis, *speedup)));

@@ -50,7 +50,8 @@ int show_history(const HistoryOptions& options) {
     stdout_taken = stdout_taken || is_standard_output(*file);
   }
   const auto repository = git::Repository::containing(std::filesystem::current_path());
-  const history::Contents contents = read_aloud(options.store.open(repository));
+  const history::Contents contents = options.store.open(repository).read();
+  for (const std::string& problem : contents.problems) say("warning: " + problem);
   std::vector<history::Trend> trends = history::trends_of(contents.records);
   keep_only(trends, options.kernels);
 

@@ -8,11 +8,11 @@
 #include "gate/cli/selection_options.hpp"
 #include "gate/forge/event.hpp"
 #include "gate/forge/step.hpp"
-#include "gate/optimize/delivery.hpp"
 #include "gate/run/check.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
 #include "gate/support/format.hpp"
+#include "gate/workflows/optimize.hpp"
 
 namespace kg::cli {
 namespace {
@@ -20,45 +20,22 @@ namespace {
 using namespace optimize;
 
 struct OptimizeOptions {
-  TargetOptions target;
+  workflows::OptimizeJob job;
   ModelOptions model;
   SelectionOptions selection;
-  int rewrites = 3;
   std::optional<std::string> json;
-  std::optional<std::string> log;
-  bool fresh = false;
-  bool pull_request = false;
-  std::optional<std::string> into;
 };
-
-void narrate(const std::string& line) { std::cerr << plain_text(line) << '\n'; }
 
 void validate(const OptimizeOptions& options) {
   forge::refuse_unsafe_trigger();
-  if (options.rewrites < 1 || options.rewrites > kMaxRewrites) {
+  if (options.job.rewrites < 1 || options.job.rewrites > kMaxRewrites) {
     throw UsageError(fmt::format("--rewrites takes a number from 1 to {}", kMaxRewrites));
   }
-  if (options.into && !options.pull_request) throw UsageError("--into needs --pr");
-  if (options.fresh && options.log) {
+  if (options.job.into && !options.job.pull_request) throw UsageError("--into needs --pr");
+  if (options.job.fresh && options.job.log) {
     throw UsageError("--log continues the file that it names; in place of --fresh, name a new one");
   }
   if (options.json) require_writable(*options.json);
-}
-
-void introduce(const git::Repository& repository, const Target& target, const Transcript& log) {
-  const report::Revision& original = target.request.base.revision;
-  if (original.label == "HEAD" && !repository
-                                       .run({"--literal-pathspecs", "status", "--porcelain", "--",
-                                             target.file, config::kFileName})
-                                       .empty()) {
-    narrate("note: the run starts from HEAD, without your uncommitted changes");
-  }
-  if (!harness::can_go_offline()) {
-    narrate(
-        "warning: this system allows no network namespace, so generated code can use the network");
-  }
-  narrate(fmt::format("{} {}", log.records.empty() ? "logging to" : "resuming from",
-                      log.path.string()));
 }
 
 Steps real_steps(const Model& model, ConsoleProgress& progress) {
@@ -72,7 +49,7 @@ Steps real_steps(const Model& model, ConsoleProgress& progress) {
           .announce =
               [&](const std::string& line) {
                 progress.end();
-                narrate(line);
+                std::cerr << plain_text(line) << '\n';
               }};
 }
 
@@ -95,38 +72,11 @@ int run_optimize(OptimizeOptions options) {
   const auto repository = git::Repository::containing(std::filesystem::current_path());
   run::Request selected;
   options.selection.apply_to(selected);
-  options.target.config = selected.config;
-  options.target.selection = selected.selection;
-  const Target target = find_target(repository, options.target);
-  std::optional<Destination> destination;
-  if (options.pull_request) destination = find_destination(target, options.into);
-
-  const RunIdentity identity{target.request.base.revision.commit,
-                             target.kernel.name,
-                             target.file,
-                             model.protocol,
-                             model.name,
-                             target.settings};
-  RunLog log(options.log ? std::filesystem::absolute(*options.log)
-                         : RunLog::choose(log_folder(repository), identity, !options.fresh),
-             identity);
-  introduce(repository, target, log.transcript());
-
+  options.job.baseline.config = selected.config;
+  options.job.baseline.selection = selected.selection;
   ConsoleProgress progress;
-  Result result{identity, log.transcript().id, log.transcript().path,
-                search(target, options.rewrites, real_steps(model, progress), log)};
-  if (const auto& winner = result.outcome.winner) {
-    result.branch = make_branch(target, *winner, destination, log);
-    try {
-      if (destination) result.pull_request = propose(repository, result, *destination, log);
-    } catch (const std::exception& error) {
-      show(result, options);
-      throw std::runtime_error(
-          fmt::format("{}. The branch is here; run the same command again to retry", error.what()));
-    }
-  }
-  show(result, options);
-  log.add({Event::end});
+  workflows::optimize_kernel(repository, options.job, model, real_steps(model, progress),
+                             [&](const Result& result) { show(result, options); });
   return kExitPass;
 }
 
@@ -134,12 +84,12 @@ int run_optimize(OptimizeOptions options) {
 
 void add_optimize(const Command& program) {
   const auto options = std::make_shared<OptimizeOptions>();
-  TargetOptions& target = options->target;
+  BaselineOptions& baseline = options->job.baseline;
   ModelOptions& model = options->model;
   const Command command = program.subcommand(
       "optimize", "Have a model rewrite a kernel, and keep only what is right and faster");
   options->selection.add_options(command);
-  command.option("--rewrites", "N", options->rewrites, "How many to ask for (default: 3)");
+  command.option("--rewrites", "N", options->job.rewrites, "How many to ask for (default: 3)");
   command.option("--model", "ID", model.model,
                  fmt::format("The model (default: {})", kDefaultModel));
   command.option("--provider", "NAME", model.provider,
@@ -149,17 +99,18 @@ void add_optimize(const Command& program) {
   command.option("--effort", "LEVEL", model.effort, "How hard the model thinks: low, high, ...");
   command.option("--max-tokens", "N", model.max_tokens,
                  "The most for one reply, with its thinking");
-  command.flag("--pr", options->pull_request, "Push the winner and open a pull request");
-  command.option("--into", "BRANCH", options->into,
+  command.flag("--pr", options->job.pull_request, "Push the winner and open a pull request");
+  command.option("--into", "BRANCH", options->job.into,
                  "The pull request's target (default: the branch that the run starts from)");
   command.option("--json", "FILE", options->json, "Write the result as JSON; - is stdout");
-  command.option("--log", "FILE", options->log,
+  command.option("--log", "FILE", options->job.log,
                  "The run log to start or continue (default: one in .git/kernelgate/optimize)");
-  command.flag("--fresh", options->fresh, "Start anew, though an unfinished run could resume");
-  command.option("--base", "REV", target.revision, "The commit to start from (default: HEAD)");
-  command.option("--file", "PATH", target.file,
+  command.flag("--fresh", options->job.fresh, "Start anew, though an unfinished run could resume");
+  command.option("--base", "REV", baseline.revision, "The commit to start from (default: HEAD)");
+  command.option("--file", "PATH", baseline.file,
                  "The file to rewrite, from the repository's root (default: the kernel's own)");
-  command.option("--seed", "N", target.seed, "Make the inputs repeatable (default: secret seeds)");
+  command.option("--seed", "N", baseline.seed,
+                 "Make the inputs repeatable (default: secret seeds)");
   command.footer(
       "The key is read from ANTHROPIC_API_KEY or OPENAI_API_KEY. The kernel's source is sent to "
       "the model's provider, and the code that comes back runs on this machine.");

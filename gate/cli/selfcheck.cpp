@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "gate/cli/commands.hpp"
-#include "gate/cli/gating.hpp"
+#include "gate/cli/run_options.hpp"
 #include "gate/git/repository.hpp"
 #include "gate/support/files.hpp"
 #include "gate/support/format.hpp"
@@ -17,7 +17,7 @@ namespace {
 
 struct SelfcheckOptions {
   std::optional<std::string> revision;
-  Gating gating;
+  RunOptions run_options;
 };
 
 std::string resolution_of(const report::Cell& cell, const report::Timing& timing, int cells) {
@@ -59,9 +59,9 @@ int selfcheck(const SelfcheckOptions& options) {
       options.revision
           ? run::Source::of_commit(*options.revision, repository.commit(*options.revision))
           : run::Source::of_working_tree();
-  options.gating.apply_to(request);
+  options.run_options.apply_to(request);
   const report::Report report = run_gate(request);
-  const Outputs& outputs = options.gating.outputs;
+  const Outputs& outputs = options.run_options.outputs;
   const int exit_code = outputs.write(report);
   const bool stdout_taken =
       std::ranges::any_of(std::array{outputs.json, outputs.html, outputs.markdown, outputs.junit},
@@ -77,7 +77,7 @@ void add_selfcheck(const Command& program) {
       "selfcheck", "Gate a revision against itself, and say what this runner can resolve");
   const auto options = std::make_shared<SelfcheckOptions>();
   command.option("--head", "REV", options->revision, "The revision (default: the working tree)");
-  options->gating.add_options(command);
+  options->run_options.add_options(command);
   command.action([options] { return selfcheck(*options); });
 }
 

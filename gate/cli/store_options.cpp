@@ -1,9 +1,6 @@
 #include "gate/cli/store_options.hpp"
 
-#include <iostream>
-
 #include "gate/forge/remote.hpp"
-#include "gate/support/format.hpp"
 
 namespace kg::cli {
 
@@ -21,14 +18,6 @@ history::Store StoreOptions::open(const git::Repository& repository) const {
       [remote = forge::Remote(repository, forge::site_from(harness::current_environment()))](
           const std::vector<std::string>& arguments) { return remote.attempt(arguments); };
   return {repository, branch, origin};
-}
-
-history::Contents read_aloud(const history::Store& store) {
-  history::Contents contents = store.read();
-  for (const std::string& problem : contents.problems) {
-    std::cerr << "kernelgate: warning: " << plain_text(problem) << '\n';
-  }
-  return contents;
 }
 
 }  // namespace kg::cli

@@ -17,7 +17,4 @@ struct StoreOptions {
   [[nodiscard]] history::Store open(const git::Repository& repository) const;
 };
 
-/// Reads the store, and says on stderr what was passed over.
-history::Contents read_aloud(const history::Store& store);
-
 }  // namespace kg::cli

@@ -202,7 +202,7 @@ Node load(std::string_view bytes, const std::string& origin) {
     builder.place({}).fail(
         fmt::format("the file is past the limit of {} MiB; split it", kMaxFileBytes >> 20));
   }
-  const std::string text = decoded(bytes, origin);
+  const std::string text = tidied(bytes, origin);
   refuse_common_slips(text, builder, /*is_broken=*/false);
   std::istringstream stream(text);
   try {

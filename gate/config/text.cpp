@@ -4,11 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/locale/utf.hpp>
 #include <cctype>
-#include <iterator>
 #include <numeric>
-#include <optional>
 
 #include "gate/config/config.hpp"
 #include "gate/support/errors.hpp"
@@ -21,41 +18,19 @@ using namespace std::string_view_literals;
 constexpr std::size_t kLongestQuote = 80;
 constexpr std::size_t kLongestList = 40;
 
-template <typename Unit>
-std::optional<std::string> to_utf8(std::basic_string_view<Unit> units) {
-  namespace utf = boost::locale::utf;
-  std::string text;
-  for (auto at = units.begin(); at != units.end();) {
-    const utf::code_point point = utf::utf_traits<Unit>::decode(at, units.end());
-    if (!utf::is_valid_codepoint(point)) return std::nullopt;
-    utf::utf_traits<char>::encode(point, std::back_inserter(text));
+bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; }
+
+/// In either width and byte order, a byte between two zeros is a character below U+0100.
+std::string tidied_wide(std::string_view bytes) {
+  const bool has_line_feeds = bytes.find("\0\n\0"sv) != std::string_view::npos;
+  std::string text(bytes);
+  for (std::size_t i = 1; i + 1 < text.size(); ++i) {
+    if (text[i - 1] != '\0' || text[i + 1] != '\0') continue;
+    if (text[i] == '\xA0') text[i] = ' ';
+    if (text[i] == '\r' && !has_line_feeds) text[i] = '\n';
   }
   return text;
 }
-
-template <typename Unit>
-std::optional<std::string> from_wide(std::string_view bytes, bool big_endian) {
-  if (bytes.size() % sizeof(Unit) != 0) return std::nullopt;
-  std::basic_string<Unit> units(bytes.size() / sizeof(Unit), 0);
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const std::size_t byte = big_endian ? sizeof(Unit) - 1 - i % sizeof(Unit) : i % sizeof(Unit);
-    units[i / sizeof(Unit)] |= unsigned{static_cast<unsigned char>(bytes[i])} << (8 * byte);
-  }
-  return to_utf8<Unit>(units);
-}
-
-/// The encoding is told by the byte order mark, or by the zero bytes of an ASCII first character.
-std::optional<std::string> from_any_encoding(std::string_view bytes) {
-  if (bytes.size() < 4) return std::string(bytes);
-  if (bytes.starts_with("\0\0"sv)) return from_wide<char32_t>(bytes, true);
-  if (bytes.substr(2, 2) == "\0\0"sv) return from_wide<char32_t>(bytes, false);
-  if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return from_wide<char16_t>(bytes, true);
-  if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return from_wide<char16_t>(bytes, false);
-  return std::string(bytes);
-}
-
-bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; }
-bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -73,12 +48,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string decoded(std::string_view bytes, const std::string& origin) {
-  const auto utf8 = from_any_encoding(bytes);
-  if (!utf8 || utf8->find('\0') != std::string::npos) {
+std::string tidied(std::string_view bytes, const std::string& origin) {
+  // YAML starts with an ASCII character, which UTF-16 and UTF-32 pad with zeros.
+  const std::size_t zero = bytes.find('\0');
+  if (zero < 4) return tidied_wide(bytes);
+  if (zero != std::string_view::npos) {
     throw UsageError(origin + ":1:1: this is not a text file; save it as YAML, in UTF-8");
   }
-  std::string_view rest = *utf8;
+  std::string_view rest = bytes;
   if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
   std::string text;
   for (; !rest.empty(); rest.remove_prefix(1)) {
@@ -94,26 +71,12 @@ std::string decoded(std::string_view bytes, const std::string& origin) {
   return text;
 }
 
-bool is_utf8(std::string_view text) { return to_utf8(text).has_value(); }
-
 bool is_identifier(std::string_view text) {
   const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, is_word);
 }
 
 bool has_control_character(std::string_view text) { return std::ranges::any_of(text, is_control); }
-
-std::string lowered(std::string_view text) {
-  std::string lower;
-  for (const char c : text) lower += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
-std::string trimmed(std::string_view text) {
-  const auto first = text.find_first_not_of(" \t\n");
-  if (first == std::string_view::npos) return "";
-  return std::string(text.substr(first, text.find_last_not_of(" \t\n") - first + 1));
-}
 
 std::string printable(std::string_view text) {
   const bool valid = is_utf8(text);

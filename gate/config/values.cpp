@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <filesystem>
 #include <map>
@@ -15,27 +14,9 @@
 namespace kg::config {
 namespace {
 
-using Units = std::vector<std::pair<std::string, double>>;
 using Aliases = std::map<std::string, std::string>;
 
 constexpr double kLongestSeconds = 7 * 24 * 3600;
-
-/// The sum of terms such as `1h 30m`. A unit may take a plural s.
-std::optional<double> quantity_in(const std::string& text, const Units& units) {
-  double total = 0;
-  for (std::size_t at = 0; at < text.size();) {
-    const auto unit_at = std::min(text.find_first_not_of("0123456789._ ", at), text.size());
-    const auto end = std::min(text.find_first_of("0123456789", unit_at), text.size());
-    const auto number = number_in(trimmed(text.substr(at, unit_at - at)));
-    const std::string name = trimmed(text.substr(unit_at, end - unit_at));
-    const auto unit = std::ranges::find_if(
-        units, [&](const auto& known) { return name == known.first || name == known.first + "s"; });
-    if (!number || unit == units.end()) return std::nullopt;
-    total += *number * unit->second;
-    at = end;
-  }
-  return total;
-}
 
 template <typename Enum, typename Names>
 Enum named(const Node& node, const std::string& spelling, const Names& names,
@@ -101,19 +82,6 @@ std::string path_from(const Node& node, std::string text) {
 
 }  // namespace
 
-std::optional<double> number_in(std::string text) {
-  text = lowered(text);
-  if (text.starts_with('_')) return std::nullopt;
-  std::erase(text, '_');
-  if (text.starts_with('+')) text.erase(0, 1);
-  if (text.ends_with(".inf") || text == ".nan") text.erase(text.size() - 4, 1);
-  double value = 0;
-  const std::string_view digits = text;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-  if (error != std::errc() || end != digits.end()) return std::nullopt;
-  return value;
-}
-
 bool read_flag(const Node& node) {
   const std::string word = lowered(node.text("true or false"));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
@@ -164,7 +132,7 @@ harness::Seconds read_duration(const Node& node) {
   if (number_in(text).value_or(0) > 0) {
     node.fail(fmt::format("{0} is ambiguous without a unit; write {0}s or {0}m", text));
   }
-  const double seconds = quantity_in(text, units).value_or(0);
+  const double seconds = total_in(text, units).value_or(0);
   if (seconds <= 0 || seconds > kLongestSeconds) node.fail_expecting(kExpected);
   return harness::Seconds(seconds);
 }
@@ -175,7 +143,7 @@ std::uint64_t read_bytes(const Node& node) {
                            {"tib", 0x1p40}, {"mi", 0x1p20},  {"gi", 0x1p30},  {"m", 0x1p20},
                            {"g", 0x1p30}};
   constexpr const char* kExpected = "a size of 1MiB or more with its unit, such as 8GiB";
-  const double bytes = quantity_in(lowered(node.text(kExpected)), units).value_or(0);
+  const double bytes = total_in(lowered(node.text(kExpected)), units).value_or(0);
   if (bytes < 0x1p20 || bytes > 0x1p53) node.fail_expecting(kExpected);
   return static_cast<std::uint64_t>(bytes);
 }

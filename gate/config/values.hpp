@@ -1,20 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "gate/config/node.hpp"
+#include "gate/support/units.hpp"
 #include "harness/model/kernel_spec.hpp"
 
 /// Single values, in the ways that people spell them. Each throws UsageError at the node's place.
 namespace kg::config {
 
 inline constexpr std::int64_t kMaxSize = std::int64_t{1} << 40;
-
-/// With YAML's `1_000`, `.inf` and `.nan`.
-std::optional<double> number_in(std::string text);
 
 bool read_flag(const Node& node);
 /// May be arithmetic, such as `2**20`.

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <ctime>
 
 #include "gate/support/format.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::forge {
 namespace {
@@ -20,13 +20,6 @@ constexpr double kRateLimitSeconds = 60;
 constexpr double kPatienceSeconds = 180;
 constexpr int kMostPages = 100;
 constexpr std::size_t kLongestServerMessage = 300;
-
-std::optional<double> number_in(const std::string& text) {
-  char* end = nullptr;
-  const double value = std::strtod(text.c_str(), &end);
-  if (text.empty() || *end != '\0' || !std::isfinite(value)) return std::nullopt;
-  return value;
-}
 
 /// Of `<address>; rel="next", <address>; rel="last"`.
 std::string next_link(const std::string& links) {
@@ -42,9 +35,8 @@ std::string next_link(const std::string& links) {
 
 std::optional<double> rate_limit_wait(const http::Response& response, double now, int attempt) {
   if (response.status != 403 && response.status != 429) return std::nullopt;
-  if (const auto seconds = number_in(response.header("retry-after")))
-    return std::max(*seconds, 0.0);
-  const auto reset = number_in(response.header("x-ratelimit-reset"));
+  if (const auto seconds = response.number("retry-after")) return std::max(*seconds, 0.0);
+  const auto reset = response.number("x-ratelimit-reset");
   if (reset && response.header("x-ratelimit-remaining") == "0") {
     return std::max(*reset - now, 0.0) + 1;
   }
@@ -58,7 +50,7 @@ std::string Api::project_path(const std::string& project) const {
   const std::string& name = project.empty() ? site_.project : project;
   if (gitlab()) return "/projects/" + http::encoded(name);
   std::string path = "/repos";
-  for (const std::string& part : git::split(name, '/')) path += "/" + http::encoded(part);
+  for (const std::string& part : split(name, '/')) path += "/" + http::encoded(part);
   return path;
 }
 

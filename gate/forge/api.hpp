@@ -5,11 +5,13 @@
 #include <stdexcept>
 #include <string>
 
-#include "gate/forge/json.hpp"
 #include "gate/forge/site.hpp"
 #include "gate/http/client.hpp"
+#include "gate/http/json.hpp"
 
 namespace kg::forge {
+
+using http::Json;
 
 /// A request that did not succeed. The message is one harmless line, without the token.
 struct ApiError : std::runtime_error {

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "gate/render/markdown.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::forge {
 namespace {
@@ -45,10 +46,10 @@ std::string comment_body(const report::Report& report, const std::string& check_
 }
 
 std::vector<PostedSpeedup> speedups_in(const std::string& body) {
-  const std::vector<std::string> lines = git::split(body, '\n');
+  const std::vector<std::string> lines = split(body, '\n');
   std::vector<PostedSpeedup> found;
   if (lines.size() < 2 || !lines[1].starts_with(std::string(kSpeedupsStart) + " ")) return found;
-  for (const std::string& entry : git::split(lines[1].substr(kSpeedupsStart.size()), ';')) {
+  for (const std::string& entry : split(lines[1].substr(kSpeedupsStart.size()), ';')) {
     PostedSpeedup posted;
     std::istringstream words(entry);
     if (words >> posted.cell >> posted.speedup >> posted.low >> posted.high && posted.speedup > 0) {

@@ -4,12 +4,15 @@
 
 #include <charconv>
 
-#include "gate/forge/json.hpp"
+#include "gate/http/json.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::forge {
 namespace {
+
+using http::Json;
 
 using harness::Environment;
 using Kind = Event::Kind;
@@ -147,7 +150,7 @@ void read_merge_request(const Environment& environment, Event& event) {
   event.pull_project = field("PROJECT_ID");
   event.head_branch = field("SOURCE_BRANCH_NAME");
   event.base_branch = field("TARGET_BRANCH_NAME");
-  event.labels = git::split(field("LABELS"), ',');
+  event.labels = split(field("LABELS"), ',');
   const std::string source_project = field("SOURCE_PROJECT_ID");
   event.from_fork = !source_project.empty() && source_project != event.pull_project;
 }

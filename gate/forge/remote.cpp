@@ -4,6 +4,7 @@
 
 #include "gate/forge/event.hpp"
 #include "gate/support/format.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::forge {
 namespace {
@@ -96,7 +97,7 @@ std::vector<std::string> Remote::parents_of(const std::string& commit) const {
   constexpr std::string_view kField = "parent ";
   const std::string object = repository_.run({"cat-file", "commit", commit});
   std::vector<std::string> parents;
-  for (const std::string& line : git::split(object.substr(0, object.find("\n\n")), '\n')) {
+  for (const std::string& line : split(object.substr(0, object.find("\n\n")), '\n')) {
     if (line.starts_with(kField)) parents.push_back(line.substr(kField.size()));
   }
   return parents;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "gate/support/errors.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::forge {
 namespace {
@@ -66,7 +67,7 @@ struct Origin {
 
 /// Of `https://user@host:port/group/name.git`, `ssh://...` or `git@host:group/name.git`.
 Origin origin_of(const git::Repository& repository) {
-  const auto urls = git::split(repository.attempt({"config", "remote.origin.url"}).output, '\n');
+  const auto urls = split(repository.attempt({"config", "remote.origin.url"}).output, '\n');
   if (urls.empty()) return {};
   std::string rest = without_suffix(without_suffix(urls.front(), "/"), ".git");
   const std::size_t scheme = rest.find("://");
@@ -99,11 +100,7 @@ std::string first_set(const Environment& environment, std::initializer_list<cons
   for (const char* name : names) {
     const auto found = environment.find(name);
     if (found == environment.end()) continue;
-    const std::string& value = found->second;
-    const std::size_t first = value.find_first_not_of(" \t\r\n");
-    if (first != std::string::npos) {
-      return value.substr(first, value.find_last_not_of(" \t\r\n") + 1 - first);
-    }
+    if (std::string value = trimmed(found->second); !value.empty()) return value;
   }
   return "";
 }

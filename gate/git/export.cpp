@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "gate/support/text.hpp"
 #include "harness/process/scratch.hpp"
 
 namespace kg::git {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <fstream>
-#include <sstream>
 
 #include "gate/support/errors.hpp"
 #include "harness/process/scratch.hpp"
@@ -115,15 +114,6 @@ std::optional<std::string> Repository::default_branch() const {
     if (!name.empty() && find_commit(name)) return name;
   }
   return std::nullopt;
-}
-
-std::vector<std::string> split(const std::string& output, char separator) {
-  std::vector<std::string> parts;
-  std::istringstream in(output);
-  for (std::string part; std::getline(in, part, separator);) {
-    if (!part.empty()) parts.push_back(part);
-  }
-  return parts;
 }
 
 }  // namespace kg::git

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "gate/support/text.hpp"
 #include "harness/process/command.hpp"
 
 namespace kg::git {
@@ -45,7 +46,6 @@ class Repository {
   std::filesystem::path root_;
 };
 
-/// The non-empty parts of git's output.
-std::vector<std::string> split(const std::string& output, char separator);
+using kg::split;
 
 }  // namespace kg::git

@@ -6,8 +6,10 @@
 #include <cmath>
 #include <set>
 
+#include "gate/report/queries.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/format.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::history {
 namespace {
@@ -46,7 +48,7 @@ Mark mark_of(const Symptom& symptom, const report::Report& report) {
     if (failure.kernel != symptom.finding.kernel) continue;
     if (failure.check == symptom.finding.check) return Mark::bad;
     // Any other failure may have stopped the run short of the check that matters.
-    hidden = hidden || (failure.check != "speed" && failure.check != "peak_memory");
+    hidden = hidden || !is_about_cost(failure);
   }
   return hidden ? Mark::skip : Mark::good;
 }
@@ -54,7 +56,7 @@ Mark mark_of(const Symptom& symptom, const report::Report& report) {
 std::vector<std::string> commits_between(const git::Repository& repository, const std::string& good,
                                          const std::string& bad) {
   const auto listed = [&](const char* filter) {
-    return git::split(repository.run({"rev-list", "--reverse", filter, good + ".." + bad}), '\n');
+    return split(repository.run({"rev-list", "--reverse", filter, good + ".." + bad}), '\n');
   };
   const std::vector<std::string> descending = listed("--ancestry-path");
   if (descending.empty()) {
@@ -71,7 +73,7 @@ std::vector<std::string> commits_between(const git::Repository& repository, cons
 }
 
 std::vector<std::string> first_bad(const std::vector<std::string>& commits,
-                                   const std::function<Mark(const std::string&)>& judge) {
+                                   const std::function<Mark(const std::string&)>& mark_commit) {
   // The answer lies in [first, last], and `open` holds those before `last` not yet judged.
   auto first = commits.begin();
   auto last = std::prev(commits.end());
@@ -79,7 +81,7 @@ std::vector<std::string> first_bad(const std::vector<std::string>& commits,
   for (auto commit = first; commit != last; ++commit) open.push_back(commit);
   while (!open.empty()) {
     const auto middle = open.begin() + std::ssize(open) / 2;
-    const Mark mark = judge(**middle);
+    const Mark mark = mark_commit(**middle);
     if (mark == Mark::good) {
       first = std::next(*middle);
       open.erase(open.begin(), std::next(middle));

@@ -35,7 +35,7 @@ std::vector<std::string> commits_between(const git::Repository& repository, cons
 
 /// The first bad commit, given that the last is bad: several where some could not be judged.
 std::vector<std::string> first_bad(const std::vector<std::string>& commits,
-                                   const std::function<Mark(const std::string&)>& judge);
+                                   const std::function<Mark(const std::string&)>& mark_commit);
 
 struct Bisection {
   Symptom symptom;

@@ -11,6 +11,7 @@
 
 #include "gate/support/errors.hpp"
 #include "gate/support/format.hpp"
+#include "gate/support/text.hpp"
 #include "harness/process/scratch.hpp"
 
 namespace kg::history {
@@ -172,7 +173,7 @@ Store::Files Store::records_in(const Tip& tip) const {
   Files files;
   if (!tip) return files;
   const std::string listing = repository_.run({"ls-tree", "-r", "-l", "-z", *tip, "records"});
-  for (const std::string& entry : git::split(listing, '\0')) {
+  for (const std::string& entry : split(listing, '\0')) {
     std::string mode;
     std::string type;
     Blob blob;

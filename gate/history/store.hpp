@@ -36,6 +36,7 @@ class Store {
   /// Throws UsageError, here or later, if the branch is not one of results.
   Store(git::Repository repository, std::string branch, std::optional<Remote> remote);
 
+  [[nodiscard]] const std::string& branch() const { return branch_; }
   /// The remote's records, and those that only the local branch has yet.
   [[nodiscard]] Contents read() const;
   /// Commits to the local branch.

@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <exception>
 #include <memory>
 
 #include "gate/report/version.hpp"
+#include "gate/support/text.hpp"
+#include "gate/support/units.hpp"
 #include "harness/process/environment.hpp"
 #include "harness/process/waiting.hpp"
 
@@ -25,19 +28,6 @@ struct Freeing {
 };
 template <typename T, auto Free>
 using Owned = std::unique_ptr<T, Freeing<Free>>;
-
-std::string lower(std::string_view text) {
-  std::string lowered(text);
-  for (char& letter : lowered) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return lowered;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
 
 bool may_pass(CURLcode code) {
   switch (code) {
@@ -75,9 +65,9 @@ class Exchange {
     }
     set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout_seconds * 1000));
-    set(CURLOPT_HEADERFUNCTION, &Exchange::deliver<&Exchange::take_header>);
+    set(CURLOPT_HEADERFUNCTION, &Exchange::hear_header);
     set(CURLOPT_HEADERDATA, this);
-    set(CURLOPT_WRITEFUNCTION, &Exchange::deliver<&Exchange::take_body>);
+    set(CURLOPT_WRITEFUNCTION, &Exchange::deliver);
     set(CURLOPT_WRITEDATA, this);
     // The curl program reads these, for servers with a private authority; its library does not.
     for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
@@ -105,6 +95,10 @@ class Exchange {
     const CURLcode code = ending != nullptr ? ending->data.result : CURLE_FAILED_INIT;
     if (code != CURLE_OK) fail(curl_easy_strerror(code), may_pass(code));
     response_.status = status();
+    for (curl_header* header = nullptr;
+         (header = curl_easy_nextheader(easy_.get(), CURLH_HEADER, -1, header)) != nullptr;) {
+      response_.headers[lowered(header->name)] = header->value;
+    }
     return std::move(response_);
   }
 
@@ -148,26 +142,22 @@ class Exchange {
     throw TransportError(fmt::format("{}: {}", origin_, what), transient);
   }
 
+  static std::size_t hear_header(char* /*line*/, std::size_t /*one*/, std::size_t size,
+                                 void* self) {
+    static_cast<Exchange*>(self)->silence_ = {};
+    return size;
+  }
+
   /// An exception must not cross libcurl's C frames, so it waits until they have returned.
-  template <void (Exchange::*Take)(std::string_view)>
   static std::size_t deliver(char* data, std::size_t /*one*/, std::size_t size, void* self) {
     auto* exchange = static_cast<Exchange*>(self);
     try {
-      (exchange->*Take)({data, size});
+      exchange->take_body({data, size});
       exchange->silence_ = {};
       return size;
     } catch (...) {
       exchange->thrown_ = std::current_exception();
       return 0;
-    }
-  }
-
-  void take_header(std::string_view line) {
-    const std::size_t colon = line.find(':');
-    if (line.starts_with("HTTP/")) {
-      response_.headers.clear();
-    } else if (colon != std::string_view::npos) {
-      response_.headers[lower(line.substr(0, colon))] = trimmed(line.substr(colon + 1));
     }
   }
 
@@ -200,6 +190,11 @@ class Exchange {
 std::string Response::header(const std::string& lower_case_name) const {
   const auto found = headers.find(lower_case_name);
   return found != headers.end() ? found->second : "";
+}
+
+std::optional<double> Response::number(const std::string& lower_case_name) const {
+  const std::optional<double> value = number_in(header(lower_case_name));
+  return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
 Response send(const Request& request) {
@@ -237,7 +232,7 @@ std::string origin_of(const std::string& url) {
     char* text = nullptr;
     curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
     const Owned<char, curl_free> owned(text);
-    return lower(text != nullptr ? text : "");
+    return lowered(text != nullptr ? text : "");
   };
   const std::string scheme = part(CURLUPART_SCHEME);
   if (scheme != "http" && scheme != "https") return "";

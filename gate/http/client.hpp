@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -34,6 +35,8 @@ struct Response {
   [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
   /// The value, or empty.
   [[nodiscard]] std::string header(const std::string& lower_case_name) const;
+  /// The value, if it is a finite number.
+  [[nodiscard]] std::optional<double> number(const std::string& lower_case_name) const;
 };
 
 /// No whole reply came. The message holds no header's value.

@@ -7,6 +7,7 @@
 #include "gate/init/assets.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
+#include "gate/support/text.hpp"
 #include "harness/process/command.hpp"
 
 namespace kg::init {
@@ -26,24 +27,24 @@ std::string facts_about(const std::filesystem::path& file, const std::string& py
   }
   if (done.code == 0) return done.output;
   throw UsageError(config::printable(
-      fmt::format("{} cannot parse {}: {}", python, file.string(), config::trimmed(done.errors))));
+      fmt::format("{} cannot parse {}: {}", python, file.string(), trimmed(done.errors))));
 }
 
 }  // namespace
 
-std::vector<Callable> outline(const std::filesystem::path& file, const std::string& python) {
-  std::vector<Callable> callables;
-  for (const std::string& line : git::split(facts_about(file, python), '\n')) {
-    const std::vector<std::string> fields = git::split(line, '\t');
+std::vector<Definition> outline(const std::filesystem::path& file, const std::string& python) {
+  std::vector<Definition> definitions;
+  for (const std::string& line : split(facts_about(file, python), '\n')) {
+    const std::vector<std::string> fields = split(line, '\t');
     if (fields.size() == 2) {
-      callables.push_back({.name = fields[1], .is_module = fields[0] == "module"});
-    } else if (fields.size() > 2 && !callables.empty()) {
-      Callable& owner = callables.back();
+      definitions.push_back({.name = fields[1], .is_module = fields[0] == "module"});
+    } else if (fields.size() > 2 && !definitions.empty()) {
+      Definition& owner = definitions.back();
       (fields[0] == "init" ? owner.init_parameters : owner.parameters)
           .push_back({fields[1], fields[2], {fields.begin() + 3, fields.end()}});
     }
   }
-  return callables;
+  return definitions;
 }
 
 }  // namespace kg::init

@@ -15,7 +15,7 @@ struct Parameter {
 };
 
 /// A function, or a class with a forward().
-struct Callable {
+struct Definition {
   std::string name;
   bool is_module = false;
   std::vector<Parameter> parameters;
@@ -23,6 +23,6 @@ struct Callable {
 };
 
 /// What a Python file defines, read by the interpreter's parser and never run. Throws UsageError.
-std::vector<Callable> outline(const std::filesystem::path& file, const std::string& python);
+std::vector<Definition> outline(const std::filesystem::path& file, const std::string& python);
 
 }  // namespace kg::init

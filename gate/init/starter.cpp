@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <yaml-cpp/emitter.h>
 
 #include <algorithm>
 #include <optional>
@@ -26,7 +27,7 @@ max_memory_increase: 10%
 )";
 
 bool is_one_of(const std::string& name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, config::lowered(name)) != names.end();
+  return std::ranges::find(names, lowered(name)) != names.end();
 }
 
 /// As a YAML scalar.
@@ -36,20 +37,20 @@ std::string scalar(const std::string& text) {
            std::string_view("_./").find(static_cast<char>(c)) != std::string_view::npos;
   });
   if (is_plain && !is_one_of(text, {"null"})) return text;
-  std::string quoted = "'";
-  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
-  return quoted + "'";
+  YAML::Emitter out;
+  out << YAML::SingleQuoted << text;
+  return out.c_str();
 }
 
-const Callable* named(const std::vector<Callable>& callables, const std::string& name) {
-  const auto found = std::ranges::find(callables, name, &Callable::name);
-  return found == callables.end() ? nullptr : &*found;
+const Definition* named(const std::vector<Definition>& definitions, const std::string& name) {
+  const auto found = std::ranges::find(definitions, name, &Definition::name);
+  return found == definitions.end() ? nullptr : &*found;
 }
 
-const Callable& chosen(const fs::path& file, const std::vector<Callable>& callables,
-                       const std::string& entry) {
+const Definition& chosen(const fs::path& file, const std::vector<Definition>& definitions,
+                         const std::string& entry) {
   Names choices;
-  for (const Callable& callable : callables) {
+  for (const Definition& callable : definitions) {
     if (!callable.name.starts_with('_') && !callable.parameters.empty())
       choices.push_back(callable.name);
   }
@@ -57,7 +58,7 @@ const Callable& chosen(const fs::path& file, const std::vector<Callable>& callab
       entry.empty() ? Names{"run", file.stem().string(), choices.size() == 1 ? choices[0] : ""}
                     : Names{entry};
   for (const std::string& name : wanted) {
-    const Callable* found = named(callables, name);
+    const Definition* found = named(definitions, name);
     if (found == nullptr) continue;
     if (!found->parameters.empty()) return *found;
     throw UsageError(
@@ -99,7 +100,7 @@ std::string location(const fs::path& root, const fs::path& file, const std::stri
 /// Guesses each input from its name, its annotation and how the code unpacks its shape.
 class Guesser {
  public:
-  explicit Guesser(const Callable& callable) {
+  explicit Guesser(const Definition& callable) {
     const auto& parameters = callable.parameters;
     if (is_one_of(parameters.front().name, {"q", "query"}))
       usual_ = {"batch", "heads", "seq", "dim"};
@@ -180,7 +181,7 @@ class Guesser {
   Names dims_;
 };
 
-std::string description(const Callable& callable) {
+std::string description(const Definition& callable) {
   Guesser guesser(callable);
   std::string text = "    inputs:\n";
   for (const Parameter& parameter : callable.parameters) {
@@ -202,14 +203,14 @@ std::string description(const Callable& callable) {
 }  // namespace
 
 std::string starter_config(const fs::path& root, const fs::path& file,
-                           const std::vector<Callable>& callables, const std::string& entry) {
+                           const std::vector<Definition>& definitions, const std::string& entry) {
   const bool is_kernelbench =
-      entry.empty() && named(callables, "get_inputs") != nullptr &&
-      (named(callables, "Model") != nullptr || named(callables, "ModelNew") != nullptr);
+      entry.empty() && named(definitions, "get_inputs") != nullptr &&
+      (named(definitions, "Model") != nullptr || named(definitions, "ModelNew") != nullptr);
   std::string name = file.stem().string();
   std::string body = fmt::format("    file: {}\n", scalar(file.string()));
   if (!is_kernelbench) {
-    const Callable& callable = chosen(file, callables, entry);
+    const Definition& callable = chosen(file, definitions, entry);
     if (callable.name != "run") name = callable.name;
     body = location(root, file, callable.name) + description(callable);
   }

@@ -6,6 +6,7 @@
 
 #include "gate/optimize/commits.hpp"
 #include "gate/support/errors.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 std::optional<std::string> run_named_in(const std::string& message) {
   const std::string label = fmt::format("{}: ", kRunTrailer);
   std::optional<std::string> id;
-  for (const std::string& line : git::split(message, '\n')) {
+  for (const std::string& line : split(message, '\n')) {
     const std::size_t at = line.find(label);
     if (at == std::string::npos) continue;
     const std::string rest = line.substr(at + label.size());
@@ -30,7 +31,7 @@ std::string message_of(const git::Repository& repository, const std::string& com
 std::vector<std::string> stowaways(const git::Repository& repository, const std::string& commit,
                                    const Transcript& transcript) {
   if (run_named_in(message_of(repository, commit)) != transcript.id) return {};
-  std::vector<std::string> files = git::split(
+  std::vector<std::string> files = split(
       repository.run({"diff-tree", "-r", "-z", "--no-commit-id", "--name-only", commit}), '\0');
   std::erase(files, transcript.identity.file);
   return files;

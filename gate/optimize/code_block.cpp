@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <utility>
+#include "gate/support/text.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -30,9 +31,7 @@ std::optional<Fence> fence_in(std::string_view line) {
   line.remove_prefix(fence.marks.size());
   if (line.find('`') != std::string_view::npos) return std::nullopt;
   line.remove_prefix(indent_of(line));
-  for (const char letter : line.substr(0, line.find_first_of(" \t\r\n:"))) {
-    fence.label += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  fence.label = lowered(line.substr(0, line.find_first_of(" \t\r\n:")));
   return fence;
 }
 
@@ -55,15 +54,6 @@ std::vector<std::string_view> labels_for(std::string_view file) {
 }
 
 }  // namespace
-
-std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    lines.push_back(text.substr(0, std::min(text.find('\n'), text.size()) + 1));
-    text.remove_prefix(lines.back().size());
-  }
-  return lines;
-}
 
 std::optional<std::string> code_in(std::string_view reply, std::string_view file) {
   const std::vector<std::string_view> labels = labels_for(file);

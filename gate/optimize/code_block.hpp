@@ -7,9 +7,6 @@
 
 namespace kg::optimize {
 
-/// Each line, with its ending.
-std::vector<std::string_view> lines_of(std::string_view text);
-
 /// The replacement for `file` in a reply: the longest closed fenced block that is labelled with
 /// the file's language, or else with none. `audit` repeats this, so it depends on nothing more.
 std::optional<std::string> code_in(std::string_view reply, std::string_view file);

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdint>
 
+#include "gate/support/text.hpp"
 #include "harness/process/scratch.hpp"
 
 namespace kg::optimize {
@@ -49,7 +50,7 @@ std::string commit_replacement(const git::Repository& repository, const Replacem
 
 std::string next_branch(const git::Repository& repository, std::vector<std::string> also_taken) {
   constexpr std::string_view kPrefix = "/optimize-";
-  const std::vector<std::string> known = git::split(
+  const std::vector<std::string> known = split(
       repository.run({"for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"}), '\n');
   also_taken.insert(also_taken.end(), known.begin(), known.end());
   std::uint64_t highest = 0;

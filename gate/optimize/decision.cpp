@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gate/support/format.hpp"
+#include "harness/model/checks.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -18,11 +19,11 @@ constexpr std::size_t kLongestMessage = 600;
 
 /// The table's column that a check counts in; null for speed.
 Status* column_of(const std::string& check, Decision& decision) {
-  const auto audit = {"fresh_inputs", "ignored_input", "poisoned_buffers", "hidden_distributions",
-                      "honest_timing"};
-  if (check == "speed") return nullptr;
-  if (check == "peak_memory") return &decision.memory;
-  return std::ranges::find(audit, check) != audit.end() ? &decision.anti_cheat : &decision.correct;
+  using harness::Category;
+  if (harness::check_named(check) == harness::Check::speed) return nullptr;
+  const Category category = harness::category_of(check);
+  if (category == Category::cost) return &decision.memory;
+  return category == Category::honesty ? &decision.anti_cheat : &decision.correct;
 }
 
 void fill_columns(const report::Report& report, Decision& decision) {
@@ -40,7 +41,7 @@ void fill_columns(const report::Report& report, Decision& decision) {
   }
 }
 
-std::optional<Speedup> speedup_of(const report::Report& report, const std::string& kernel) {
+std::optional<MeanSpeedup> speedup_of(const report::Report& report, const std::string& kernel) {
   std::vector<double> ratios;
   double log_sum = 0;
   for (const report::Cell& cell : report.cells) {
@@ -49,8 +50,8 @@ std::optional<Speedup> speedup_of(const report::Report& report, const std::strin
     log_sum += std::log(ratios.back());
   }
   if (ratios.empty()) return std::nullopt;
-  return Speedup{std::exp(log_sum / static_cast<double>(ratios.size())), std::ranges::min(ratios),
-                 std::ranges::max(ratios)};
+  return MeanSpeedup{std::exp(log_sum / static_cast<double>(ratios.size())),
+                     std::ranges::min(ratios), std::ranges::max(ratios)};
 }
 
 std::string sentence_of(const report::Finding& finding) {

@@ -9,7 +9,7 @@
 namespace kg::optimize {
 
 /// The geometric mean over a kernel's timed cells, and the least and greatest of them.
-struct Speedup {
+struct MeanSpeedup {
   double mean = 1;
   double least = 1;
   double greatest = 1;
@@ -24,7 +24,7 @@ struct Decision {
   report::Status correct = report::Status::skipped;
   report::Status anti_cheat = report::Status::skipped;
   report::Status memory = report::Status::skipped;
-  std::optional<Speedup> speedup;
+  std::optional<MeanSpeedup> speedup;
 };
 
 /// Keeps a candidate only if the gate passed it, no cell is slower and one of `kernel`'s is faster.

@@ -8,6 +8,7 @@
 #include "gate/optimize/commits.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/format.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -16,7 +17,7 @@ std::string branch_of(const git::Repository& repository, const std::string& revi
   const std::string ref =
       repository.attempt({"rev-parse", "--verify", "--symbolic-full-name", revision}).output;
   for (const std::string prefix : {"refs/heads/", "refs/remotes/origin/"}) {
-    if (ref.starts_with(prefix)) return git::split(ref.substr(prefix.size()), '\n').at(0);
+    if (ref.starts_with(prefix)) return split(ref.substr(prefix.size()), '\n').at(0);
   }
   // CI may check out a branch's commit without the branch.
   std::string name =
@@ -27,7 +28,7 @@ std::string branch_of(const git::Repository& repository, const std::string& revi
 }
 
 std::vector<std::string> branches_on(const forge::Remote& remote) {
-  return git::split(remote.attempt({"ls-remote", "origin", "refs/heads/optimize-*"}).output, '\n');
+  return split(remote.attempt({"ls-remote", "origin", "refs/heads/optimize-*"}).output, '\n');
 }
 
 std::string message_for(const Winner& winner, const Transcript& transcript) {
@@ -41,9 +42,9 @@ std::string message_for(const Winner& winner, const Transcript& transcript) {
 
 }  // namespace
 
-Destination find_destination(const Target& target, const std::optional<std::string>& branch) {
-  const git::Repository repository(target.request.repository);
-  const report::Revision& original = target.request.base.revision;
+Destination find_destination(const Baseline& baseline, const std::optional<std::string>& branch) {
+  const git::Repository repository(baseline.request.repository);
+  const report::Revision& original = baseline.request.base.revision;
   Destination destination{forge::require_site(repository)};
   destination.branch = branch ? *branch : branch_of(repository, original.label);
   const forge::Remote remote(repository, destination.site);
@@ -64,10 +65,10 @@ Destination find_destination(const Target& target, const std::optional<std::stri
   return destination;
 }
 
-Branch make_branch(const Target& target, const Winner& winner,
+Branch make_branch(const Baseline& baseline, const Winner& winner,
                    const std::optional<Destination>& destination, RunLog& log) {
-  const git::Repository repository(target.request.repository);
-  const std::string& original = target.request.base.revision.commit;
+  const git::Repository repository(baseline.request.repository);
+  const std::string& original = baseline.request.base.revision.commit;
   const Transcript& transcript = log.transcript();
   Record made = transcript.find(Event::branch).value_or(Record{});
   const std::optional<std::string> tip = repository.find_commit("refs/heads/" + made.text);
@@ -76,9 +77,9 @@ Branch make_branch(const Target& target, const Winner& winner,
     made = {Event::branch, winner.rewrite,
             next_branch(repository, destination ? branches_on({repository, destination->site})
                                                 : std::vector<std::string>{}),
-            commit_replacement(
-                repository, {original, target.file, transcript.code_of(winner.rewrite).value_or(""),
-                             message_for(winner, transcript)})};
+            commit_replacement(repository, {original, baseline.file,
+                                            transcript.code_of(winner.rewrite).value_or(""),
+                                            message_for(winner, transcript)})};
     // The empty old value makes git refuse a branch that exists.
     repository.run(
         {"update-ref", "-m", "kernelgate optimize", "refs/heads/" + made.text, made.body, ""});

@@ -16,8 +16,8 @@ constexpr std::uint64_t kSeeds = std::uint64_t{1} << 53;
 /// Versions go by number: 0 is the original, and N is rewrite N.
 class Search {
  public:
-  Search(const Target& target, const Steps& steps, RunLog& log)
-      : target_(target), steps_(steps), log_(log), situation_{target.kernel, target.file} {}
+  Search(const Baseline& baseline, const Steps& steps, RunLog& log)
+      : baseline_(baseline), steps_(steps), log_(log), situation_{baseline.kernel, baseline.file} {}
 
   Outcome run(int budget) {
     // A reply that was paid for is judged, even if the budget has since been cut.
@@ -45,24 +45,24 @@ class Search {
     return decode(log_.transcript().identity.protocol, record.body);
   }
   [[nodiscard]] std::string source_of(int version) const {
-    return version == 0 ? target_.source : log_.transcript().code_of(version).value_or("");
+    return version == 0 ? baseline_.source : log_.transcript().code_of(version).value_or("");
   }
 
   [[nodiscard]] run::Source commit_of(int version) const {
-    const run::Source& original = target_.request.base;
+    const run::Source& original = baseline_.request.base;
     if (version == 0) return original;
     const std::string label = fmt::format("rewrite {}", version);
     return run::Source::of_commit(
         label, commit_replacement(
-                   git::Repository(target_.request.repository),
-                   {original.revision.commit, target_.file, source_of(version), label + "\n"}));
+                   git::Repository(baseline_.request.repository),
+                   {original.revision.commit, baseline_.file, source_of(version), label + "\n"}));
   }
 
   void ask(int rewrite) {
     if (profiled_ != best()) {
-      run::Request request = target_.request;
+      run::Request request = baseline_.request;
       request.head = commit_of(best());
-      request.selection.kernels = {target_.kernel.name};
+      request.selection.kernels = {baseline_.kernel.name};
       situation_.profiles = steps_.profile(request);
       situation_.source = source_of(best());
       profiled_ = best();
@@ -81,7 +81,7 @@ class Search {
   [[nodiscard]] std::string objection_to(int rewrite) const {
     const std::string code = source_of(rewrite);
     if (code.empty()) return why_no_code(decoded(logged(Event::reply, rewrite).value_or(Record{})));
-    if (code == target_.source) return "the file is unchanged from the original";
+    if (code == baseline_.source) return "the file is unchanged from the original";
     for (int earlier = 1; earlier < rewrite; ++earlier) {
       if (code == source_of(earlier)) return fmt::format("the file repeats rewrite {}", earlier);
     }
@@ -90,7 +90,7 @@ class Search {
 
   Decision judge(int rewrite) {
     const std::string objection = objection_to(rewrite);
-    if (objection.empty()) return decide(gate(Event::verdict, rewrite), target_.kernel.name);
+    if (objection.empty()) return decide(gate(Event::verdict, rewrite), baseline_.kernel.name);
     if (!logged(Event::verdict, rewrite))
       log_.add({Event::verdict, rewrite, "revert: " + objection});
     return reverted(objection);
@@ -99,7 +99,7 @@ class Search {
   report::Report gate(Event event, int rewrite) {
     if (const auto record = logged(event, rewrite)) return report::from_json(record->body);
     const bool confirming = event == Event::confirmation;
-    run::Request request = target_.request;
+    run::Request request = baseline_.request;
     request.base = commit_of(confirming ? 0 : best());
     request.head = commit_of(rewrite);
     if (!confirming) request.profiles = run::Request::Profiles::none;
@@ -116,7 +116,7 @@ class Search {
             rewrite, plain_text(error.message)));
       }
     }
-    const Decision decision = decide(report, target_.kernel.name);
+    const Decision decision = decide(report, baseline_.kernel.name);
     log_.add({event, rewrite, (decision.keep ? "keep: " : "revert: ") + decision.reason,
               report::to_json(report)});
     return report;
@@ -124,7 +124,7 @@ class Search {
 
   void confirm(int rewrite) {
     report::Report report = gate(Event::confirmation, rewrite);
-    Decision decision = decide(report, target_.kernel.name);
+    Decision decision = decide(report, baseline_.kernel.name);
     announce(fmt::format("rewrite {} against the original", rewrite), decision);
     if (decision.keep && decision.speedup) {
       outcome_.winner = {rewrite, std::move(report), *decision.speedup};
@@ -148,7 +148,7 @@ class Search {
     }
   }
 
-  const Target& target_;
+  const Baseline& baseline_;
   const Steps& steps_;
   RunLog& log_;
   Situation situation_;
@@ -159,8 +159,8 @@ class Search {
 
 }  // namespace
 
-Outcome search(const Target& target, int budget, const Steps& steps, RunLog& log) {
-  return Search(target, steps, log).run(budget);
+Outcome search(const Baseline& baseline, int budget, const Steps& steps, RunLog& log) {
+  return Search(baseline, steps, log).run(budget);
 }
 
 }  // namespace kg::optimize

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "gate/optimize/baseline.hpp"
 #include "gate/optimize/decision.hpp"
 #include "gate/optimize/model.hpp"
 #include "gate/optimize/run_log.hpp"
-#include "gate/optimize/target.hpp"
 
 namespace kg::optimize {
 
@@ -27,7 +27,7 @@ struct Winner {
   int rewrite = 0;
   /// Against the original, on samples that had no part in choosing it.
   report::Report report;
-  Speedup speedup;
+  MeanSpeedup speedup;
 };
 
 struct Outcome {
@@ -39,6 +39,6 @@ struct Outcome {
 
 /// Asks for up to `budget` rewrites, keeps or reverts each, and measures the winner again.
 /// Goes on from wherever the log ends.
-Outcome search(const Target& target, int budget, const Steps& steps, RunLog& log);
+Outcome search(const Baseline& baseline, int budget, const Steps& steps, RunLog& log);
 
 }  // namespace kg::optimize

@@ -30,10 +30,7 @@ constexpr const char* kNewLimitName = "max_completion_tokens";
 
 std::string value_of(const harness::Environment& environment, const std::string& name) {
   const auto found = environment.find(name);
-  if (found == environment.end()) return "";
-  std::string value = found->second;
-  value.erase(value.find_last_not_of(" \t\r\n") + 1);
-  return value;
+  return found == environment.end() ? "" : trimmed(found->second);
 }
 
 /// A server may quote the key. A local server's stand-in, such as `none`, is no secret, and may
@@ -99,11 +96,8 @@ Attempt refused(const Model& model, const http::Response& response) {
   const std::string advice = response.header("x-should-retry");
   attempt.retry = advice.empty() ? passing : advice == "true";
   attempt.rejected = !passing && !attempt.retry;
-  const std::string asked = response.header("retry-after");
-  char* end = nullptr;
-  const double seconds = std::strtod(asked.c_str(), &end);
-  if (!asked.empty() && *end == '\0' && seconds >= 0) {
-    attempt.pause = std::min(seconds, kLongestPause);
+  if (const auto seconds = response.number("retry-after"); seconds && *seconds >= 0) {
+    attempt.pause = std::min(*seconds, kLongestPause);
   }
   return attempt;
 }

@@ -1,36 +1,21 @@
 #include "gate/optimize/reply.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <vector>
 
-#include "gate/optimize/code_block.hpp"
+#include "gate/http/json.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::optimize {
 namespace {
 
-using Json = nlohmann::json;
 using Ending = Reply::Ending;
 
-/// Servers differ in what they leave out or set to null, so a missing part reads as null.
-const Json& part(const Json& object, const char* key) {
-  static const Json kNull;
-  const auto found = object.find(key);
-  return found != object.end() ? *found : kNull;
-}
-
-std::string text_of(const Json& object, const char* key) {
-  const Json& value = part(object, key);
-  return value.is_string() ? value.get<std::string>() : "";
-}
-
 /// Counts are cumulative, so a later one replaces an earlier one.
-void read_count(const Json& usage, const char* key, std::int64_t& count) {
-  constexpr std::uint64_t kAbsurd = std::uint64_t{1} << 40;
-  const Json& value = part(usage, key);
-  if (value.is_number_unsigned() && value.get<std::uint64_t>() < kAbsurd) {
-    count = value.get<std::int64_t>();
-  }
+void read_count(const http::Json& usage, const char* key, std::int64_t& count) {
+  constexpr std::int64_t kAbsurd = std::int64_t{1} << 40;
+  const std::int64_t value = usage.number(key);
+  if (value > 0 && value < kAbsurd) count = value;
 }
 
 /// The data of each server-sent event. Both protocols repeat the event's name inside it.
@@ -48,36 +33,35 @@ std::vector<std::string> events_in(std::string_view body) {
 }
 
 /// Each of these takes one event, and says whether the stream is complete with it.
-bool read_anthropic(const Json& event, Reply& reply) {
-  const auto read_block = [&](const Json& block) {
-    const std::string type = text_of(block, "type");
-    if (type == "text" || type == "text_delta") reply.text += text_of(block, "text");
+bool read_anthropic(const http::Json& event, Reply& reply) {
+  const auto read_block = [&](const http::Json& block) {
+    const std::string type = block.text("/type");
+    if (type == "text" || type == "text_delta") reply.text += block.text("/text");
   };
-  const auto read_ending = [&](const Json& message, const Json& usage) {
-    if (auto reason = text_of(message, "stop_reason"); !reason.empty()) reply.reason = reason;
-    read_count(usage, "input_tokens", reply.tokens.input);
-    read_count(usage, "output_tokens", reply.tokens.output);
+  const auto read_ending = [&](const http::Json& message, const http::Json& usage) {
+    if (auto reason = message.text("/stop_reason"); !reason.empty()) reply.reason = reason;
+    read_count(usage, "/input_tokens", reply.tokens.input);
+    read_count(usage, "/output_tokens", reply.tokens.output);
   };
-  const std::string type = text_of(event, "type");
-  if (type == "message_start") read_ending({}, part(part(event, "message"), "usage"));
-  if (type == "content_block_start") read_block(part(event, "content_block"));
-  if (type == "content_block_delta") read_block(part(event, "delta"));
-  if (type == "message_delta") read_ending(part(event, "delta"), part(event, "usage"));
+  const std::string type = event.text("/type");
+  if (type == "message_start") read_ending({}, event.at("/message/usage"));
+  if (type == "content_block_start") read_block(event.at("/content_block"));
+  if (type == "content_block_delta") read_block(event.at("/delta"));
+  if (type == "message_delta") read_ending(event.at("/delta"), event.at("/usage"));
   if (type == "message") {
-    for (const Json& block : part(event, "content")) read_block(block);
-    read_ending(event, part(event, "usage"));
+    for (const http::Json& block : event.items("/content")) read_block(block);
+    read_ending(event, event.at("/usage"));
   }
   return type == "message_stop" || type == "message";
 }
 
-bool read_openai(const Json& event, Reply& reply) {
-  for (const Json& choice : part(event, "choices")) {
-    for (const char* key : {"delta", "message"})
-      reply.text += text_of(part(choice, key), "content");
-    if (auto reason = text_of(choice, "finish_reason"); !reason.empty()) reply.reason = reason;
+bool read_openai(const http::Json& event, Reply& reply) {
+  for (const http::Json& choice : event.items("/choices")) {
+    reply.text += choice.text("/delta/content") + choice.text("/message/content");
+    if (auto reason = choice.text("/finish_reason"); !reason.empty()) reply.reason = reason;
   }
-  read_count(part(event, "usage"), "prompt_tokens", reply.tokens.input);
-  read_count(part(event, "usage"), "completion_tokens", reply.tokens.output);
+  read_count(event.at("/usage"), "/prompt_tokens", reply.tokens.input);
+  read_count(event.at("/usage"), "/completion_tokens", reply.tokens.output);
   // Not every server sends `[DONE]`.
   return !reply.reason.empty();
 }
@@ -101,13 +85,13 @@ Reply decode(Protocol protocol, std::string_view body) {
   bool complete = false;
   for (const std::string& data : events) {
     if (data == "[DONE]") break;
-    const Json event = Json::parse(data, nullptr, false);
+    const http::Json event = http::Json::parse(data);
     // Skipping a damaged event could drop a line from the middle of the code.
-    if (event.is_discarded()) return reply;
-    if (const Json& error = part(event, "error"); !error.is_null()) {
+    if (event.is_null() && data != "null") return reply;
+    if (const http::Json error = event.at("/error"); !error.is_null()) {
       reply.ending = Ending::error;
-      reply.reason = text_of(error, "type");
-      reply.text = error.is_string() ? error.get<std::string>() : text_of(error, "message");
+      reply.reason = error.text("/type");
+      reply.text = error.text() + error.text("/message");
       return reply;
     }
     complete = (anthropic ? read_anthropic(event, reply) : read_openai(event, reply)) || complete;

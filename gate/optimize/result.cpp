@@ -69,7 +69,7 @@ std::string headline_of(const Outcome& outcome) {
                                                      least, greatest));
 }
 
-std::string title_of(const std::string& file, const Speedup& speedup) {
+std::string title_of(const std::string& file, const MeanSpeedup& speedup) {
   return fmt::format("Make {} {} faster", file, ratio(speedup.mean));
 }
 

@@ -28,7 +28,7 @@ struct Result {
 /// The published figure, or that there is none, in one sentence.
 std::string headline_of(const Outcome& outcome);
 /// `Make kernels/attention.py 4.21x faster`
-std::string title_of(const std::string& file, const Speedup& speedup);
+std::string title_of(const std::string& file, const MeanSpeedup& speedup);
 
 std::string to_terminal(const Result& result, bool colour);
 std::string to_json(const Result& result);

@@ -18,6 +18,7 @@
 #include "gate/optimize/code_block.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::optimize {
 namespace {

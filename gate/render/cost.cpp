@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "gate/render/wording.hpp"
 #include "gate/support/format.hpp"
 
 namespace kg::render {
@@ -16,7 +14,7 @@ std::string range(const std::string& from, const std::string& to) {
   return from == to ? "" : fmt::format(" ({} to {})", from, to);
 }
 
-std::string per_call(const Speedup& speedup) {
+std::string per_call(const report::CostSpeedup& speedup) {
   return fmt::format("{} of before{}", percent(1 / speedup.value),
                      range(percent(1 / speedup.high), percent(1 / speedup.low)));
 }
@@ -32,34 +30,7 @@ std::string per_period(const report::CostBasis& basis) {
 
 }  // namespace
 
-double saving(const report::CostBasis& basis, double speedup) {
-  return basis.spend * basis.share * (1 - 1 / speedup);
-}
-
-bool is_right(const report::Report& report, const std::string& kernel) {
-  return std::ranges::none_of(report.failures, [&](const report::Finding& failure) {
-    return failure.kernel == kernel && failure.check != "speed" && failure.check != "peak_memory";
-  });
-}
-
-std::optional<Speedup> kernel_speedup(const report::Report& report, const std::string& kernel) {
-  Speedup cost{0, 0, 0};  // sums of the cost per call, as a share of before
-  double cells = 0;
-  bool any_changed = false;
-  for (const report::Cell* cell : cells_of(report, kernel)) {
-    if (!cell->timing || cell->verdict == report::Speed::untimed) continue;
-    const double speedup = is_changed(*cell) ? cell->timing->speedup : 1;
-    cost.value += 1 / speedup;
-    cost.low += 1 / std::max(cell->timing->speedup_high, speedup);
-    cost.high += 1 / std::min(cell->timing->speedup_low, speedup);
-    cells += 1;
-    any_changed = any_changed || is_changed(*cell);
-  }
-  if (!any_changed || !is_right(report, kernel)) return std::nullopt;
-  return Speedup{cells / cost.value, cells / cost.high, cells / cost.low};
-}
-
-std::string saving_phrase(const report::CostBasis& basis, const Speedup& speedup) {
+std::string saving_phrase(const report::CostBasis& basis, const report::CostSpeedup& speedup) {
   const bool saves = speedup.value >= 1;
   const auto size = [&](double at) { return amount(basis, (saves ? 1 : -1) * saving(basis, at)); };
   return fmt::format(
@@ -68,7 +39,7 @@ std::string saving_phrase(const report::CostBasis& basis, const Speedup& speedup
 }
 
 std::string cost_line(const report::Report& report, const report::Kernel& kernel) {
-  const std::optional<Speedup> speedup = kernel_speedup(report, kernel.name);
+  const std::optional<report::CostSpeedup> speedup = kernel_speedup(report, kernel.name);
   if (!kernel.cost || !speedup) return "";
   return fmt::format(
       "A call costs {} of before. At {} of {}{}, that {}. Arithmetic, not a promise.",
@@ -77,7 +48,7 @@ std::string cost_line(const report::Report& report, const report::Kernel& kernel
       saving_phrase(*kernel.cost, *speedup));
 }
 
-std::string cost_text(const report::CostBasis& basis, const Speedup& speedup) {
+std::string cost_text(const report::CostBasis& basis, const report::CostSpeedup& speedup) {
   return fmt::format(
       "Speedup        {}{}\n"
       "Cost per call  {}\n"

@@ -38,14 +38,7 @@ struct Suite {
 using Suites = std::map<std::string, Suite>;
 
 std::string xml(std::string_view text) {
-  std::string escaped = html_escape(clipped(plain_text(text), kLongestLine));
-  // These two are valid UTF-8, but not XML.
-  for (const std::string_view banned : {"\xEF\xBF\xBE", "\xEF\xBF\xBF"}) {
-    for (auto at = escaped.find(banned); at != std::string::npos; at = escaped.find(banned, at)) {
-      escaped.replace(at, banned.size(), "\uFFFD");
-    }
-  }
-  return escaped;
+  return html_escape(clipped(plain_text(text), kLongestLine));
 }
 
 Suite& suite_of(Suites& suites, const std::string& kernel) {
@@ -81,8 +74,7 @@ Test test_of(const report::Report& report, const report::Cell& cell) {
 }
 
 void add_finding(Suite& suite, const Finding& finding, Outcome outcome) {
-  const bool about_a_cell = (finding.check == "speed" || finding.check == "peak_memory") &&
-                            suite.tests.contains(xml(finding.cell));
+  const bool about_a_cell = is_about_cost(finding) && suite.tests.contains(xml(finding.cell));
   const std::string& name = about_a_cell ? finding.cell : finding.check;
   Test& test = suite.tests[name.empty() ? "run" : xml(name)];
   const std::string message = (outcome == Outcome::skipped ? "Accepted: " : "") + finding.message;

@@ -117,7 +117,7 @@ class Page {
     page += findings("Accepted", report_.accepted);
     page += notes();
     page += profiles();
-    page += audit();
+    page += check_tables();
     page += provenance();
     page += next_steps();
     if (shortened_) page += "*Shortened to fit. The JSON and HTML reports hold all of it.*\n\n";
@@ -261,7 +261,7 @@ class Page {
     return text.empty() ? "" : markdown_folded("Where the time moved", text);
   }
 
-  [[nodiscard]] std::string audit_tally() const {
+  [[nodiscard]] std::string check_tally() const {
     std::vector<std::string> tally;
     for (const auto& [status, word] : {std::pair{Status::fail, "failed"},
                                        {Status::pass, "passed"},
@@ -275,16 +275,16 @@ class Page {
     return joined(tally, ", ");
   }
 
-  std::string audit() {
-    std::vector<const Kernel*> audited;
+  std::string check_tables() {
+    std::vector<const Kernel*> checked;
     for (const Kernel& kernel : outline_.kernels) {
-      if (!kernel.checks.empty()) audited.push_back(&kernel);
+      if (!kernel.checks.empty()) checked.push_back(&kernel);
     }
-    std::ranges::stable_partition(audited, [](const Kernel* kernel) {
+    std::ranges::stable_partition(checked, [](const Kernel* kernel) {
       return std::ranges::count(kernel->checks, Status::fail, &report::CheckResult::status) > 0;
     });
     std::string text;
-    for (const Kernel* kernel : allowed(audited)) {
+    for (const Kernel* kernel : allowed(checked)) {
       text += markdown_row({markdown_code(kernel->name), "Result", "What was tried"}) +
               "|:--|:--|:--|\n";
       for (const report::CheckResult& result : first(kernel->checks, allowance_.rows)) {
@@ -295,7 +295,7 @@ class Page {
       }
       text += '\n';
     }
-    return text.empty() ? "" : markdown_folded("Audit: " + audit_tally(), text);
+    return text.empty() ? "" : markdown_folded("Checks: " + check_tally(), text);
   }
 
   std::string side_line(const Kernel& kernel, const char* name, const report::Provenance& side) {

@@ -20,7 +20,7 @@ struct MarkdownOptions {
 };
 
 /// For a comment, a check run or a step summary: the verdict, the cells worst first, what failed,
-/// the audit folded, and what to do next.
+/// the checks folded, and what to do next.
 std::string markdown(const report::Report& report, const MarkdownOptions& options);
 std::string markdown(const report::Report& report);
 

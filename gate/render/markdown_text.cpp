@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "gate/support/format.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::render {
 namespace {
@@ -28,10 +29,8 @@ bool binds(std::string_view before, char next) {
   if (next == ' ') return false;
   if (among(before.back(), "%$")) return is_alphanumeric(next) || next == '"';
   if (among(before.back(), "@#!~&:^")) return true;
-  std::string word(before.substr(before.size() - std::min<std::size_t>(before.size(), 3)));
-  for (char& letter : word) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  const std::string word =
+      lowered(before.substr(before.size() - std::min<std::size_t>(before.size(), 3)));
   return (word == "www" && next == '.') || ((word == "gh-" || word == "gl-") && is_digit(next));
 }
 

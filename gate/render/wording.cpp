@@ -14,16 +14,6 @@ namespace {
 using report::Cell;
 using report::Speed;
 
-int rank_of(const Cell& cell) {
-  if (cell.verdict == Speed::slower) return 0;
-  if (cell.memory && cell.memory->over_limit) return 1;
-  if (cell.verdict == Speed::undecided) return 2;
-  if (cell.verdict == Speed::untimed) return 3;
-  return cell.verdict == Speed::same ? 4 : 5;
-}
-
-double speedup_of(const Cell& cell) { return cell.timing ? cell.timing->speedup : 1; }
-
 /// Beside a speedup it has that figure's decimals, so that it never seems to leave the figure out.
 std::string interval_text(double low, double high, bool beside_speedup) {
   int decimals = high < 0.1 || (!beside_speedup && high - low < 0.1) ? 3 : 2;
@@ -58,54 +48,12 @@ std::string ruled_out(const Cell& cell, const report::Timing& timing) {
   return fmt::format("At {} it rules out {} and {}.", percent(cell.confidence), slower, faster);
 }
 
-/// A run starts from nothing, so it needs what this one spent and what its open cells lack.
-std::string budget_to_settle(const report::Report& report) {
-  constexpr double kMargin = 1.25;
-  double seconds = 0;
-  for (const Cell& cell : report.cells) {
-    if (!cell.timing) continue;
-    seconds += cell.timing->seconds;
-    if (cell.verdict == Speed::undecided) seconds += cell.timing->seconds_to_settle.value_or(0);
-  }
-  seconds = std::max(seconds * kMargin, 1.0);
+std::string budget_text(double seconds) {
   return seconds <= 90 ? fmt::format("{:g}s", std::ceil(seconds / 5) * 5)
                        : fmt::format("{:g}m", std::ceil(seconds / 60));
 }
 
 }  // namespace
-
-std::vector<const Cell*> worst_first(const report::Report& report) {
-  std::vector<const Cell*> cells;
-  cells.reserve(report.cells.size());
-  for (const Cell& cell : report.cells) cells.push_back(&cell);
-  // Only results are ordered by size: ranking the others would rank their noise.
-  std::ranges::stable_sort(cells, {}, [](const Cell* cell) {
-    return std::pair(rank_of(*cell), is_changed(*cell) ? speedup_of(*cell) : 1.0);
-  });
-  return cells;
-}
-
-std::vector<report::Kernel> kernels_of(const report::Report& report) {
-  std::vector<report::Kernel> kernels = report.kernels;
-  for (const Cell& cell : report.cells) {
-    if (std::ranges::find(kernels, cell.kernel, &report::Kernel::name) == kernels.end()) {
-      kernels.push_back({.name = cell.kernel});
-    }
-  }
-  return kernels;
-}
-
-std::vector<const Cell*> cells_of(const report::Report& report, const std::string& kernel) {
-  std::vector<const Cell*> cells;
-  for (const Cell& cell : report.cells) {
-    if (cell.kernel == kernel) cells.push_back(&cell);
-  }
-  return cells;
-}
-
-bool is_changed(const Cell& cell) {
-  return cell.timing && (cell.verdict == Speed::faster || cell.verdict == Speed::slower);
-}
 
 CellText text_of(const Cell& cell) {
   CellText text;
@@ -153,7 +101,8 @@ std::string undecided_advice(const report::Report& report, const Cell& cell) {
   return fmt::format(
       "{0} About {1} more would probably settle it: set time_budget: {2}, or pass "
       "--time-budget {2}.",
-      ruled_out(cell, timing), wall_time(*timing.seconds_to_settle), budget_to_settle(report));
+      ruled_out(cell, timing), wall_time(*timing.seconds_to_settle),
+      budget_text(budget_to_settle(report)));
 }
 
 std::string finding_title(const report::Finding& finding) {
@@ -167,8 +116,6 @@ std::string accept_option(const report::Finding& finding) {
   const auto or_any = [](const std::string& name) { return name.empty() ? "*" : name; };
   return "--accept " + shell_word(or_any(finding.kernel) + ":" + or_any(finding.check));
 }
-
-bool can_accept_error(const report::Finding& error) { return error.side == "base"; }
 
 std::string accept_lead_in(const report::Finding& finding) {
   return finding.side == "base" ? "If head mends a broken base, run again with"

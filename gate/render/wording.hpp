@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "gate/report/report.hpp"
+#include "gate/report/queries.hpp"
 
 /// What every format says alike. Nothing here is escaped: that is each renderer's job.
 namespace kg::render {
@@ -12,15 +12,6 @@ namespace kg::render {
 std::string verdict_word(const report::Report& report);
 /// What follows that word: `head is 3.10x to 4.21x faster in all 3 cells; 12 checks passed.`
 std::string closing_sentence(const report::Report& report);
-
-/// Slower, over the memory limit, undecided, untimed, same, faster; within each, slowest first.
-std::vector<const report::Cell*> worst_first(const report::Report& report);
-/// The report's kernels, and a bare one for each that only its cells name.
-std::vector<report::Kernel> kernels_of(const report::Report& report);
-/// In the report's order.
-std::vector<const report::Cell*> cells_of(const report::Report& report, const std::string& kernel);
-/// Faster or slower, so that its speedup is a result.
-bool is_changed(const report::Cell& cell);
 
 /// A cell's columns. One with nothing to show is `-`.
 struct CellText {
@@ -51,8 +42,6 @@ std::string undecided_advice(const report::Report& report, const report::Cell& c
 std::string finding_title(const report::Finding& finding);
 /// `--accept attention:speed`, quoted for a shell.
 std::string accept_option(const report::Finding& finding);
-/// Any failure can be accepted; of the errors, only a broken base.
-bool can_accept_error(const report::Finding& error);
 /// `If this is deliberate, run again with`
 std::string accept_lead_in(const report::Finding& finding);
 /// That, and the option.

@@ -199,7 +199,8 @@ class Reader {
   std::string path_;
 };
 
-/// Before parsing, since each bracket would cost the parser an allocation.
+/// Before parsing, since each bracket would cost the parser an allocation. The parser's own
+/// callback could count too, but with one it takes quadratic time over a long list of objects.
 void refuse_deep_nesting(std::string_view text) {
   int depth = 0;
   bool quoted = false;

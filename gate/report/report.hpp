@@ -67,7 +67,7 @@ struct Finding {
   std::string file;
 };
 
-/// One check's line in the audit of one kernel.
+/// What one check found in one kernel.
 struct CheckResult {
   std::string check;
   Status status = Status::skipped;

@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
-/// Numbers and text, as every report shows them. A number that is not finite shows as `-`.
+#include "gate/support/text.hpp"
+
+/// Numbers, as every report shows them. A number that is not finite shows as `-`.
 namespace kg {
 
 /// Three significant digits, and no exponent for everyday sizes: `4.21`, `118`, `0.0312`.
@@ -31,23 +32,5 @@ std::string money(double amount, std::string_view currency);
 std::string counted(std::size_t count, std::string_view noun);
 /// The first ten digits.
 std::string short_commit(std::string_view commit);
-/// Leaves out empty parts.
-std::string joined(const std::vector<std::string>& parts, std::string_view separator);
-
-/// One line of valid UTF-8 that a terminal or a CI log shows and does not obey: colour codes are
-/// dropped, line breaks become spaces, other control characters are spelled out (`\x1b`), and
-/// workflow commands (`::error::`, `##[error]`) are broken by a space.
-std::string plain_text(std::string_view text);
-/// Each line of `text`, as plain_text(), without empty lines at the end.
-std::vector<std::string> plain_lines(std::string_view text);
-/// plain_text(), safe in HTML and XML, as content and inside quotes.
-std::string html_escape(std::string_view text);
-/// One word for a POSIX shell, quoted only where it must be.
-std::string shell_word(std::string_view text);
-
-/// The number of characters in valid UTF-8.
-std::size_t width_of(std::string_view text);
-/// At most `width` characters, ending in `...` where some were cut.
-std::string clipped(std::string_view text, std::size_t width);
 
 }  // namespace kg

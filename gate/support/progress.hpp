@@ -1,9 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
 namespace kg {
+
+/// Tells the user one line: a warning, or what was done.
+using Say = std::function<void(const std::string&)>;
 
 /// Hears what a run is doing. This one stays silent.
 class Progress {

@@ -52,7 +52,7 @@ def test_a_failure_gets_a_check_run_an_annotation_and_a_comment(project, github,
         "float32 / b8`",
         "float32 / b1`",
         "twice as long",
-        "Audit",
+        "Checks: ",
         "--accept attention:speed",
     ]
     assert sorted(order, key=shown.index) == order

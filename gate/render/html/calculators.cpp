@@ -27,7 +27,7 @@ Html op_options(const report::Report& report) {
   return groups;
 }
 
-Html speedup_option(const std::string& name, const Speedup& speedup,
+Html speedup_option(const std::string& name, const report::CostSpeedup& speedup,
                     const std::optional<report::CostBasis>& cost) {
   const Html basis =
       cost ? markup(R"( data-spend="{}" data-share="{:g}" data-currency="{}" data-period="{}")",
@@ -41,7 +41,7 @@ Html speedup_option(const std::string& name, const Speedup& speedup,
 Html speedup_options(const report::Report& report) {
   Html options;
   for (const report::Kernel& kernel : kernels_of(report)) {
-    const std::optional<Speedup> overall = kernel_speedup(report, kernel.name);
+    const std::optional<report::CostSpeedup> overall = kernel_speedup(report, kernel.name);
     if (!overall) continue;
     const Cells cells = cells_of(report, kernel.name);
     if (cells.size() > 1)

@@ -104,7 +104,7 @@ Html caveats(const Report& report) {
   return cards;
 }
 
-Html audit(const report::Kernel& kernel) {
+Html check_table(const report::Kernel& kernel) {
   Html rows;
   for (const report::CheckResult& result : kernel.checks) {
     rows += markup(R"(<li class="{0}"><span class="badge">{0}</span><code>{1}</code>)"
@@ -134,7 +134,7 @@ Html kernel_card(const Report& report, const report::Kernel& kernel) {
   body += speed_section(report, cells);
   body += markup_if_any("<h3>Cost</h3><p>{}</p>", cost_line(report, kernel));
   body += profile_section(cells);
-  body += audit(kernel);
+  body += check_table(kernel);
   body += memory_section(cells);
   Html sides = provenance("base", kernel.base);
   sides += provenance("head", kernel.head);

@@ -27,7 +27,7 @@ struct Delivered : Workshop {
     const Outcome outcome = search(1);
     RunLog opened = log();
     result = {identity(), opened.transcript().id, opened.transcript().path, outcome,
-              make_branch(target(), *outcome.winner, {}, opened)};
+              make_branch(baseline(), *outcome.winner, {}, opened)};
   }
 
   [[nodiscard]] Audit audit_of(const std::string& revision) const {
@@ -48,9 +48,9 @@ TEST_CASE_FIXTURE(Delivered, "the winner is one commit on a new branch, made onc
   CHECK(message().starts_with("Make kernel.py 2.00x faster\n"));
 
   RunLog opened = log();
-  CHECK(make_branch(target(), *result.outcome.winner, {}, opened).name == "optimize-7");
+  CHECK(make_branch(baseline(), *result.outcome.winner, {}, opened).name == "optimize-7");
   repository.run({"branch", "--force", "optimize-7", "main"});
-  CHECK(make_branch(target(), *result.outcome.winner, {}, opened).name == "optimize-8");
+  CHECK(make_branch(baseline(), *result.outcome.winner, {}, opened).name == "optimize-8");
   CHECK(repository.commit("optimize-7") == repository.commit("main"));
   CHECK(next_branch(repository, {"0abc\trefs/heads/optimize-41"}) == "optimize-42");
 }

@@ -80,7 +80,7 @@ TEST_CASE("a rewrite is kept only when clean, nowhere slower and somewhere faste
     return report;
   };
   CHECK(decide(with(Speed::undecided, "scale"), "scale").keep);
-  CHECK(decide(with(Speed::faster, "scale"), "scale").speedup.value_or(Speedup{}).mean ==
+  CHECK(decide(with(Speed::faster, "scale"), "scale").speedup.value_or(MeanSpeedup{}).mean ==
         doctest::Approx(4));
   CHECK_FALSE(decide(with(Speed::slower, "scale"), "scale").keep);
   CHECK_FALSE(decide(with(Speed::slower, "neighbour"), "scale").keep);
@@ -177,11 +177,11 @@ TEST_CASE_FIXTURE(Workshop, "the target is one plain file, with every kernel tha
   packaged: {entry: "ops:run", inputs: {x: [4]}}
 )");
   const auto find = [&](const std::string& name, std::optional<std::string> file = {}) {
-    return find_target(repository, {.file = std::move(file), .selection = {.kernels = {name}}});
+    return find_baseline(repository, {.file = std::move(file), .selection = {.kernels = {name}}});
   };
   CHECK(find("twin").request.selection.kernels == std::vector<std::string>{"twin", "scale"});
   CHECK(find("packaged").file == "src/ops/__init__.py");
-  CHECK_THROWS_WITH(find_target(repository, {}), doctest::Contains("--kernel"));
+  CHECK_THROWS_WITH(find_baseline(repository, {}), doctest::Contains("--kernel"));
   CHECK_THROWS_WITH(find("scal"), doctest::Contains("scale"));
   for (const char* file : {"kernelgate.yml", "link.py", "big.py", "src", "src/", "../x", "*.py"}) {
     CHECK_THROWS_AS(find("scale", file), UsageError);

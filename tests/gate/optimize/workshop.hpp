@@ -61,7 +61,7 @@ struct Workshop {
     repository.run({"commit", "-q", "-m", "change"});
   }
 
-  [[nodiscard]] Target target() const { return find_target(repository, {.seed = 1}); }
+  [[nodiscard]] Baseline baseline() const { return find_baseline(repository, {.seed = 1}); }
   [[nodiscard]] RunIdentity identity() const {
     return {repository.commit("HEAD"), "scale", "kernel.py", Protocol::openai, "m", "settings"};
   }
@@ -105,7 +105,7 @@ struct Workshop {
             },
         .announce = [](const std::string&) {}};
     RunLog opened = log();
-    return optimize::search(target(), budget, steps, opened);
+    return optimize::search(baseline(), budget, steps, opened);
   }
 };
 

@@ -6,7 +6,7 @@
 
 #include "gate/support/errors.hpp"
 
-namespace kg::report {
+namespace kg {
 namespace {
 
 namespace fs = std::filesystem;
@@ -59,4 +59,4 @@ TEST_CASE_FIXTURE(Folder, "reading stops at its limit, also where a size is not 
 }
 
 }  // namespace
-}  // namespace kg::report
+}  // namespace kg

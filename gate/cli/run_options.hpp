@@ -7,7 +7,7 @@
 namespace kg::cli {
 
 /// What `check`, `verify`, `compare` and `selfcheck` share.
-struct Gating {
+struct RunOptions {
   SelectionOptions selection;
   Outputs outputs;
   std::optional<std::uint64_t> seed;

@@ -13,7 +13,7 @@ namespace kg::optimize {
 inline constexpr std::size_t kMaxSourceBytes = std::size_t{128} << 10;
 
 /// The kernel to speed up, as it is in one commit.
-struct Target {
+struct Baseline {
   config::Kernel kernel;
   /// From the repository's root.
   std::string file;
@@ -24,7 +24,7 @@ struct Target {
   std::string settings;
 };
 
-struct TargetOptions {
+struct BaselineOptions {
   std::string revision = "HEAD";
   std::optional<std::string> config;
   /// Needed where the config names no source: for a native kernel, or a helper module.
@@ -34,6 +34,6 @@ struct TargetOptions {
 };
 
 /// Throws UsageError unless the options lead to one kernel and one plain file of it.
-Target find_target(const git::Repository& repository, const TargetOptions& options);
+Baseline find_baseline(const git::Repository& repository, const BaselineOptions& options);
 
 }  // namespace kg::optimize

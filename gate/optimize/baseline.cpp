@@ -1,4 +1,4 @@
-#include "gate/optimize/target.hpp"
+#include "gate/optimize/baseline.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -48,7 +48,7 @@ const config::Kernel& chosen(const config::Config& config, const std::vector<std
       fmt::format("no kernel is named \"{}\"{}", wanted[0], config::suggestion(wanted[0], names)));
 }
 
-std::string config_text(const git::Repository& repository, const TargetOptions& options,
+std::string config_text(const git::Repository& repository, const BaselineOptions& options,
                         const std::string& commit) {
   if (options.config) return read_file(*options.config, config::kMaxFileBytes);
   if (auto text = repository.read(commit, config::kFileName)) return *text;
@@ -56,69 +56,70 @@ std::string config_text(const git::Repository& repository, const TargetOptions& 
                                options.revision, config::kFileName));
 }
 
-std::string source_of(const Target& target, const git::Repository& repository,
+std::string source_of(const Baseline& baseline, const git::Repository& repository,
                       const report::Revision& revision) {
-  if (target.file.empty()) {
+  if (baseline.file.empty()) {
     throw UsageError(
         fmt::format("the config names no source file for {}; pass --file with the one to rewrite",
-                    target.kernel.name));
+                    baseline.kernel.name));
   }
-  if (target.file == config::kFileName) {
+  if (baseline.file == config::kFileName) {
     throw UsageError("a model may not rewrite the gate's config; pass --file with a source file");
   }
-  if (!plain_file_mode(repository, revision.commit, target.file)) {
+  if (!plain_file_mode(repository, revision.commit, baseline.file)) {
     throw UsageError(
         fmt::format("{} is not a plain file in {}; commit it, or pass --file with a path from the "
                     "repository's root",
-                    target.file, revision.label));
+                    baseline.file, revision.label));
   }
-  std::string source = repository.read(revision.commit, target.file).value_or("");
+  std::string source = repository.read(revision.commit, baseline.file).value_or("");
   if (source.size() > kMaxSourceBytes || source.find('\0') != std::string::npos) {
     throw UsageError(fmt::format(
         "{} is not a text of at most {} KiB, which a model could write back; move the kernel "
         "into a file of its own",
-        target.file, kMaxSourceBytes >> 10));
+        baseline.file, kMaxSourceBytes >> 10));
   }
   return source;
 }
 
 }  // namespace
 
-Target find_target(const git::Repository& repository, const TargetOptions& options) {
+Baseline find_baseline(const git::Repository& repository, const BaselineOptions& options) {
   const std::string commit = repository.commit(options.revision);
   const std::string text = config_text(repository, options, commit);
   const config::Selection& selection = options.selection;
   const config::Config config = config::overridden(
       config::parse(text, options.config.value_or(config::kFileName)), selection);
 
-  Target target{.kernel = chosen(config, selection.kernels)};
-  if (std::ranges::none_of(target.kernel.cases, &config::Case::timed)) {
+  Baseline baseline{.kernel = chosen(config, selection.kernels)};
+  if (std::ranges::none_of(baseline.kernel.cases, &config::Case::timed)) {
     throw UsageError(
         fmt::format("no case of {} is timed, so no rewrite could be faster; drop a `timed: false`",
-                    target.kernel.name));
+                    baseline.kernel.name));
   }
-  target.file = options.file ? normal(*options.file) : file_of(target.kernel, repository, commit);
+  baseline.file =
+      options.file ? normal(*options.file) : file_of(baseline.kernel, repository, commit);
   const run::Source original = run::Source::of_commit(options.revision, commit);
-  target.source = source_of(target, repository, original.revision);
+  baseline.source = source_of(baseline, repository, original.revision);
 
-  target.request = {.repository = repository.root(),
-                    .base = original,
-                    .head = original,
-                    .selection = selection,
-                    .seed = options.seed,
-                    .ignore_paths = true,
-                    .offline = true};
-  if (options.config) target.request.config = *options.config;
-  target.request.selection.kernels = {target.kernel.name};
+  baseline.request = {.repository = repository.root(),
+                      .base = original,
+                      .head = original,
+                      .selection = selection,
+                      .seed = options.seed,
+                      .ignore_paths = true,
+                      .offline = true};
+  if (options.config) baseline.request.config = *options.config;
+  baseline.request.selection.kernels = {baseline.kernel.name};
   for (const config::Kernel& other : config.kernels) {
-    if (other.name != target.kernel.name && file_of(other, repository, commit) == target.file) {
-      target.request.selection.kernels.push_back(other.name);
+    if (other.name != baseline.kernel.name && file_of(other, repository, commit) == baseline.file) {
+      baseline.request.selection.kernels.push_back(other.name);
     }
   }
-  target.settings = repository.line(
+  baseline.settings = repository.line(
       {"hash-object", "--stdin"}, {.input = fmt::format("{}\n{}{}{}", text, selection.runtimes,
                                                         selection.dtypes, selection.batch_sizes)});
-  return target;
+  return baseline;
 }
 
 }  // namespace kg::optimize

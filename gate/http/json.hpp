@@ -2,17 +2,18 @@
 
 #include <cstdint>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-namespace kg::forge {
+namespace kg::http {
 
-/// A forge's JSON. Services and their versions differ in what they send, so a field that is
+/// A server's JSON. Services and their versions differ in what they send, so a field that is
 /// missing, null or of another type reads as empty. A path is a JSON pointer:
-/// `/pull_request/head/sha`. It also hides nlohmann/json, whose header is slow to compile.
+/// `/pull_request/head/sha`.
 class Json {
  public:
   Json();
@@ -37,9 +38,10 @@ class Json {
   [[nodiscard]] std::string dump() const;
 
  private:
-  struct Node;
-  explicit Json(Node node);
-  std::shared_ptr<const Node> node_;
+  using Part = std::shared_ptr<const nlohmann::json>;
+  explicit Json(Part part) : value_(std::move(part)) {}
+  /// Keeps its whole document alive.
+  Part value_;
 };
 
-}  // namespace kg::forge
+}  // namespace kg::http

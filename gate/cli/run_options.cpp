@@ -1,17 +1,17 @@
-#include "gate/cli/gating.hpp"
+#include "gate/cli/run_options.hpp"
 
 #include "gate/cli/console.hpp"
 #include "gate/run/check.hpp"
 
 namespace kg::cli {
 
-void Gating::add_options(const Command& command) {
+void RunOptions::add_options(const Command& command) {
   selection.add_options(command);
   command.option("--seed", "N", seed, "Replay a run's inputs (default: a secret seed)");
   outputs.add_options(command);
 }
 
-void Gating::apply_to(run::Request& request) const {
+void RunOptions::apply_to(run::Request& request) const {
   selection.apply_to(request);
   request.seed = seed;
   outputs.prepare();
