@@ -9,6 +9,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise CMake pads the run path with empty entries, which the loader reads as the current
+# folder: the checkout that is being gated.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 # Each target is compiled as one unit, since headers take most of a small file's time.
 option(CMAKE_UNITY_BUILD "Compile each room as one unit" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -28,5 +31,6 @@ include(cmake/Package.cmake)
 if(KERNELGATE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(tests/oracle)
   add_subdirectory(bench)
 endif()

@@ -1,7 +1,7 @@
 kernelgate_room(harness_model FOLDERS model USES fmt::fmt)
 kernelgate_room(harness_process FOLDERS process USES fmt::fmt Threads::Threads)
 kernelgate_room(harness_tensors FOLDERS tensors OPTIMIZE 3 USES harness_model
-                USES_PRIVATELY libtorch Threads::Threads)
+                USES_PRIVATELY Threads::Threads)
 target_compile_options(harness_tensors PRIVATE -fopenmp-simd)
 kernelgate_room(harness_workers FOLDERS workers OPTIMIZE 1 USES harness_process harness_tensors
                 USES_PRIVATELY nlohmann_json::nlohmann_json)

@@ -1,30 +1,16 @@
 #include "harness/tensors/tensor.hpp"
 
-#include <ATen/Parallel.h>
-#include <ATen/core/Tensor.h>
-#include <ATen/ops/from_blob.h>
 #include <malloc.h>
 
+#include <algorithm>
 #include <cstring>
 #include <new>
 
 #include "harness/tensors/bulk.hpp"
+#include "harness/tensors/convert.hpp"
 
 namespace kg::harness {
 namespace {
-
-constexpr std::array<at::ScalarType, kDTypeNames.size()> kScalarTypes{
-    at::kDouble,      at::kFloat,         at::kHalf,         at::kBFloat16, at::kFloat8_e4m3fn,
-    at::kFloat8_e5m2, at::kComplexDouble, at::kComplexFloat, at::kLong,     at::kInt,
-    at::kShort,       at::kChar,          at::kByte,         at::kBool};
-
-at::TensorOptions options_of(DType dtype) {
-  return at::TensorOptions().dtype(kScalarTypes.at(static_cast<std::size_t>(dtype)));
-}
-
-at::Tensor view_of(const Tensor& tensor) {
-  return at::from_blob(tensor.data.get(), tensor.shape, tensor.strides, options_of(tensor.dtype));
-}
 
 Tensor allocate_strided(DType dtype, Shape shape, Shape strides) {
   constexpr std::align_val_t kAlignment{64};
@@ -40,20 +26,8 @@ Tensor copy_as(const Tensor& tensor, DType dtype, const Shape& strides) {
   if (copy.span_bytes() > static_cast<std::size_t>(copy.size()) * bytes_of(dtype)) {
     std::memset(copy.data.get(), is_floating(dtype) ? 0xff : 0, copy.span_bytes());
   }
-  view_of(copy).copy_(view_of(tensor));
+  copy_into(copy, tensor);
   return copy;
-}
-
-void copy_elements(void* into, DType into_type, const void* from, DType from_type,
-                   std::size_t count) {
-  if (into_type == from_type) {
-    std::memcpy(into, from, count * bytes_of(into_type));
-    return;
-  }
-  const auto size = static_cast<std::int64_t>(count);
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): from_blob has no const form
-  const at::Tensor source = at::from_blob(const_cast<void*>(from), {size}, options_of(from_type));
-  at::from_blob(into, {size}, options_of(into_type)).copy_(source);
 }
 
 std::byte* element(const Tensor& tensor, std::int64_t index) {
@@ -141,12 +115,12 @@ bool identical(const Tensor& left, const Tensor& right) {
 
 template <typename T>
 void read_elements(const Tensor& tensor, std::int64_t start, std::span<T> into) {
-  copy_elements(into.data(), kDTypeOf<T>, element(tensor, start), tensor.dtype, into.size());
+  convert_elements(into.data(), kDTypeOf<T>, element(tensor, start), tensor.dtype, into.size());
 }
 
 template <typename T>
 void write_elements(const Tensor& tensor, std::int64_t start, std::span<const T> from) {
-  copy_elements(element(tensor, start), tensor.dtype, from.data(), kDTypeOf<T>, from.size());
+  convert_elements(element(tensor, start), tensor.dtype, from.data(), kDTypeOf<T>, from.size());
 }
 
 template void read_elements(const Tensor&, std::int64_t, std::span<float>);
@@ -155,8 +129,6 @@ template void write_elements(const Tensor&, std::int64_t, std::span<const float>
 template void write_elements(const Tensor&, std::int64_t, std::span<const double>);
 
 void quieten_judge() {
-  // Idle OpenMP threads spin, and would take a core from the kernel that is being timed.
-  at::set_num_threads(1);
   // Each block's inputs then reuse the last block's pages.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 512 << 20);

@@ -34,6 +34,9 @@ Shape contiguous_strides(const Shape& shape);
 /// `float32[4, 64]`
 std::string describe(const Tensor& tensor);
 
+/// Copies between tensors of one shape, whatever their strides and dtypes. It writes only the
+/// elements, never the gaps between them.
+void copy_into(const Tensor& into, const Tensor& from);
 /// A copy in memory of its own, with the same strides.
 Tensor clone(const Tensor& tensor);
 /// The tensor itself if it has these strides already, else a copy that has.
@@ -54,7 +57,7 @@ void read_elements(const Tensor& tensor, std::int64_t start, std::span<T> into);
 template <typename T>
 void write_elements(const Tensor& tensor, std::int64_t start, std::span<const T> from);
 
-/// Keeps libtorch and the allocator of this process from disturbing a measurement.
+/// Keeps the allocator of this process from disturbing a measurement.
 void quieten_judge();
 
 }  // namespace kg::harness

@@ -44,6 +44,8 @@ std::shared_ptr<WorkerProcess> Servers::serving(const BuiltTree& site,
     command.arguments = {site.python, "-c", kBootstrap, library_ / "python"};
   } else {
     command.arguments = {library_ / "kernelgate-native-worker"};
+    // Whose libtorch an ATen kernel was built against.
+    command.environment["KERNELGATE_PYTHON"] = site.python;
   }
   Environment& environment = command.environment;
   environment["TMPDIR"] = folder_;

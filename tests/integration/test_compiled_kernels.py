@@ -44,6 +44,33 @@ def test_an_aten_kernel_is_judged_by_a_python_reference(project):
     assert broken.failed == {("shift", "smoke")}, broken
 
 
+def test_a_kernel_may_use_aten_through_kernel_h_alone(project):
+    config = """
+    kernels:
+      noisy:
+        build: >
+          c++ -shared -fPIC $("$KERNELGATE_LIBRARY/kernelgate-native-worker" --flags)
+          noisy.cpp -o noisy.so
+        library: noisy.so
+        inputs: {x: [batch, 64]}
+    batch_sizes: [2]
+    """
+    source = """
+    #include <ATen/core/Tensor.h>
+    #include <kernelgate/kernel.h>
+    KERNELGATE_KERNEL(run, call) {
+      const at::Tensor& x = *static_cast<const at::Tensor*>(call->arguments[0].aten);
+      const at::Tensor y = x.add(x.new_empty({1}, at::kDouble).uniform_().item(), %s);
+      call->output_aten(call, &y);
+      return nullptr;
+    }
+    """
+    project.commit({"kernelgate.yml": config, "noisy.cpp": source % "1"})
+    project.commit({"noisy.cpp": source % "1.0"})
+    result = project.gate("verify")
+    assert result.code == 0 and result.report["head"]["torch"], result
+
+
 def test_each_side_builds_its_own_extension(project):
     config = """
     kernels:

@@ -1,14 +1,7 @@
 #include "harness/workers/native/call.hpp"
 
-#include <ATen/CPUGeneratorImpl.h>
-#include <ATen/EmptyTensor.h>
-#include <ATen/Parallel.h>
-#include <ATen/core/Tensor.h>
-#include <ATen/ops/from_blob.h>
-#include <torch/csrc/api/include/torch/version.h>
-
 #include <algorithm>
-#include <array>
+#include <cstdlib>
 #include <cstring>
 
 #include "harness/model/vocabulary.hpp"
@@ -17,51 +10,87 @@
 #include "harness/workers/native/system.hpp"
 
 namespace kg::harness::native {
+
+/// Memory from malloc, or an at::Tensor behind the bridge.
+using Owned = std::unique_ptr<void, void (*)(void*)>;
+
+struct Made {
+  Owned owned;
+  /// Where `owned` is plain memory, and not an at::Tensor.
+  std::optional<DType> dtype;
+  std::vector<std::int64_t> shape;
+};
+
+struct Outputs {
+  const AtenBridge* aten = nullptr;
+  std::vector<Made> made;
+};
+
 namespace {
 
 constexpr std::size_t kAlignment = 256;
 
-/// In the order of kDTypeNames.
-constexpr std::array<at::ScalarType, kDTypeNames.size()> kScalarTypes{
-    at::kDouble,      at::kFloat,         at::kHalf,         at::kBFloat16, at::kFloat8_e4m3fn,
-    at::kFloat8_e5m2, at::kComplexDouble, at::kComplexFloat, at::kLong,     at::kInt,
-    at::kShort,       at::kChar,          at::kByte,         at::kBool};
+/// As torch aligns a tensor.
+constexpr std::size_t kOutputAlignment = 64;
 
-at::ScalarType scalar_type_named(const char* name) {
+DType known_dtype(const char* name) {
   const std::optional<DType> dtype = dtype_named(name);
   if (!dtype) throw Error("TypeError", std::string("there is no dtype ") + name);
-  return kScalarTypes.at(static_cast<std::size_t>(*dtype));
+  return *dtype;
 }
 
-std::string name_of_type(at::ScalarType type) {
-  const auto index =
-      static_cast<std::size_t>(std::ranges::find(kScalarTypes, type) - kScalarTypes.begin());
-  return std::string(index < kDTypeNames.size() ? kDTypeNames[index] : c10::toString(type));
-}
-
-/// The number of elements from the first to the last.
-std::int64_t span_of(const at::Tensor& tensor) {
-  if (tensor.numel() == 0) return 0;
-  std::int64_t span = 1;
-  for (std::int64_t axis = 0; axis < tensor.dim(); ++axis) {
-    span += (tensor.size(axis) - 1) * tensor.stride(axis);
+void* add_output(kg_call* call, const char* name, std::size_t rank, const std::int64_t* shape) {
+  const DType dtype = known_dtype(name);
+  std::size_t bytes = bytes_of(dtype);
+  for (const std::int64_t length : std::span(shape, rank)) {
+    if (length < 0 || __builtin_mul_overflow(bytes, length, &bytes)) {
+      throw Error("ValueError", "an output cannot have the length " + std::to_string(length));
+    }
   }
-  return span;
-}
-
-std::vector<at::Tensor>& outputs_of(kg_call* call) {
-  return *static_cast<std::vector<at::Tensor>*>(call->worker);
-}
-
-void* add_output(kg_call* call, const char* dtype, std::size_t rank, const std::int64_t* shape) {
-  const at::IntArrayRef sizes(shape, rank);
-  return outputs_of(call)
-      .emplace_back(at::detail::empty_cpu(sizes, scalar_type_named(dtype)))
-      .data_ptr();
+  void* memory = nullptr;
+  if (posix_memalign(&memory, kOutputAlignment, bytes) != 0) {
+    throw Error("MemoryError",
+                "there is no room for " + std::to_string(bytes) + " bytes of output");
+  }
+  Made made{Owned(memory, std::free), dtype, {shape, shape + rank}};
+  return static_cast<Outputs*>(call->worker)->made.emplace_back(std::move(made)).owned.get();
 }
 
 void add_aten_output(kg_call* call, const void* tensor) {
-  outputs_of(call).push_back(*static_cast<const at::Tensor*>(tensor));
+  auto& [aten, made] = *static_cast<Outputs*>(call->worker);
+  if (aten == nullptr) {
+    throw Error("TypeError", "a library that calls `output_aten` must include kernelgate/aten.hpp");
+  }
+  made.push_back({Owned(aten->hold(tensor), aten->release)});
+}
+
+std::vector<std::int64_t> row_major_strides(const std::vector<std::int64_t>& shape) {
+  std::vector<std::int64_t> strides(shape.size(), 1);
+  for (std::size_t axis = shape.size(); axis-- > 1;) {
+    strides[axis - 1] = strides[axis] * std::max<std::int64_t>(shape[axis], 1);
+  }
+  return strides;
+}
+
+/// From the first element to the end of the last.
+std::size_t span_bytes_of(const Placed& tensor) {
+  std::int64_t span = 1;
+  for (std::size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    if (tensor.shape[axis] == 0) return 0;
+    span += (tensor.shape[axis] - 1) * tensor.strides[axis];
+  }
+  return static_cast<std::size_t>(span) * bytes_of(known_dtype(tensor.dtype.c_str()));
+}
+
+Placed copied_to(Results& results, const void* data, Placed tensor) {
+  const std::size_t bytes = span_bytes_of(tensor);
+  tensor.offset = results.used;
+  if (tensor.offset + bytes > results.memory.size()) {
+    throw Error("MemoryError", "the outputs do not fit in this machine's memory");
+  }
+  if (bytes > 0) std::memcpy(&results.memory[tensor.offset], data, bytes);
+  results.used += (bytes + kAlignment - 1) / kAlignment * kAlignment;
+  return tensor;
 }
 
 struct Poison {
@@ -77,21 +106,25 @@ struct Poison {
 }  // namespace
 
 struct Call::State {
+  const KernelLibrary* library = nullptr;
   /// What `arguments` point into.
   std::vector<Argument> given;
-  std::vector<at::Tensor> tensors;
+  std::vector<Owned> tensors;
 
   std::vector<kg_argument> arguments;
-  std::vector<at::Tensor> outputs;
+  Outputs outputs;
   std::uint64_t seed = 0;
 };
 
-Call::Call(std::vector<Argument> arguments, std::span<std::byte> inputs, std::uint64_t seed)
+Call::Call(const KernelLibrary& library, std::vector<Argument> arguments,
+           std::span<std::byte> inputs, std::uint64_t seed)
     : state_(std::make_unique<State>()) {
   state_->given = std::move(arguments);
   state_->seed = seed;
-  state_->tensors.reserve(state_->given.size());
-  state_->outputs.reserve(4);
+  state_->library = &library;
+  const AtenBridge* aten = library.aten();
+  state_->outputs.aten = aten;
+  state_->outputs.made.reserve(4);
   for (const Argument& given : state_->given) {
     kg_argument& argument = state_->arguments.emplace_back();
     argument.name = given.name.c_str();
@@ -102,9 +135,9 @@ Call::Call(std::vector<Argument> arguments, std::span<std::byte> inputs, std::ui
       argument.rank = placed->shape.size();
       argument.shape = placed->shape.data();
       argument.strides = placed->strides.data();
-      argument.aten = &state_->tensors.emplace_back(
-          at::from_blob(argument.data, placed->shape, placed->strides,
-                        at::TensorOptions(scalar_type_named(argument.dtype))));
+      if (aten != nullptr) {
+        argument.aten = state_->tensors.emplace_back(aten->wrap(&argument), aten->release).get();
+      }
     } else if (const auto* integer = std::get_if<std::int64_t>(&given.held)) {
       argument.kind = KG_INTEGER;
       argument.integer = *integer;
@@ -123,49 +156,38 @@ Call::Call(Call&&) noexcept = default;
 Call& Call::operator=(Call&&) noexcept = default;
 Call::~Call() = default;
 
-double Call::time(KernelFunction kernel, std::optional<std::uint8_t> poison) {
+double Call::time(std::optional<std::uint8_t> poison) {
   kg_call call{.arguments = state_->arguments.data(),
                .count = state_->arguments.size(),
                .seed = state_->seed,
                .output = add_output,
                .output_aten = add_aten_output,
                .worker = &state_->outputs};
-  at::Generator(at::detail::getDefaultCPUGenerator()).set_current_seed(state_->seed);
+  if (const AtenBridge* aten = state_->outputs.aten) aten->seed(state_->seed);
   const Poison poisoned(poison);
   const Stopwatch clock;
-  const char* refusal = kernel(&call);
+  const char* refusal = state_->library->call(&call);
   const double seconds = clock.seconds();
   if (refusal != nullptr) throw Error("an error", refusal);
   return seconds * 1e9;
 }
 
-std::size_t Call::output_count() const { return state_->outputs.size(); }
+std::size_t Call::output_count() const { return state_->outputs.made.size(); }
 
 std::optional<Placed> Call::copy_out(std::size_t index, Results& results) const {
-  at::Tensor tensor = state_->outputs.at(index);
-  if (!tensor.defined()) return std::nullopt;
-  if (!tensor.is_cpu()) throw Error("TypeError", "an output is not on the CPU");
-  if (tensor.layout() != at::kStrided) tensor = tensor.to_dense();
-  if (tensor.is_conj() || tensor.is_neg()) tensor = tensor.resolve_conj().resolve_neg();
-  if (span_of(tensor) > 2 * tensor.numel()) tensor = tensor.contiguous();
-
-  const std::size_t bytes = static_cast<std::size_t>(span_of(tensor)) * tensor.itemsize();
-  const std::size_t offset = results.used;
-  if (offset + bytes > results.memory.size()) {
-    throw Error("MemoryError", "the outputs do not fit in this machine's memory");
+  const Made& made = state_->outputs.made.at(index);
+  if (made.dtype) {
+    return copied_to(
+        results, made.owned.get(),
+        {std::string(name_of(*made.dtype)), made.shape, row_major_strides(made.shape)});
   }
-  if (bytes > 0) std::memcpy(&results.memory[offset], tensor.const_data_ptr(), bytes);
-  results.used += (bytes + kAlignment - 1) / kAlignment * kAlignment;
-  return Placed{name_of_type(tensor.scalar_type()), tensor.sizes().vec(), tensor.strides().vec(),
-                offset};
-}
-
-void set_torch_threads(int threads) { at::set_num_threads(threads); }
-int torch_threads() { return at::get_num_threads(); }
-std::string torch_version() { return TORCH_VERSION; }
-
-std::string torch_abi_flag() {
-  return "-D_GLIBCXX_USE_CXX11_ABI=" + std::to_string(_GLIBCXX_USE_CXX11_ABI);
+  const AtenBridge& aten = *state_->outputs.aten;
+  kg_argument view{};
+  const Owned exposed(aten.expose(made.owned.get(), &view), aten.release);
+  if (!exposed) return std::nullopt;
+  return copied_to(
+      results, view.data,
+      {view.dtype, {view.shape, view.shape + view.rank}, {view.strides, view.strides + view.rank}});
 }
 
 }  // namespace kg::harness::native

@@ -8,11 +8,9 @@
 #include <variant>
 #include <vector>
 
-#include "harness/workers/native/include/kernelgate/kernel.h"
+#include "harness/workers/native/library.hpp"
 
 namespace kg::harness::native {
-
-using KernelFunction = const char* (*)(kg_call*);
 
 /// Where a tensor lies in shared memory.
 struct Placed {
@@ -33,16 +31,17 @@ struct Results {
   std::size_t used = 0;
 };
 
-/// One call of a kernel, with its outputs. It keeps ATen out of the rest of the worker.
+/// One call of a kernel, with its outputs.
 class Call {
  public:
-  Call(std::vector<Argument> arguments, std::span<std::byte> inputs, std::uint64_t seed);
+  Call(const KernelLibrary& library, std::vector<Argument> arguments, std::span<std::byte> inputs,
+       std::uint64_t seed);
   Call(Call&&) noexcept;
   Call& operator=(Call&&) noexcept;
   ~Call();
 
   /// Gives the nanoseconds that the kernel took.
-  double time(KernelFunction kernel, std::optional<std::uint8_t> poison);
+  double time(std::optional<std::uint8_t> poison);
   [[nodiscard]] std::size_t output_count() const;
   /// Nothing for an undefined tensor, which is Python's None.
   std::optional<Placed> copy_out(std::size_t index, Results& results) const;
@@ -51,11 +50,5 @@ class Call {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-void set_torch_threads(int threads);
-int torch_threads();
-std::string torch_version();
-/// What a compiler needs in order to agree with this libtorch.
-std::string torch_abi_flag();
 
 }  // namespace kg::harness::native

@@ -1,5 +1,5 @@
-// The worker for kernels in shared libraries. The first process loads libtorch and only forks; its
-// forks run kernels. It speaks the protocol of kernelgate_worker/server.py.
+// The worker for kernels in shared libraries. The first process only forks; its forks run kernels.
+// It speaks the protocol of kernelgate_worker/server.py.
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -13,6 +13,7 @@
 #include "harness/workers/native/error.hpp"
 #include "harness/workers/native/session.hpp"
 #include "harness/workers/native/system.hpp"
+#include "harness/workers/native/torch_finder.hpp"
 
 namespace kg::harness::native {
 namespace {
@@ -83,11 +84,14 @@ class Server {
   Session session_;
 };
 
-/// A kernel needs no linker flags: it finds libtorch's symbols in this process.
 void print_compiler_flags() {
-  const auto own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  fmt::print("-std=c++20 {} -I{} -isystem {}\n", torch_abi_flag(), (own / "include").string(),
-             (torch_prefix() / "include").string());
+  const std::optional<std::filesystem::path> torch = find_torch();
+  if (!torch) {
+    fmt::print(stderr,
+               "kernelgate: no torch was found, so these flags serve only kernel.h; for "
+               "ATen, name an interpreter that has torch with `python:`\n");
+  }
+  fmt::print("{}\n", compiler_flags(torch));
 }
 
 }  // namespace

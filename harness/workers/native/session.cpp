@@ -1,14 +1,17 @@
 #include "harness/workers/native/session.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <thread>
 
+#include "harness/process/machine.hpp"
 #include "harness/process/waiting.hpp"
 #include "harness/workers/native/error.hpp"
 #include "harness/workers/native/system.hpp"
@@ -26,24 +29,6 @@ std::span<std::byte> map_whole(const Descriptor& file) {
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (memory == MAP_FAILED) throw_errno("mmap");
   return {static_cast<std::byte*>(memory), size};
-}
-
-KernelFunction find_kernel(const std::string& library, const std::string& entry) {
-  if (!fs::is_regular_file(library)) {
-    throw Error(
-        "KernelNotFoundError",
-        fmt::format("there is no file {}; make it with `build:`, or correct `library:`", library));
-  }
-  void* handle = dlopen(fs::absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) throw Error("ImportError", dlerror());
-  void* function = dlsym(handle, ("kernelgate_1_" + entry).c_str());
-  if (function == nullptr) {
-    throw Error("KernelNotFoundError",
-                fmt::format("{} defines no `{}`; define it with KERNELGATE_KERNEL or "
-                            "KERNELGATE_ATEN_KERNEL, or name another with `entry:`",
-                            library, entry));
-  }
-  return reinterpret_cast<KernelFunction>(function);
 }
 
 Argument decode_argument(const Json& item) {
@@ -68,6 +53,18 @@ Argument decode_argument(const Json& item) {
                                          argument.name));
   }
   return argument;
+}
+
+std::optional<Queued> decode_queued(const Json& call) {
+  const Json place = call.value("queued", Json());
+  if (place.is_null()) return std::nullopt;
+  return Queued{place.at("from"), place.at("to"), place.at("bytes")};
+}
+
+void refuse_tree(const Json& call) {
+  if (!call.contains("tree")) return;
+  throw Error("TypeError",
+              "a native kernel takes tensors, numbers and texts, and no list, map or object");
 }
 
 int position_in(const std::string& key) {
@@ -110,10 +107,11 @@ Json Session::load(const Json& request, const std::vector<Descriptor>& descripto
   }
   inputs_ = map_whole(descriptors.at(0));
   results_.memory = map_whole(descriptors.at(1));
+  if (descriptors.size() > 2) queue_.emplace(descriptors[2], inputs_);
   fs::current_path(request.at("tree").get<std::string>());
-  library_ = request.at("library");
   const std::string entry = request.at("entry").at("attribute");
-  kernel_ = find_kernel(library_, entry.empty() ? "run" : entry);
+  own_libraries_ = mapped_libraries(getpid());
+  library_ = std::make_unique<KernelLibrary>(request.at("library"), entry.empty() ? "run" : entry);
   return {{"own_inputs", false},
           {"has_state", false},
           {"sizes", Json::object()},
@@ -126,7 +124,7 @@ Json Session::bind(const Json& request) {
                 "a native kernel has no `backward:`; gate its backward "
                 "function as a kernel of its own");
   }
-  set_torch_threads(request.at("threads"));
+  loaded().set_threads(request.at("threads"));
   selected_.clear();
   for (const Json& key : request.at("outputs")) selected_.push_back(position_in(key));
   kept_.clear();
@@ -140,18 +138,23 @@ Json Session::run(const Json& request) {
   std::optional<std::uint8_t> poison;
   if (!request.at("poison").is_null()) poison = request.at("poison").get<std::uint8_t>();
 
-  std::vector<Call> staged;
+  std::vector<std::pair<Call, std::optional<Queued>>> staged;
   for (const Json& call : request.at("calls")) {
+    refuse_tree(call);
     std::vector<Argument> arguments;
     for (const Json& item : call.at("arguments")) arguments.push_back(decode_argument(item));
-    staged.emplace_back(std::move(arguments), inputs_, call.at("seed").get<std::uint64_t>());
+    staged.emplace_back(Call(loaded(), std::move(arguments), inputs_, call.at("seed")),
+                        decode_queued(call));
   }
   Json replies = Json::array();
-  for (Call& next : staged) {
+  for (auto& [next, queued] : staged) {
     Call call = std::move(next);
-    const double ns = call.time(kernel_, poison);
+    if (queued && !queue_) throw std::logic_error("`load` brought no queue");
+    if (queued && queue_) queue_->take(*queued);
+    const double ns = call.time(poison);
     // At once, so that work which is still running shows as a wrong result.
     Json outputs = request.at("discard") ? Json::array() : export_outputs(call);
+    if (queued && queue_) queue_->put_back(*queued);
     replies.push_back(
         {{"outputs", std::move(outputs)}, {"throttled", false}, {"ns", ns}, {"host_ns", ns}});
     if (request.at("keep")) kept_.push_back(std::move(call));
@@ -171,15 +174,20 @@ Json Session::revisit(const Json& request) {
 Json Session::export_outputs(const Call& call) {
   const auto count = static_cast<int>(call.output_count());
   Json leaves = Json::array();
-  const auto add = [&](const std::string& name, int position) {
-    Json leaf{{"name", name}, {"kind", "None"}};
+  const auto add = [&](int position, bool alone = false) {
+    Json leaf{{"name", alone ? "output" : fmt::format("output[{}]", position)},
+              {"path", alone ? Json::array() : Json::array({position})}};
     const auto index = static_cast<std::size_t>(position < 0 ? position + count : position);
     if (const auto placed = count > 0 ? call.copy_out(index, results_) : std::nullopt) {
       leaf.update({{"kind", "a tensor on cpu"},
+                   {"form", "tensor"},
+                   {"device", "cpu"},
                    {"dtype", placed->dtype},
                    {"shape", placed->shape},
                    {"strides", placed->strides},
                    {"offset", placed->offset}});
+    } else {
+      leaf.update({{"kind", "None"}, {"form", "plain"}, {"text", "None"}});
     }
     leaves.push_back(std::move(leaf));
   };
@@ -188,25 +196,39 @@ Json Session::export_outputs(const Call& call) {
       throw Error("IndexError",
                   fmt::format("`outputs:` names {}, and it made {}", position, count));
     }
-    add(fmt::format("output[{}]", position), position);
+    add(position);
   }
   if (!selected_.empty()) return leaves;
-  if (count <= 1) add("output", 0);
+  if (count <= 1) add(0, true);
   for (int position = 0; count > 1 && position < count; ++position) {
-    add(fmt::format("output[{}]", position), position);
+    add(position);
   }
   return leaves;
 }
 
+KernelLibrary& Session::loaded() const {
+  if (!library_) throw std::logic_error("no library is loaded");
+  return *library_;
+}
+
 Json Session::status() const {
+  const AtenBridge* aten = loaded().aten();
+  // The environments that this program and torch come from, which may lie inside the checkout.
+  std::set<std::string> installations;
+  for (const fs::path& file : mapped_libraries(getpid())) {
+    if (file.filename().string().starts_with("libtorch_cpu.so") ||
+        std::ranges::find(own_libraries_, file) != own_libraries_.end()) {
+      installations.insert(file.parent_path().parent_path());
+    }
+  }
   return {{"python", ""},
-          {"torch", torch_version()},
+          {"torch", aten != nullptr ? aten->torch_version : ""},
           {"debug_build", false},
           {"gpu", ""},
-          {"threads", torch_threads()},
+          {"threads", loaded().threads()},
           {"flags", Json::array()},
-          {"installations", Json::array({torch_prefix().string()})},
-          {"modules", Json::array({Json::array({"", library_})})},
+          {"installations", installations},
+          {"modules", Json::array({Json::array({"", loaded().file()})})},
           {"replaced_clocks", Json::array()},
           {"saw_subclass", false}};
 }

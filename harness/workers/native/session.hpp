@@ -1,9 +1,11 @@
 #pragma once
 
+#include <filesystem>
 #include <nlohmann/json_fwd.hpp>
 
 #include "harness/process/descriptor.hpp"
 #include "harness/workers/native/call.hpp"
+#include "harness/workers/native/queue.hpp"
 
 namespace kg::harness::native {
 
@@ -21,14 +23,17 @@ class Session {
   Json revisit(const Json& request);
   [[nodiscard]] Json status() const;
   Json export_outputs(const Call& call);
+  [[nodiscard]] KernelLibrary& loaded() const;
 
   std::span<std::byte> inputs_;
   Results results_;
-  std::string library_;
-  KernelFunction kernel_ = nullptr;
+  std::optional<InputQueue> queue_;
+  std::unique_ptr<KernelLibrary> library_;
   /// The positions that `outputs:` names.
   std::vector<int> selected_;
   std::vector<Call> kept_;
+  /// The libraries that this program itself needs, before any kernel is loaded.
+  std::vector<std::filesystem::path> own_libraries_;
 };
 
 }  // namespace kg::harness::native

@@ -51,13 +51,4 @@ int thread_count() {
   return static_cast<int>(std::distance(fs::directory_iterator("/proc/self/task"), {}));
 }
 
-fs::path torch_prefix() {
-  for (const fs::path& file : mapped_libraries(getpid())) {
-    if (file.filename().string().starts_with("libtorch_cpu.so")) {
-      return file.parent_path().parent_path();
-    }
-  }
-  throw std::runtime_error("libtorch_cpu.so is not loaded");
-}
-
 }  // namespace kg::harness::native

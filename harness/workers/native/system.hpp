@@ -3,7 +3,6 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 
 /// The allocator, OpenMP's threads and the parent-death signal, set as the Python worker sets them.
@@ -22,8 +21,5 @@ void poison_new_memory(std::optional<std::uint8_t> byte);
 /// A fork of a process whose GNU OpenMP pool is alive hangs in its first parallel region.
 void release_openmp_threads();
 int thread_count();
-
-/// The folder that holds the `lib` and `include` of the libtorch in this process.
-std::filesystem::path torch_prefix();
 
 }  // namespace kg::harness::native

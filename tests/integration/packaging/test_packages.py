@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 
 from installing import assert_gates, sh, system_environment
 from project import ROOT
@@ -8,6 +7,16 @@ from project import ROOT
 def test_cmake_install(tmp_path, example):
     sh("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "prefix")
     assert_gates(tmp_path / "prefix/bin/kernelgate", example, system_environment())
+
+
+def test_it_builds_where_there_is_no_torch(tmp_path, source):
+    sh(source / "scripts/install", "libraries")
+    env, build = system_environment(), tmp_path / "build"
+    sh("python3", "-m", "venv", "--without-pip", tmp_path / "bare", env=env)
+    options = (f"-DPython3_EXECUTABLE={tmp_path}/bare/bin/python", "-DKERNELGATE_TESTS=OFF")
+    sh("cmake", "-S", source, "-B", build, "-G", "Ninja", *options, env=env)
+    sh("cmake", "--build", build, env=env)
+    sh(build / "bin/kernelgate", "--version", env=env)
 
 
 def test_archive_on_a_machine_whose_torch_is_elsewhere(tmp_path, example, source, pip_torch):
@@ -23,9 +32,10 @@ def test_archive_on_a_machine_whose_torch_is_elsewhere(tmp_path, example, source
     sh("tar", "xf", archive, "--strip-components=1", "--one-top-level=unpacked", cwd=tmp_path)
     program, link_torch = tmp_path / "unpacked/bin/kernelgate", "unpacked/lib/kernelgate/link-torch"
     env = system_environment(f"{pip_torch}/bin")
-    assert subprocess.run([program, "--version"], env=env, capture_output=True).returncode == 127
-    sh(tmp_path / link_torch, env=env)
     assert_gates(program, example, env)
+    sh(tmp_path / link_torch, env=env)
+    worker = tmp_path / "unpacked/lib/kernelgate/kernelgate-native-worker"
+    assert f"-isystem {pip_torch}/" in sh(worker, "--flags", env=system_environment())
 
 
 def test_wheel(tmp_path, example, source, pip_torch):

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "aten_bridge.hpp"
 #include "kernel.h"
 
 namespace kernelgate::detail {
@@ -32,6 +33,9 @@ T read(const kg_argument& argument) {
     return argument.kind == KG_NONE ? T() : T(read<typename T::value_type>(argument));
   } else if constexpr (std::is_same_v<T, at::Tensor>) {
     require(argument.kind == KG_TENSOR, "a tensor");
+    if (argument.aten == nullptr) {
+      throw std::logic_error("the library must export kernelgate_aten_1");
+    }
     return *static_cast<const at::Tensor*>(argument.aten);
   } else if constexpr (std::is_integral_v<T>) {
     require(argument.kind == KG_INTEGER, "a whole number");
