@@ -13,21 +13,23 @@
 namespace kg::config {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::size_t kLongestQuote = 80;
 constexpr std::size_t kLongestList = 40;
 
 bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; }
 
-/// In either width and byte order, a byte between two zeros is a character below U+0100.
+/// In either width and byte order, a character below U+0100 is its byte beside a zero.
 std::string tidied_wide(std::string_view bytes) {
-  const bool has_line_feeds = bytes.find("\0\n\0"sv) != std::string_view::npos;
+  const auto is_character = [&](std::size_t at, char code) {
+    return at < bytes.size() && bytes[at] == code && (at ^ 1U) < bytes.size() &&
+           bytes[at ^ 1U] == 0;
+  };
   std::string text(bytes);
-  for (std::size_t i = 1; i + 1 < text.size(); ++i) {
-    if (text[i - 1] != '\0' || text[i + 1] != '\0') continue;
-    if (text[i] == '\xA0') text[i] = ' ';
-    if (text[i] == '\r' && !has_line_feeds) text[i] = '\n';
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (is_character(i, '\xA0')) text[i] = ' ';
+    const bool before_line_feed =
+        is_character(i + 2, '\n') || (is_character(i + 2, 0) && is_character(i + 4, '\n'));
+    if (is_character(i, '\r') && !before_line_feed) text[i] = '\n';
   }
   return text;
 }
