@@ -24,5 +24,4 @@ target_include_directories(kernelgate_options INTERFACE ${PROJECT_BINARY_DIR}/ge
 add_executable(kernelgate cli/main.cpp)
 target_link_libraries(kernelgate PRIVATE gate_cli)
 set_target_properties(kernelgate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-kernelgate_finds_libtorch(kernelgate "$ORIGIN/../${KERNELGATE_LIBDIR}")
 install(TARGETS kernelgate RUNTIME DESTINATION bin)

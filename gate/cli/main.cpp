@@ -1,7 +1,5 @@
 #include <sys/prctl.h>
 
-#include <cstdio>
-#include <cstdlib>
 #include <iostream>
 
 #include "gate/cli/commands.hpp"
@@ -50,9 +48,5 @@ int main(int argc, char** argv) {
   // Keeps the same user's workers from reading tokens and seeds out of /proc.
   prctl(PR_SET_DUMPABLE, 0);
   kg::harness::catch_interrupts();
-  const int code = exit_code_of(argc, argv);
-  std::cout.flush();
-  std::fflush(nullptr);
-  // libtorch would take a quarter of a second to unregister its operators.
-  std::_Exit(code);
+  return exit_code_of(argc, argv);
 }
