@@ -155,7 +155,7 @@ void KernelRun::verify_group(std::size_t case_index, harness::DType dtype) {
   for (Slot* slot : group) slot->subject = &subject;
   std::vector<harness::Sizes> sizes;
   sizes.reserve(batches.size());
-  for (const auto& batch : batches) sizes.push_back(subject.maker.sizes_at(batch));
+  for (const auto& batch : batches) sizes.push_back(subject.sizes_at(batch));
   audit(subject, runtime, sizes, report::label_of(all));
 
   for (const Side side : harness::kSides) {
@@ -169,13 +169,13 @@ void KernelRun::audit(harness::KernelCase& subject, harness::Runtime runtime,
   const auto show = [&](Check check) {
     context_.progress.update(std::string(name_of(check)), std::nullopt);
   };
-  ledger_.record(harness::run_checks(subject, runtime, sizes, show), label);
+  ledger_.record(subject.verify(runtime, sizes, show), label);
 }
 
 void KernelRun::compile_and_verify(Slot& slot) {
   harness::KernelCase& subject = *slot.subject;
   const harness::Runtime runtime = slot.planned.runtime;
-  const harness::Inputs inputs = subject.maker.make({.sizes = slot.sizes(), .seed = subject.seed});
+  const harness::Inputs inputs = subject.ordinary_inputs(slot.sizes(), subject.seed);
   for (const Side side : harness::kSides) {
     context_.progress.begin(fmt::format("compiling {}'s {}", name_of(side), slot.cell.id),
                             compile_seconds_[side].value_or(kUsualCompileSeconds));

@@ -40,7 +40,7 @@ class KernelRun {
     std::optional<TimedCell> timed;
     bool concluded = false;
 
-    [[nodiscard]] harness::Sizes sizes() const { return subject->maker.sizes_at(planned.batch); }
+    [[nodiscard]] harness::Sizes sizes() const { return subject->sizes_at(planned.batch); }
   };
 
   /// Each gives false, after recording why, if nothing more can be done.

@@ -2,7 +2,7 @@
 
 #include "gate/run/accepts.hpp"
 #include "gate/run/plan.hpp"
-#include "harness/verify/run_checks.hpp"
+#include "harness/model/verification.hpp"
 #include "harness/workers/runner.hpp"
 
 namespace kg::run {

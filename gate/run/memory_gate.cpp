@@ -30,7 +30,7 @@ void gate_memory(harness::KernelCase& subject, harness::Runtime runtime,
   const auto measure = [&](Side side, int attempt) {
     // Both sides get the same inputs, in case their values decide what is allocated.
     harness::Random seeds(harness::derive(subject.seed, fmt::format("memory {}", attempt)));
-    const auto fresh = [&] { return subject.maker.make({.sizes = sizes, .seed = seeds.next()}); };
+    const auto fresh = [&] { return subject.ordinary_inputs(sizes, seeds.next()); };
     return harness::measure_memory(subject.workers.side(side), fresh, runtime);
   };
   auto base = measure(Side::base, 0);

@@ -7,7 +7,7 @@
 #include "gate/git/export.hpp"
 #include "gate/run/configs.hpp"
 #include "gate/support/errors.hpp"
-#include "harness/tensors/random.hpp"
+#include "harness/model/random.hpp"
 
 namespace kg::run {
 namespace {

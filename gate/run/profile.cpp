@@ -7,7 +7,7 @@
 #include "gate/support/errors.hpp"
 #include "gate/support/format.hpp"
 #include "harness/process/waiting.hpp"
-#include "harness/tensors/random.hpp"
+#include "harness/model/random.hpp"
 
 namespace kg::run {
 namespace {

@@ -1,7 +1,7 @@
 #include "gate/run/profiler.hpp"
 
 #include "harness/targets/kernel/profile.hpp"
-#include "harness/tensors/random.hpp"
+#include "harness/model/random.hpp"
 
 namespace kg::run {
 
@@ -9,8 +9,8 @@ report::Profile Profiler::profile(harness::KernelCase& subject, harness::Side si
                                   harness::Runtime runtime, const report::Cell& cell,
                                   const std::filesystem::path& trace) {
   harness::Random seeds(harness::derive(subject.seed, "profile"));
-  const harness::Sizes sizes = subject.maker.sizes_at(cell.batch);
-  const auto fresh = [&] { return subject.maker.make({.sizes = sizes, .seed = seeds.next()}); };
+  const harness::Sizes sizes = subject.sizes_at(cell.batch);
+  const auto fresh = [&] { return subject.ordinary_inputs(sizes, seeds.next()); };
   std::optional<harness::PeakRates>& peaks = peaks_[cell.device + cell.dtype];
   harness::Known known{peaks};
   if (cell.timing) {

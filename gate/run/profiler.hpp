@@ -4,6 +4,7 @@
 
 #include "gate/report/report.hpp"
 #include "harness/targets/kernel/kernel_case.hpp"
+#include "harness/targets/kernel/kernel_workers.hpp"
 
 namespace kg::run {
 

@@ -1,5 +1,7 @@
 #include "harness/sampling/sampler.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 #include <tuple>
@@ -47,17 +49,17 @@ Sampler::Sampler(KernelCase& subject, Runtime runtime, Sizes sizes, bool compare
       runtime_(runtime),
       sizes_(std::move(sizes)),
       compares_(compares),
-      random_(derive(derive(subject.seed, name_of(runtime)), "timing at " + describe(sizes_))) {}
+      random_(derive(subject.seed, fmt::format("timing {} at {}", name_of(runtime), sizes_))) {}
 
 Inputs Sampler::fresh_inputs() {
-  return subject_.maker.make({.sizes = sizes_, .seed = random_.next()});
+  return subject_.ordinary_inputs(sizes_, random_.next());
 }
 
 PerSide<Block> Sampler::round(int calls, Side first) {
   std::vector<Inputs> inputs;
   inputs.reserve(static_cast<std::size_t>(calls));
   for (int call = 0; call < calls; ++call) inputs.push_back(fresh_inputs());
-  const CallOptions options{.reseed_all = subject_.judge.traits.random};
+  const CallOptions options{.reseed_all = subject_.is_random()};
   PerSide<Block> blocks;
   for (const Side side : {first, other(first)}) {
     blocks[side] = runner(side).run(inputs, runtime_, options);

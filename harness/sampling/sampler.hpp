@@ -2,7 +2,9 @@
 
 #include "harness/sampling/pair_sample.hpp"
 #include "harness/sampling/schedule.hpp"
-#include "harness/verify/trial_runner.hpp"
+#include "harness/model/random.hpp"
+#include "harness/targets/kernel/kernel_case.hpp"
+#include "harness/targets/kernel/kernel_workers.hpp"
 
 namespace kg::harness {
 
