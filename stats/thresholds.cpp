@@ -12,9 +12,9 @@ namespace {
 constexpr int kFirstLook = 4;
 /// The allowance is spent along a half-normal of this width in log time: 60% by 256 pairs.
 constexpr double kSpendingWidth = 5;
-/// The most often that a process is assumed to be unlucky for life while its partner is not.
-constexpr double kUnluckyShare = 0.25;
-constexpr double kMostLuck = 0.005;
+/// The most often that a process is assumed to be slow for life while its partner is not.
+constexpr double kOddProcessShare = 0.25;
+constexpr double kMostChanceOfAgreeing = 0.005;
 
 /// Past this many cells the far tail of the posterior decides, and it is a little too thin.
 constexpr double kManyCells = 20;
@@ -41,11 +41,13 @@ double boundary_sigmas(const Policy& policy, int pairs) {
   return z;
 }
 
-double luck(int agreeing, int pairs) {
-  return agreeing == 0 ? 1 : boost::math::ibeta(agreeing, pairs - agreeing + 1, kUnluckyShare);
+double chance_of_agreeing(int agreeing, int pairs) {
+  return agreeing == 0 ? 1 : boost::math::ibeta(agreeing, pairs - agreeing + 1, kOddProcessShare);
 }
 
-double luck_allowed(const Policy& policy) { return std::min(kMostLuck, allowance(policy)); }
+double allowed_chance_of_agreeing(const Policy& policy) {
+  return std::min(kMostChanceOfAgreeing, allowance(policy));
+}
 
 double resolvable_slowdown(const Policy& policy, double pair_noise, int pairs) {
   const double sigmas = boundary_sigmas(policy, pairs) + sigmas_of_tail(0.1);

@@ -10,12 +10,12 @@ namespace kg::stats {
 /// every pair, for ever, crosses it with chance (1 - confidence) / cells at most.
 double boundary_sigmas(const Policy& policy, int pairs);
 
-/// The chance that `agreeing` of `pairs` pairs lie on one side by luck. A process can be twice as
-/// slow for life, and in a handful of pairs no likelihood can tell that from a change.
-double luck(int agreeing, int pairs);
+/// The chance that `agreeing` of `pairs` pairs lie on one side with no change. A process can be
+/// twice as slow for life, and in a handful of pairs no likelihood can tell that from a change.
+double chance_of_agreeing(int agreeing, int pairs);
 
-/// The most `luck` that `slower` or `faster` may rest on.
-double luck_allowed(const Policy& policy);
+/// The most `chance_of_agreeing` that `slower` or `faster` may rest on.
+double allowed_chance_of_agreeing(const Policy& policy);
 
 double normal_tail(double sigmas);
 double sigmas_of_tail(double mass);

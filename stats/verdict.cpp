@@ -13,12 +13,12 @@
 namespace kg::stats {
 namespace {
 
-/// Parts of 1 - confidence. The doubt left when one generation is set aside, and the chance of a
-/// slowdown at which a cell is let go.
+/// Parts of 1 - confidence. The chance of no slowdown that may remain when one generation is set
+/// aside, and the chance of a slowdown at which a cell is let go.
 constexpr double kConfirmShare = 0.2;
 constexpr double kReleaseShare = 0.2;
 /// Four pairs give a verdict if the budget ends there; if it does not, a fifth is worth its cost.
-constexpr double kLuckShareToStop = 0.25;
+constexpr double kAgreementShareToStop = 0.25;
 /// Past this many pairs, the likelihood has seen what outliers this machine makes.
 constexpr int kHandful = 32;
 constexpr int kFewestToConfirm = 2;
@@ -49,13 +49,13 @@ struct Evidence::State {
   std::vector<Observation> observations;
   std::vector<double> base_means;
   std::map<int, Others> without;
-  std::optional<double> glimpse;
+  std::optional<double> warmup_vote;
 
   [[nodiscard]] double risk() const { return 1 - policy.confidence; }
 
   /// The chance that the change is not beyond the band, in the direction of `sign`. Once the whole
   /// posterior agrees, the sharpest of its accounts may stand for it.
-  [[nodiscard]] double doubt(const Posterior& posterior, int sign) const {
+  [[nodiscard]] double chance_not_beyond(const Posterior& posterior, int sign) const {
     const auto inside = [&](const auto& of) {
       return sign > 0 ? of.mass_below(edge) : 1 - of.mass_below(-edge);
     };
@@ -77,7 +77,8 @@ struct Evidence::State {
     });
     if (one_more && sign * *one_more > bar) ++agreeing;
     const int pairs = model.pairs() + (one_more ? 1 : 0);
-    return luck(static_cast<int>(agreeing), pairs) <= share * luck_allowed(policy);
+    return chance_of_agreeing(static_cast<int>(agreeing), pairs) <=
+           share * allowed_chance_of_agreeing(policy);
   }
 
   bool slower_without(int generation) {
@@ -87,7 +88,7 @@ struct Evidence::State {
       if (next.generation != generation) others.model.add(next);
     }
     return others.model.pairs() >= kFewestToConfirm &&
-           doubt(others.model.posterior(), 1) <= kConfirmShare * risk();
+           chance_not_beyond(others.model.posterior(), 1) <= kConfirmShare * risk();
   }
 
   bool slower_without_any_one() {
@@ -102,7 +103,7 @@ struct Evidence::State {
       const double outside =
           normal_tail((edge - centre) / error) + normal_tail((edge + centre) / error);
       if (beyond > 0 ? beyond >= boundary_sigmas(policy, pairs) * error &&
-                           luck(pairs, pairs) <= luck_allowed(policy)
+                           chance_of_agreeing(pairs, pairs) <= allowed_chance_of_agreeing(policy)
                      : outside <= risk() / 2) {
         return pairs;
       }
@@ -139,14 +140,14 @@ struct Evidence::State {
   void decide(const Posterior& posterior, Estimate& estimate) {
     const int pairs = model.pairs();
     const double bound = std::min(risk(), normal_tail(boundary_sigmas(policy, pairs)));
-    const double slower_doubt = doubt(posterior, 1);
-    const bool slower = slower_doubt <= bound && enough_agree(1);
+    const double not_slower = chance_not_beyond(posterior, 1);
+    const bool slower = not_slower <= bound && enough_agree(1);
     if (slower && slower_without_any_one()) {
       estimate.verdict = Verdict::slower;
-      if (enough_agree(1, kLuckShareToStop)) estimate.advice = Advice::stop;
-    } else if (doubt(posterior, -1) <= bound && enough_agree(-1)) {
+      if (enough_agree(1, kAgreementShareToStop)) estimate.advice = Advice::stop;
+    } else if (chance_not_beyond(posterior, -1) <= bound && enough_agree(-1)) {
       estimate.verdict = Verdict::faster;
-      if (enough_agree(-1, kLuckShareToStop, glimpse)) estimate.advice = Advice::stop;
+      if (enough_agree(-1, kAgreementShareToStop, warmup_vote)) estimate.advice = Advice::stop;
     } else if (pairs > 1 && estimate.p_slower + estimate.p_faster <= risk()) {
       estimate.verdict = Verdict::same;
       if (pairs >= kFewestToRelease && estimate.p_slower <= kReleaseShare * risk()) {
@@ -154,7 +155,7 @@ struct Evidence::State {
       }
     } else {
       // The first generation gives way early, so that the second one's pairs count towards `bound`.
-      const bool suspect = slower_doubt <= kConfirmShare * risk() && pairs >= kFewestToConfirm &&
+      const bool suspect = not_slower <= kConfirmShare * risk() && pairs >= kFewestToConfirm &&
                            (without.size() == 1 || slower);
       if (suspect && !slower_without(observations.back().generation)) {
         estimate.advice = Advice::confirm;
@@ -191,8 +192,8 @@ void Evidence::add(const Pair& pair) {
   state_->without.try_emplace(pair.generation);
 }
 
-void Evidence::add_glimpse(double base_ns, double head_ns) {
-  state_->glimpse = reduce({.rounds = {{{base_ns}, {head_ns}}}}).typical_ratio;
+void Evidence::add_warmup_vote(double base_ns, double head_ns) {
+  state_->warmup_vote = reduce({.rounds = {{{base_ns}, {head_ns}}}}).typical_ratio;
 }
 
 Estimate Evidence::estimate() const {

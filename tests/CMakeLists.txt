@@ -17,7 +17,7 @@ function(kernelgate_tests folder)
   endif()
 endfunction()
 
-kernelgate_tests(stats stats)
+kernelgate_tests(stats gate_run)
 kernelgate_tests(harness harness)
 kernelgate_tests(harness/sampling harness_sampling)
 kernelgate_tests(harness/verify harness_verify)

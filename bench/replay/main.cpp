@@ -1,4 +1,4 @@
-/// Replays recorded noise with known effects through the gate's statistics.
+/// Replays recorded noise with known effects through the gate's sampling loop.
 
 #include <fmt/format.h>
 
@@ -39,7 +39,7 @@ struct Scenario {
   /// Targets for the share of runs that fail.
   double at_least = 0;
   double at_most = 1;
-  int most_pairs = 256;
+  int budget_in_pairs = 256;
   bool must_decide = false;
 };
 
@@ -57,12 +57,12 @@ const std::vector<Scenario>& scenarios() {
        .effect = {1.02},
        .cells = 1,
        .at_most = 0.05,
-       .most_pairs = 4096,
+       .budget_in_pairs = 4096,
        .must_decide = true},
       {.name = "slower-3%", .effect = {1.03}, .at_least = 0.85},
       {.name = "slower-5%", .effect = {1.05}, .at_least = 0.99},
       {.name = "slower-2x", .effect = {2}},
-      {.name = "slower-2x-in-4-pairs", .effect = {2}, .most_pairs = 4},
+      {.name = "slower-2x-in-4-pairs", .effect = {2}, .budget_in_pairs = 4},
       {.name = "tenth-call-6x", .effect = {1, 10, 6}},
       {.name = "tenth-call-1.5x", .effect = {1, 10, 1.5}},
       {.name = "median-down-mean-up", .effect = {0.9, 10, 4}},
@@ -115,7 +115,7 @@ void replay(const Scenario& scenario, const Recording& recording, int cells,
             std::mt19937_64& random, std::span<Tally* const> tallies) {
   const int per_run = scenario.whole_run ? scenario.cells : 1;
   // Costly runs are fewer, but not in proportion: a handful cannot show a rate of 5%.
-  const int cost = std::min(40, per_run * std::max(1, scenario.most_pairs / 256));
+  const int cost = std::min(40, per_run * std::max(1, scenario.budget_in_pairs / 256));
   for (int run = 0; run * cost < cells; ++run) {
     bool failed = false;
     bool asv_failed = false;
@@ -123,7 +123,7 @@ void replay(const Scenario& scenario, const Recording& recording, int cells,
       const Playback playback(recording, scenario.effect, random);
       const Outcome outcome =
           sample(playback, {.cells = scenario.cells, .must_decide = scenario.must_decide},
-                 scenario.most_pairs);
+                 scenario.budget_in_pairs);
       failed |= outcome.estimate.verdict == Verdict::slower;
       asv_failed |= asv_finds_slower(playback);
       for (Tally* tally : tallies) tally->add_cell(outcome, 1 / scenario.effect.ratio());

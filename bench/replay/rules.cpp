@@ -4,20 +4,12 @@
 
 namespace kg::bench {
 
-Outcome sample(Playback playback, stats::Policy policy, int most_pairs) {
+Outcome sample(Playback playback, stats::Policy policy, int budget_in_pairs) {
   policy.forecasts = false;
-  stats::Evidence evidence(policy);
   // The worst that the gate's watch for warm-up gives: one early call a side.
-  const stats::Round& watched = playback.next(0).rounds.front();
-  evidence.add_glimpse(watched.base_ns.front(), watched.head_ns.front());
-  Outcome outcome;
-  while (outcome.pairs < most_pairs && outcome.estimate.advice != stats::Advice::stop) {
-    if (outcome.estimate.advice == stats::Advice::confirm) ++outcome.generations;
-    evidence.add(playback.next(outcome.generations - 1));
-    outcome.estimate = evidence.estimate();
-    ++outcome.pairs;
-  }
-  return outcome;
+  const stats::Round watched = playback.next(0).rounds.front();
+  return simulate([&](int generation) { return playback.next(generation); }, policy,
+                  budget_in_pairs, {watched.base_ns.front(), watched.head_ns.front()});
 }
 
 bool asv_finds_slower(Playback playback) {

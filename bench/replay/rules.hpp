@@ -1,18 +1,12 @@
 #pragma once
 
 #include "bench/replay/recording.hpp"
-#include "stats/verdict.hpp"
+#include "bench/replay/simulation.hpp"
 
 namespace kg::bench {
 
-struct Outcome {
-  stats::Estimate estimate;
-  int pairs = 0;
-  int generations = 1;
-};
-
 /// The gate's sampling loop on one cell.
-Outcome sample(Playback playback, stats::Policy policy, int most_pairs);
+Outcome sample(Playback playback, stats::Policy policy, int budget_in_pairs);
 
 /// Whether `asv continuous` with its defaults would call the cell slower: two processes a side,
 /// five samples from each, a Mann-Whitney test at p < 0.002, and medians more than 1.1 times apart.

@@ -44,6 +44,21 @@ bool Accepts::covers(const std::string& kernel, const std::string& check) const 
   });
 }
 
+Standing Accepts::standing_of(const std::string& kernel, const report::Report& report) const {
+  Standing standing;
+  for (const report::Finding& failure : report.failures) {
+    if (failure.kernel != kernel) continue;
+    if (harness::category_of(failure.check) == harness::Category::cost) continue;
+    const auto check = harness::check_named(failure.check);
+    if (!covers(kernel, failure.check)) {
+      standing.is_wrong = true;
+    } else if (check == harness::Check::smoke || check == harness::Check::fresh_inputs) {
+      standing.differs_on_purpose = true;
+    }
+  }
+  return standing;
+}
+
 void Accepts::apply_to(report::Report& report) const {
   for (std::vector<report::Finding>* findings : {&report.failures, &report.errors}) {
     std::erase_if(*findings, [&](const report::Finding& finding) {

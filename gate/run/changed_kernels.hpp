@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "gate/run/request.hpp"
+#include "gate/request/request.hpp"
 #include "gate/support/progress.hpp"
 
 namespace kg::run {

@@ -1,12 +1,13 @@
 #include "gate/run/check.hpp"
 
-#include <algorithm>
-#include <array>
-#include <ctime>
+#include <fmt/chrono.h>
+
+#include <chrono>
 #include <random>
 
 #include "gate/report/version.hpp"
 #include "gate/run/kernel_run.hpp"
+#include "gate/run/targets.hpp"
 #include "gate/support/errors.hpp"
 
 namespace kg::run {
@@ -23,33 +24,26 @@ std::uint64_t seed_of(const Request& request) {
 }
 
 std::string now_in_utc() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
+  return fmt::format("{:%FT%TZ}",
+                     std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
 }
 
 void run_plan(const Request& request, const Plan& plan, const Accepts& accepts,
               report::Report& report, Progress& progress) {
-  harness::quieten_judge();
-  build::Workspace workspace(request, progress);
-  harness::InputRegion inputs;
-  Sampling sampling(workspace.servers(), progress);
+  Targets targets(request, plan, progress);
+  const SystemClock clock;
+  Scheduler scheduler(clock, progress);
   Budget budget{plan.time_budget.count()};
-  Profiler profiler;
-  const Context context{request,   plan,   accepts,  report, progress,
-                        workspace, inputs, sampling, budget, profiler};
+  const Context context{request, plan, accepts, report, progress, clock, scheduler, budget};
 
-  const auto first =
-      std::ranges::find_if(plan.kernels, [](const auto& kernel) { return !kernel.cells.empty(); });
-  if (first != plan.kernels.end())
-    workspace.start_early(first->head_location, first->spec.settings);
   std::deque<KernelRun> runs;
-  for (const PlannedKernel& kernel : plan.kernels) runs.emplace_back(context, kernel);
+  for (const PlannedKernel& kernel : plan.kernels) {
+    runs.emplace_back(context, kernel, targets.make(kernel, report.seed));
+  }
   for (KernelRun& run : runs) run.start();
-  sampling.finish();
+  scheduler.finish();
   for (KernelRun& run : runs) run.finish();
-  for (report::Warning& warning : warnings_about(sampling.conditions(), report.machine.cores)) {
+  for (report::Warning& warning : warnings_about(scheduler.conditions(), report.machine.cores)) {
     warn_once(report, std::move(warning));
   }
 }

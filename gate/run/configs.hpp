@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gate/run/request.hpp"
+#include "gate/request/request.hpp"
 
 namespace kg::run {
 

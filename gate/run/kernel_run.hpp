@@ -2,9 +2,10 @@
 
 #include <deque>
 
-#include "gate/build/workspace.hpp"
-#include "gate/run/profiler.hpp"
-#include "gate/run/sampling.hpp"
+#include "gate/run/accepts.hpp"
+#include "gate/run/kernel_report.hpp"
+#include "gate/run/scheduler.hpp"
+#include "harness/targets/target.hpp"
 
 namespace kg::run {
 
@@ -15,17 +16,16 @@ struct Context {
   const Accepts& accepts;
   report::Report& report;
   Progress& progress;
-  build::Workspace& workspace;
-  harness::InputRegion& inputs;
-  Sampling& sampling;
+  const Clock& clock;
+  Scheduler& scheduler;
   Budget& shared_budget;
-  Profiler& profiler;
 };
 
-/// One kernel's way through the gate: build, verify, measure memory, time.
+/// One target's way through the gate: build, verify, measure memory, time.
 class KernelRun {
  public:
-  KernelRun(const Context& context, const PlannedKernel& plan);
+  KernelRun(const Context& context, const PlannedKernel& plan,
+            std::unique_ptr<harness::Target> target);
 
   /// All but the later turns of sampling.
   void start();
@@ -34,41 +34,51 @@ class KernelRun {
 
  private:
   struct Slot {
-    PlannedCell planned;
+    std::size_t index = 0;
+    harness::TargetCell outline;
     report::Cell cell;
-    harness::KernelCase* subject = nullptr;
+    std::unique_ptr<harness::PairSource> source;
     std::optional<TimedCell> timed;
     bool concluded = false;
-
-    [[nodiscard]] harness::Sizes sizes() const { return subject->sizes_at(planned.batch); }
   };
 
+  /// Takes the cells as the target now knows them, and tells the budget how many are to come.
+  void list_cells();
+  void expect_timed_cells(int count);
   /// Each gives false, after recording why, if nothing more can be done.
   bool assemble(bool head_alone);
-  bool verify_plainly();
-  void verify_group(std::size_t case_index, harness::DType dtype);
-  void drop_batches_if_none();
+  bool verify_groups();
+  void verify_group(std::size_t group, const report::Cell& cells);
+  void record(const harness::Verification& verification, const report::Cell& cells);
   void measure(Slot& slot);
   void compile_and_verify(Slot& slot);
-  void audit(harness::KernelCase& subject, harness::Runtime runtime,
-             const std::vector<harness::Sizes>& sizes, const std::string& label);
+  void begin_timing(Slot& slot);
   void conclude(Slot& slot);
+  void add_profiles(Slot& slot);
   /// Runs a step, and records the fault that ends it.
   template <typename Step>
   bool attempt(harness::Check check, const std::string& label, Step step);
+
+  [[nodiscard]] harness::Target::OnCheck show_check() const;
   [[nodiscard]] bool is_timed(const Slot& slot) const;
+  [[nodiscard]] std::string why_untimed() const;
+  [[nodiscard]] Standing standing() const {
+    return context_.accepts.standing_of(plan_.spec.name, context_.report);
+  }
   Budget& budget() { return own_budget_ ? *own_budget_ : context_.shared_budget; }
 
   const Context& context_;
   const PlannedKernel& plan_;
-  Ledger ledger_;
+  std::unique_ptr<harness::Target> target_;
+  KernelReport report_;
   std::optional<Budget> own_budget_;
-  std::optional<harness::KernelWorkers> workers_;
-  std::deque<harness::KernelCase> subjects_;
   std::deque<Slot> slots_;
+  /// This kernel's part of the budget's `cells_to_come`.
+  int cells_to_come_ = 0;
   /// Whether head stands in for a base that is missing or broken.
   bool head_alone_ = false;
   bool base_broken_ = false;
+  bool unproven_ = false;
   std::string skip_reason_;
   /// The last compile of each side, as an estimate of its next.
   harness::PerSide<std::optional<double>> compile_seconds_;

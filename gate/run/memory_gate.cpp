@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "gate/support/format.hpp"
-#include "harness/targets/kernel/memory.hpp"
 
 namespace kg::run {
 namespace {
@@ -24,19 +23,14 @@ bool is_over_limit(std::uint64_t base, std::uint64_t head, double allowed) {
          static_cast<double>(head) > static_cast<double>(base) * (1 + allowed);
 }
 
-void gate_memory(harness::KernelCase& subject, harness::Runtime runtime,
-                 const harness::Sizes& sizes, double allowed, Ledger& ledger, report::Cell& cell) {
-  const std::string label = report::label_of(cell);
-  const auto measure = [&](Side side, int attempt) {
-    // Both sides get the same inputs, in case their values decide what is allocated.
-    harness::Random seeds(harness::derive(subject.seed, fmt::format("memory {}", attempt)));
-    const auto fresh = [&] { return subject.ordinary_inputs(sizes, seeds.next()); };
-    return harness::measure_memory(subject.workers.side(side), fresh, runtime);
-  };
+void gate_memory(harness::Target& target, std::size_t index, double allowed, KernelReport& kernel,
+                 report::Cell& cell) {
+  const Place place{report::label_of(cell)};
+  const auto measure = [&](Side side, int attempt) { return target.memory(index, side, attempt); };
   auto base = measure(Side::base, 0);
   auto head = measure(Side::head, 0);
   if (!base || !head) {
-    ledger.record({Check::peak_memory, "this system does not tell a process's peak memory"}, label);
+    kernel.record({Check::peak_memory, "this system does not tell a process's peak memory"}, place);
     return;
   }
   // The system counts pages in batches, so a failure has to show in new processes too.
@@ -50,16 +44,16 @@ void gate_memory(harness::KernelCase& subject, harness::Runtime runtime,
                                      bytes(base->kept)));
   }
   if (!cell.memory->over_limit) {
-    ledger.record(
+    kernel.record(
         {Check::peak_memory, fmt::format("no peak grew by more than {}", percent(allowed)), 1},
-        label);
+        place);
     return;
   }
   const double growth = static_cast<double>(head->peak) /
                             static_cast<double>(std::max<std::uint64_t>(base->peak, 1)) -
                         1;
-  ledger.fail(
-      Check::peak_memory, label,
+  kernel.fail(
+      Check::peak_memory, place,
       fmt::format("head peaks at {} where base peaks at {}", bytes(head->peak), bytes(base->peak)),
       {fmt::format("bound: {} more, and `max_memory_increase` allows {}", percent(growth),
                    percent(allowed))});

@@ -1,15 +1,16 @@
 #pragma once
 
-#include "gate/run/ledger.hpp"
-#include "harness/sampling/sampler.hpp"
+#include "gate/run/kernel_report.hpp"
+#include "harness/targets/target.hpp"
 
 namespace kg::run {
 
 /// Whether head's peak is past base's by more than `allowed`, a fraction, and by a MiB or more.
 bool is_over_limit(std::uint64_t base, std::uint64_t head, double allowed);
 
-/// Measures both sides' peaks for the cell, and fails it past `allowed`. Throws Fault.
-void gate_memory(harness::KernelCase& subject, harness::Runtime runtime,
-                 const harness::Sizes& sizes, double allowed, Ledger& ledger, report::Cell& cell);
+/// Measures both sides' peaks in the target's cell `index`, and fails it past `allowed`.
+/// Throws Fault.
+void gate_memory(harness::Target& target, std::size_t index, double allowed, KernelReport& kernel,
+                 report::Cell& cell);
 
 }  // namespace kg::run

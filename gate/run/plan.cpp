@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "gate/git/export.hpp"
-#include "gate/run/configs.hpp"
 #include "gate/support/errors.hpp"
 #include "harness/model/random.hpp"
 
@@ -36,40 +34,28 @@ std::vector<std::string> homes_of(const Location& location) {
   return homes;
 }
 
-bool holds(const Request& request, const Source& source, const Location& location) {
-  const git::Repository repository(request.repository);
-  return std::ranges::any_of(homes_of(location), [&](const std::string& path) {
-    if (source.kind != Source::Kind::commit)
-      return std::filesystem::exists(request.repository / path);
-    return repository.attempt({"cat-file", "-e", source.revision.commit + ":" + path}).code == 0;
-  });
-}
-
 /// A config that serves both sides cannot say which kernels are new, so the trees have to.
-bool is_new(const Request& request, const Location& location) {
-  return request.base.kind == Source::Kind::commit && !holds(request, request.base, location) &&
-         holds(request, request.head, location);
+bool is_new(const Request& request, const Changes& changes, const Location& location) {
+  const auto is_in = [&](harness::Side side) {
+    return std::ranges::any_of(homes_of(location),
+                               [&](const std::string& path) { return changes.holds(side, path); });
+  };
+  return request.base.kind == Source::Kind::commit && !is_in(harness::Side::base) &&
+         is_in(harness::Side::head);
 }
 
-bool is_touched(const Request& request, const PlannedKernel& kernel) {
+bool is_touched(const Request& request, const Changes& changes, const PlannedKernel& kernel) {
   if (request.ignore_paths || kernel.spec.paths.empty() ||
       request.base.kind != Source::Kind::commit || kernel.spec.location != kernel.head_location ||
       request.base_python != request.head_python) {
     return true;
   }
   std::vector<std::string> listed;
-  for (const std::string& path : kernel.spec.paths) {
-    listed.push_back(path.starts_with('!') ? ":(glob,exclude)" + path.substr(1) : ":(glob)" + path);
-  }
+  for (const std::string& path : kernel.spec.paths) listed.push_back(":(glob)" + path);
   // A list that forgets the kernel's own file would let every change to it pass.
   std::vector<std::string> own;
   for (const std::string& path : homes_of(kernel.head_location)) own.push_back(":(literal)" + path);
-  const auto differs = [&](const std::vector<std::string>& pathspecs) {
-    return !pathspecs.empty() &&
-           git::differs(git::Repository(request.repository), request.base.revision.commit,
-                        request.head.revision.commit, pathspecs);
-  };
-  return differs(listed) || differs(own);
+  return changes.touch(listed) || (!own.empty() && changes.touch(own));
 }
 
 std::vector<PlannedCell> cells_of(const config::Kernel& kernel) {
@@ -104,7 +90,8 @@ std::vector<std::string> selected(const Request& request, const std::vector<std:
   return names;
 }
 
-PlannedKernel plan_kernel(const Request& request, const Configs& configs, const std::string& name) {
+PlannedKernel plan_kernel(const Request& request, const Configs& configs, const Changes& changes,
+                          const std::string& name) {
   const config::Kernel* in_base = find(configs.base, name);
   const config::Kernel* in_head = find(configs.head, name);
   PlannedKernel kernel{.spec = in_base != nullptr ? *in_base : *in_head};
@@ -117,9 +104,10 @@ PlannedKernel plan_kernel(const Request& request, const Configs& configs, const 
   }
   if (in_head == nullptr) {
     kernel.presence = Presence::removed;
-  } else if (in_base == nullptr || (configs.shared && is_new(request, kernel.spec.location))) {
+  } else if (in_base == nullptr ||
+             (configs.shared && is_new(request, changes, kernel.spec.location))) {
     kernel.presence = Presence::added;
-  } else if (!is_touched(request, kernel)) {
+  } else if (!is_touched(request, changes, kernel)) {
     kernel.presence = Presence::untouched;
   }
   return kernel;
@@ -128,7 +116,10 @@ PlannedKernel plan_kernel(const Request& request, const Configs& configs, const 
 }  // namespace
 
 Plan make_plan(const Request& request, bool head_alone) {
-  const Configs configs = read_configs(request, head_alone);
+  return make_plan(request, read_configs(request, head_alone), GitChanges(request));
+}
+
+Plan make_plan(const Request& request, const Configs& configs, const Changes& changes) {
   Plan plan{.time_budget = (configs.base ? configs.base : configs.head).value().time_budget,
             .base_config_error = configs.base_error};
   for (const auto* config : {&configs.base, &configs.head}) {
@@ -147,32 +138,39 @@ Plan make_plan(const Request& request, bool head_alone) {
   std::string whole = request.base.revision.commit + request.head.revision.commit + configs.text;
   int turn = 0;
   for (const std::string& name : selected(request, plan.known_kernels)) {
-    PlannedKernel& kernel = plan.kernels.emplace_back(plan_kernel(request, configs, name));
+    PlannedKernel& kernel = plan.kernels.emplace_back(plan_kernel(request, configs, changes, name));
     if (kernel.presence == Presence::removed || kernel.presence == Presence::untouched) continue;
     for (const PlannedCell& cell : cells_of(kernel.spec)) {
-      whole += blank_cell(kernel.spec, cell).id;
+      whole += blank_cell(kernel.spec, cell_name(kernel.spec, cell)).id;
       const bool timed =
           kernel.presence == Presence::both && kernel.spec.cases[cell.case_index].timed;
       plan.timed_cells += timed ? 1 : 0;
       if (turn++ % shard.count == shard.index - 1) kernel.cells.push_back(cell);
     }
+    kernel.runs_here = !kernel.cells.empty();
   }
   if (request.shard && request.head.kind == Source::Kind::working_tree) {
-    const git::Repository repository(request.repository);
-    whole +=
-        repository.line({"rev-parse", "HEAD"}) + repository.run({"diff-index", "--patch", "HEAD"});
+    whole += changes.working_tree();
   }
   plan.digest = fmt::format("{:016x}", harness::derive(0, whole));
   return plan;
 }
 
-report::Cell blank_cell(const config::Kernel& kernel, const PlannedCell& planned) {
+harness::CellName cell_name(const config::Kernel& kernel, const PlannedCell& cell) {
+  return {.case_name = kernel.cases[cell.case_index].workload.case_name,
+          .runtime = std::string(name_of(cell.runtime)),
+          .device = std::string(name_of(kernel.settings.device)),
+          .dtype = std::string(name_of(cell.dtype)),
+          .batch = cell.batch};
+}
+
+report::Cell blank_cell(const config::Kernel& kernel, const harness::CellName& name) {
   report::Cell cell{.kernel = kernel.name,
-                    .case_name = kernel.cases[planned.case_index].workload.case_name,
-                    .runtime = std::string(name_of(planned.runtime)),
-                    .device = std::string(name_of(kernel.settings.device)),
-                    .dtype = std::string(name_of(planned.dtype)),
-                    .batch = planned.batch,
+                    .case_name = name.case_name,
+                    .runtime = name.runtime,
+                    .device = name.device,
+                    .dtype = name.dtype,
+                    .batch = name.batch,
                     .noise_band = kernel.thresholds.noise_band,
                     .confidence = kernel.thresholds.confidence};
   cell.id = kernel.name + " / " + report::label_of(cell);

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "gate/run/request.hpp"
+#include "gate/run/changes.hpp"
+#include "gate/run/configs.hpp"
+#include "harness/targets/target.hpp"
 
 namespace kg::run {
 
@@ -18,6 +20,8 @@ struct PlannedKernel {
   report::Presence presence = report::Presence::both;
   /// This shard's.
   std::vector<PlannedCell> cells;
+  /// Whether this shard has anything of it to build and run.
+  bool runs_here = false;
 };
 
 struct Plan {
@@ -37,9 +41,12 @@ struct Plan {
 /// Reads both configs and decides what to run. With `head_alone`, only head's is read, and every
 /// kernel counts as added. Throws UsageError.
 Plan make_plan(const Request& request, bool head_alone = false);
+Plan make_plan(const Request& request, const Configs& configs, const Changes& changes);
+
+harness::CellName cell_name(const config::Kernel& kernel, const PlannedCell& cell);
 
 /// The cell as a report shows it, before anything is known of it.
-report::Cell blank_cell(const config::Kernel& kernel, const PlannedCell& cell);
+report::Cell blank_cell(const config::Kernel& kernel, const harness::CellName& name);
 
 /// The file that holds a kernel, as far as its config tells.
 std::string file_of(const harness::Location& location);

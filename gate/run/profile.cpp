@@ -1,13 +1,12 @@
 #include <fmt/format.h>
 
-#include "gate/build/workspace.hpp"
+#include "gate/run/cell_profile.hpp"
 #include "gate/run/check.hpp"
 #include "gate/run/plan.hpp"
-#include "gate/run/profiler.hpp"
+#include "gate/run/targets.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/format.hpp"
 #include "harness/process/waiting.hpp"
-#include "harness/model/random.hpp"
 
 namespace kg::run {
 namespace {
@@ -33,30 +32,28 @@ std::vector<report::Profile> profile(const Request& request, Progress& progress,
   const harness::Heartbeat heartbeat([&] { progress.tick(); });
   const Plan plan = make_plan(request, true);
   const bool one_cell = plan.kernels.size() == 1 && plan.kernels.front().cells.size() == 1;
-  harness::quieten_judge();
-  build::Workspace workspace(request, progress);
-  harness::InputRegion inputs;
-  Profiler profiler;
+  Targets targets(request, plan, progress);
   std::vector<report::Profile> profiles;
   for (const PlannedKernel& kernel : plan.kernels) {
     const config::Kernel& spec = kernel.spec;
     if (!spec.location.library.empty()) continue;
+    const auto target = targets.make(kernel, request.seed.value_or(0));
     try {
-      const harness::BuiltTree site = workspace.build(Side::head, spec.location, spec.settings);
-      harness::KernelWorkers workers(workspace.servers(), inputs, spec.settings, {site, site},
-                                     spec.cases.front().workload);
-      for (const PlannedCell& planned : kernel.cells) {
-        const report::Cell cell = blank_cell(spec, planned);
+      target->build(true);
+      target->load();
+      const std::vector<harness::TargetCell> cells = target->cells();
+      for (std::size_t index = 0; index < cells.size(); ++index) {
+        if (!cells[index].has_profile) continue;
+        const report::Cell cell = blank_cell(spec, cells[index].name);
         progress.begin("profiling " + cell.id, std::nullopt);
-        harness::KernelCase subject(workers, spec.cases[planned.case_index].workload, planned.dtype,
-                                    planned.batch,
-                                    harness::derive(request.seed.value_or(0), cell.id));
         const fs::path file =
             !trace || one_cell ? trace.value_or("") : numbered(*trace, profiles.size() + 1);
-        profiles.push_back(profiler.profile(subject, Side::head, planned.runtime, cell, file));
+        profiles.push_back(profile_cell(*target, index, Side::head, cell, file));
       }
     } catch (const harness::Fault& fault) {
       throw std::runtime_error(explained(spec.name, fault));
+    } catch (const harness::Misconfigured& reason) {
+      throw UsageError(fmt::format("kernel {} {}", spec.name, reason.what()));
     }
   }
   if (profiles.empty()) {

@@ -3,14 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
-#include "gate/support/format.hpp"
+#include <utility>
 
 namespace kg::run {
 namespace {
 
-using harness::Check;
 using harness::Side;
+
+/// A suspect cell is cleared once a slowdown is less likely than this.
+constexpr double kClearedBelow = 0.5;
 
 report::Speed speed_of(stats::Verdict verdict) {
   switch (verdict) {
@@ -37,30 +38,26 @@ void note_fall_back(report::Cell& cell, Side side) {
                               name_of(side)));
 }
 
-TimedCell::TimedCell(harness::KernelCase& subject, harness::Runtime runtime,
-                     const harness::Sizes& sizes, const stats::Policy& policy, Ledger& ledger,
-                     report::Cell& cell)
-    : subject_(subject),
-      sampler_(subject, runtime, sizes, !ledger.differs_on_purpose()),
+TimedCell::TimedCell(harness::PairSource& source, const stats::Policy& policy, std::uint64_t seed,
+                     report::Cell& cell, Alarms alarms)
+    : source_(source),
+      sampler_(source, seed),
       policy_(policy),
       evidence_(policy),
-      ledger_(ledger),
-      cell_(cell) {}
+      cell_(cell),
+      alarms_(std::move(alarms)) {}
 
 template <typename Step>
 void TimedCell::guarded(Step step) {
-  const std::string label = report::label_of(cell_);
-  ledger_.set_timing(true);
   broken_ = true;
   try {
     step();
     broken_ = false;
   } catch (const harness::Failure& failure) {
-    ledger_.record({.check = Check::fresh_inputs, .failure = failure}, label);
+    alarms_.wrong_result(failure);
   } catch (const harness::Fault& fault) {
-    ledger_.blame(fault, Check::smoke, label);
+    alarms_.fault(fault);
   }
-  ledger_.set_timing(false);
 }
 
 void TimedCell::prepare() {
@@ -72,30 +69,27 @@ void TimedCell::prepare() {
     estimate_ = {};
     timing_.pairs.clear();
     tally_ = {};
+    confirming_ = false;
     sampler_.prepare();
   });
 }
 
 void TimedCell::sample(int generation, Conditions& conditions) {
-  const harness::Stopwatch clock;
   guarded([&] {
     const harness::PairSample sample = sampler_.sample();
     add(sample, generation);
-    conditions.running += sample.running;
-    conditions.waiting += sample.waiting;
+    conditions.running += sample.incidents.running;
+    conditions.waiting += sample.incidents.waiting;
     conditions.rounds += static_cast<int>(sample.rounds.size());
     conditions.throttled_rounds += sample.throttled_rounds;
   });
-  // A CUDA context takes a second to make, so there one pair goes on to serve the next cell.
-  if (workers().settings().device == harness::Device::cpu) workers().retire_pair();
-  timing_.seconds += clock.seconds();
 }
 
 void TimedCell::add(const harness::PairSample& sample, int generation) {
   stats::Pair pair{.generation = generation};
   report::PairSamples& raw = timing_.pairs.emplace_back();
   raw.generation = generation;
-  raw.calls_per_block = sampler_.schedule().calls_per_block;
+  raw.calls_per_block = static_cast<int>(sample.rounds.front().base.ns.size());
   for (const auto& [base, head] : sample.rounds) {
     pair.rounds.push_back({base.ns, head.ns});
     raw.base_ns.insert(raw.base_ns.end(), base.ns.begin(), base.ns.end());
@@ -105,16 +99,19 @@ void TimedCell::add(const harness::PairSample& sample, int generation) {
   for (const Side side : harness::kSides) {
     tally_.host_ns[side] += sample.host_ns[side];
     tally_.charged_pairs[side] += sample.charged_ns[side] > 0 ? 1 : 0;
-    if (sample.recompiled[side]) {
+    if (sample.incidents.recompiled[side]) {
       note_once(cell_, fmt::format("{} recompiled while it was timed, and that time counts",
                                    name_of(side)));
     }
-    if (sample.fell_back[side]) note_fall_back(cell_, side);
+    if (sample.incidents.fell_back[side]) note_fall_back(cell_, side);
   }
-  if (pairs() == 1) evidence_.add_glimpse(sampler_.watched_ns().base, sampler_.watched_ns().head);
+  if (const auto& watched = sampler_.watched_ns(); watched && pairs() == 1) {
+    evidence_.add_warmup_vote(watched->base, watched->head);
+  }
   evidence_.add(pair);
   estimate_ = evidence_.estimate();
-  confirming_ = confirming_ || estimate_.advice == stats::Advice::confirm;
+  confirming_ = estimate_.advice == stats::Advice::confirm ||
+                (confirming_ && estimate_.p_slower >= kClearedBelow);
 }
 
 bool TimedCell::awaits_generation_after(int generation) const {
@@ -127,10 +124,7 @@ std::optional<double> TimedCell::seconds_to_settle() const {
   return *estimate_.pairs_to_settle * timing_.seconds / pairs();
 }
 
-void TimedCell::conclude_on_honesty() {
-  const std::string label = report::label_of(cell_);
-  ledger_.record(
-      {Check::fresh_inputs, "every timed call had new values", sampler_.calls_compared()}, label);
+void TimedCell::note_what_counts() {
   for (const Side side : harness::kSides) {
     if (tally_.charged_pairs[side] * 2 > pairs() && pairs() > 2) {
       cell_.notes.push_back(fmt::format(
@@ -144,12 +138,12 @@ void TimedCell::conclude_on_honesty() {
   }
 }
 
-void TimedCell::conclude(bool fail_on_undecided) {
+void TimedCell::conclude() {
   if (broken_ || pairs() == 0) {
     cell_.notes.emplace_back(broken_ ? "its timing broke off" : "not timed, since a check failed");
     return;
   }
-  conclude_on_honesty();
+  note_what_counts();
   cell_.verdict = speed_of(estimate_.verdict);
   timing_.base_ns = estimate_.base_ns;
   timing_.head_ns = estimate_.head_ns;
@@ -161,30 +155,11 @@ void TimedCell::conclude(bool fail_on_undecided) {
   timing_.pair_noise = estimate_.pair_noise;
   timing_.kernel_seconds = (tally_.host_ns.base + tally_.host_ns.head) / 1e9;
   if (cell_.verdict == report::Speed::undecided) timing_.seconds_to_settle = seconds_to_settle();
-  if (workers().settings().device != harness::Device::cpu) {
+  if (source_.traits().on_device) {
     timing_.base_host_ns = tally_.host_ns.base / tally_.calls;
     timing_.head_host_ns = tally_.host_ns.head / tally_.calls;
   }
   cell_.timing = timing_;
-
-  const std::string label = report::label_of(cell_);
-  const std::string range = fmt::format("{} to {}", signed_percent(1 / timing_.speedup_high - 1),
-                                        signed_percent(1 / timing_.speedup_low - 1));
-  if (cell_.verdict == report::Speed::slower) {
-    ledger_.fail(Check::speed, label,
-                 fmt::format("head is slower: {} a call against base's {}, {} ({})",
-                             duration(timing_.head_ns), duration(timing_.base_ns),
-                             signed_percent(1 / timing_.speedup - 1), range));
-  } else if (cell_.verdict == report::Speed::undecided && fail_on_undecided) {
-    ledger_.fail(Check::speed, label,
-                 fmt::format("the speed is undecided (head's time is {} of base's), and the config "
-                             "says `on_undecided: fail`",
-                             range));
-  } else if (cell_.verdict == report::Speed::undecided) {
-    ledger_.record({Check::speed, "undecided", 0, 1}, label);
-  } else {
-    ledger_.record({Check::speed, "no cell is slower", 1}, label);
-  }
 }
 
 }  // namespace kg::run

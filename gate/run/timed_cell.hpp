@@ -1,7 +1,9 @@
 #pragma once
 
-#include "gate/run/ledger.hpp"
+#include <functional>
+
 #include "gate/run/warnings.hpp"
+#include "harness/model/verification.hpp"
 #include "harness/sampling/sampler.hpp"
 #include "stats/verdict.hpp"
 
@@ -12,43 +14,51 @@ void note_fall_back(report::Cell& cell, harness::Side side);
 /// The sampling of one cell: where the harness's pairs become the statistics' evidence.
 class TimedCell {
  public:
-  TimedCell(harness::KernelCase& subject, harness::Runtime runtime, const harness::Sizes& sizes,
-            const stats::Policy& policy, Ledger& ledger, report::Cell& cell);
+  /// Told at once of what ends a cell's timing.
+  struct Alarms {
+    std::function<void(const harness::Failure&)> wrong_result;
+    std::function<void(const harness::Fault&)> fault;
+  };
+
+  TimedCell(harness::PairSource& source, const stats::Policy& policy, std::uint64_t seed,
+            report::Cell& cell, Alarms alarms);
 
   /// Readies workers that start quickly. Not counted as sampling.
   void prepare();
-  /// Takes one pair from the current workers.
+  /// Takes one sample from the current pair.
   void sample(int generation, Conditions& conditions);
-  /// Writes the verdict, and the failure if it is one.
-  void conclude(bool fail_on_undecided);
+  void add_seconds(double seconds) { timing_.seconds += seconds; }
+  /// Writes the verdict, the times and the notes into the cell.
+  void conclude();
 
   [[nodiscard]] bool is_open() const { return !broken_ && estimate_.advice != stats::Advice::stop; }
   /// Whether only pairs of a newer generation than `generation` would help.
   [[nodiscard]] bool awaits_generation_after(int generation) const;
+  /// Whether it has looked slower, and has been neither confirmed nor cleared.
   [[nodiscard]] bool awaits_confirmation() const { return confirming_; }
   [[nodiscard]] int pairs() const { return static_cast<int>(timing_.pairs.size()); }
   [[nodiscard]] std::optional<double> seconds_to_settle() const;
+  [[nodiscard]] const stats::Estimate& estimate() const { return estimate_; }
   [[nodiscard]] const report::Cell& cell() const { return cell_; }
-  [[nodiscard]] harness::KernelWorkers& workers() const { return subject_.workers; }
+  [[nodiscard]] harness::PairPool& pool() const { return source_.pool(); }
 
  private:
   template <typename Step>
   void guarded(Step step);
   void add(const harness::PairSample& sample, int generation);
-  void conclude_on_honesty();
+  void note_what_counts();
 
-  harness::KernelCase& subject_;
+  harness::PairSource& source_;
   harness::Sampler sampler_;
   stats::Policy policy_;
   stats::Evidence evidence_;
   stats::Estimate estimate_;
-  Ledger& ledger_;
   report::Cell& cell_;
+  Alarms alarms_;
   report::Timing timing_;
   struct Tally {
     harness::PerSide<double> host_ns;
     harness::PerSide<int> charged_pairs;
-
     int calls;
   } tally_{};
   bool has_looked_longer_ = false;

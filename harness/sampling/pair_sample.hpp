@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harness/model/vocabulary.hpp"
+#include "harness/sampling/pair_source.hpp"
 
 namespace kg::harness {
 
@@ -20,12 +20,8 @@ struct PairSample {
   PerSide<double> host_ns{};
   /// Added to a side's calls, since the gate's clock saw it spent.
   PerSide<double> charged_ns{};
-  PerSide<bool> recompiled{};
-  PerSide<bool> fell_back{};
   int throttled_rounds = 0;
-  /// Of the workers' main threads, in seconds.
-  double running = 0;
-  double waiting = 0;
+  PairSource::Incidents incidents;
 };
 
 /// A worker's clock is believed only as far as the gate's agrees. Both sides spend the same around

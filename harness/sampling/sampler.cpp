@@ -1,13 +1,10 @@
 #include "harness/sampling/sampler.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <numeric>
+#include <span>
 #include <tuple>
-
-#include "harness/process/machine.hpp"
-#include "harness/process/pinning.hpp"
+#include <utility>
 
 namespace kg::harness {
 namespace {
@@ -28,10 +25,10 @@ double settled_ns(const std::vector<double>& ns) {
   return late[late.size() / 4];
 }
 
-BlockTimes times_of(const Block& block, bool lead_in) {
+BlockTimes times_of(const BlockReading& block, bool lead_in) {
   BlockTimes times;
   double host_ns = 0;
-  for (const Outcome& call : std::span(block.calls).subspan(lead_in ? 1 : 0)) {
+  for (const CallTime& call : std::span(block.calls).subspan(lead_in ? 1 : 0)) {
     times.ns.push_back(call.ns);
     host_ns += call.host_ns;
   }
@@ -44,35 +41,11 @@ BlockTimes times_of(const Block& block, bool lead_in) {
 
 }  // namespace
 
-Sampler::Sampler(KernelCase& subject, Runtime runtime, Sizes sizes, bool compares)
-    : subject_(subject),
-      runtime_(runtime),
-      sizes_(std::move(sizes)),
-      compares_(compares),
-      random_(derive(subject.seed, fmt::format("timing {} at {}", name_of(runtime), sizes_))) {}
-
-Inputs Sampler::fresh_inputs() {
-  return subject_.ordinary_inputs(sizes_, random_.next());
-}
-
-PerSide<Block> Sampler::round(int calls, Side first) {
-  std::vector<Inputs> inputs;
-  inputs.reserve(static_cast<std::size_t>(calls));
-  for (int call = 0; call < calls; ++call) inputs.push_back(fresh_inputs());
-  const CallOptions options{.reseed_all = subject_.is_random()};
-  PerSide<Block> blocks;
-  for (const Side side : {first, other(first)}) {
-    blocks[side] = runner(side).run(inputs, runtime_, options);
-  }
-  for (std::size_t call = 0; compares_ && call < inputs.size(); ++call) {
-    compare(inputs[call], blocks.base.calls[call], blocks.head.calls[call]);
-  }
-  return blocks;
-}
-
-void Sampler::compare(const Inputs& inputs, const Outcome& bases, const Outcome& heads) {
-  ++calls_compared_;
-  subject_.judge_timed(inputs, runtime_, bases, heads);
+Side Sampler::next_opener() {
+  if (const auto owed = std::exchange(owed_opener_, std::nullopt)) return *owed;
+  const Side drawn = either_side();
+  owed_opener_ = other(drawn);
+  return drawn;
 }
 
 Sampler::Times Sampler::warm_up(int calls) {
@@ -80,10 +53,9 @@ Sampler::Times Sampler::warm_up(int calls) {
   const int most = schedule_.calls_per_block + (schedule_.lead_in ? 1 : 0);
   Times ns;
   for (; calls > 0; calls -= most) {
-    const PerSide<Block> blocks =
-        round(std::min(calls, most), random_.coin() ? Side::base : Side::head);
+    const PerSide<BlockReading> blocks = source_.round(std::min(calls, most), either_side());
     for (const Side side : kSides) {
-      for (const Outcome& call : blocks[side].calls) ns[side].push_back(call.host_ns);
+      for (const CallTime& call : blocks[side].calls) ns[side].push_back(call.host_ns);
     }
   }
   return ns;
@@ -91,7 +63,7 @@ Sampler::Times Sampler::warm_up(int calls) {
 
 Sampler::Settling Sampler::watch(std::size_t calls, double seconds, Times ns) {
   if (ns.base.empty() || ns.head.empty()) {
-    subject_.workers.retire_pair();
+    source_.pool().new_pair();
     ns = warm_up(schedule_.calls_per_block);
   }
   const auto slower_sum = [&](std::size_t count) {
@@ -101,9 +73,9 @@ Sampler::Settling Sampler::watch(std::size_t calls, double seconds, Times ns) {
   };
   for (;;) {
     watched_ns_ = {settled_ns(ns.base), settled_ns(ns.head)};
-    schedule_ = schedule_for(std::max(watched_ns_.base, watched_ns_.head), input_bytes_);
+    schedule_ = schedule_for(std::max(watched_ns_->base, watched_ns_->head), input_bytes_);
     // On a GPU a first call may tune or compile, in every new process.
-    if (subject_.workers.settings().device != Device::cpu) {
+    if (source_.traits().on_device) {
       schedule_.warmup_calls = std::max(schedule_.warmup_calls, 1);
     }
     const int settling = std::max(calls_to_settle(ns.base), calls_to_settle(ns.head));
@@ -113,7 +85,7 @@ Sampler::Settling Sampler::watch(std::size_t calls, double seconds, Times ns) {
     const bool enough =
         seen >= calls * stretch || slower_sum(seen) > seconds * 1e9 * static_cast<double>(stretch);
     if (enough && (seen > 1 || schedule_.warmup_calls == 0)) {
-      const int wanted = subject_.workers.settings().warmup_calls.value_or(settling + settling / 2);
+      const int wanted = source_.traits().warmup_calls.value_or(settling + settling / 2);
       return {wanted, slower_sum(std::min(static_cast<std::size_t>(wanted), seen))};
     }
     const Times more = warm_up(schedule_.calls_per_block);
@@ -126,7 +98,7 @@ Sampler::Settling Sampler::watch(std::size_t calls, double seconds, Times ns) {
 void Sampler::calibrate(std::size_t calls, double seconds, const Times& so_far) {
   Settling settling = watch(calls, seconds, so_far);
   // The machine has slow spells too, but not at the start of each new process.
-  if (settling.calls > schedule_.warmup_calls && !subject_.workers.settings().warmup_calls) {
+  if (settling.calls > schedule_.warmup_calls && !source_.traits().warmup_calls) {
     const Settling again = watch(calls, seconds, {});
     if (again.calls < settling.calls) settling = again;
   }
@@ -138,7 +110,7 @@ void Sampler::calibrate(std::size_t calls, double seconds, const Times& so_far) 
 }
 
 bool Sampler::finds_longer_warmup() {
-  if (subject_.workers.settings().warmup_calls || schedule_.warmup_calls == 0) return false;
+  if (source_.traits().warmup_calls || schedule_.warmup_calls == 0) return false;
   const auto known = std::pair(schedule_, long_warmup_calls_);
   const auto total = [&] { return schedule_.warmup_calls + long_warmup_calls_; };
   const int before = total();
@@ -148,27 +120,43 @@ bool Sampler::finds_longer_warmup() {
   return false;
 }
 
-Sampler::Times Sampler::first_calls() {
-  const Side first = random_.coin() ? Side::base : Side::head;
-  const Inputs inputs = fresh_inputs();
-  input_bytes_ = inputs.bytes();
-  subject_.workers.retire_pair();
-  Times ns;
-  for (const Side side : {first, other(first)}) {
-    if (const auto first_ns = runner(side).prepare(inputs, runtime_)) ns[side] = {*first_ns};
+void Sampler::prepare() {
+  // Where pairs are dear, none is started only to be the parent of others.
+  if (calibrated_ && !source_.pool().pairs_are_cheap()) return;
+  const PairSource::FirstCalls first = source_.start(either_side());
+  input_bytes_ = first.input_bytes;
+  if (source_.traits().whole_runs) {
+    schedule_ = {.warmup_calls = 0, .rounds = 1};
+    if (first.ns.base && first.ns.head) watched_ns_ = {*first.ns.base, *first.ns.head};
+    calibrated_ = true;
+  } else if (!calibrated_) {
+    Times ns;
+    for (const Side side : kSides) {
+      if (first.ns[side]) ns[side] = {*first.ns[side]};
+    }
+    calibrate(kWatchCalls, kWatchSeconds, ns);
   }
-  return ns;
+  if (long_warmup_calls_ == 0) return;
+  source_.pool().new_pair();
+  warm_up(long_warmup_calls_);
+  inherits_warmth_ = source_.keep_warm();
 }
 
-void Sampler::prepare() {
-  const Times ns = first_calls();
-  if (!calibrated_) calibrate(kWatchCalls, kWatchSeconds, ns);
-  if (long_warmup_calls_ == 0) return;
-  subject_.workers.retire_pair();
-  warm_up(long_warmup_calls_);
-  inherits_warmth_ = true;
+void Sampler::add_round(PairSample& sample, bool lead_in) {
+  const int calls = schedule_.calls_per_block + (lead_in ? 1 : 0);
+  const Side first = next_opener();
+  PerSide<BlockReading> blocks = source_.round(calls, first);
+  // Up to a cap: a device that is always throttled is measured as it is, with a warning.
+  while ((blocks.base.throttled || blocks.head.throttled) &&
+         sample.throttled_rounds < schedule_.rounds) {
+    ++sample.throttled_rounds;
+    blocks = source_.round(calls, first);
+  }
+  sample.rounds.push_back({times_of(blocks.base, lead_in), times_of(blocks.head, lead_in)});
   for (const Side side : kSides) {
-    inherits_warmth_ = runner(side).fork_from_current(fresh_inputs(), runtime_) && inherits_warmth_;
+    for (const CallTime& call : std::span(blocks[side].calls).subspan(lead_in ? 1 : 0)) {
+      sample.host_ns[side] += call.host_ns;
+    }
   }
 }
 
@@ -177,58 +165,15 @@ PairSample Sampler::sample() {
   const int extra = schedule_.lead_in ? static_cast<int>(random_.below(4)) : 0;
   warm_up(schedule_.warmup_calls + extra + (inherits_warmth_ ? 0 : long_warmup_calls_));
 
-  // On a GPU the workers go on to other cells, which may need other threads.
-  if (subject_.workers.settings().device == Device::cpu && schedule_.warmup_calls > 0) {
-    pin_alike(std::array{runner(Side::base).worker().process().pid(),
-                         runner(Side::head).worker().process().pid()});
-  }
-
-  const bool takes_turns = subject_.workers.takes_turns();
-  const bool watches_compiler = is_compiled(runtime_) && schedule_.warmup_calls > 0 && !takes_turns;
-  PerSide<int> graphs{};
-  for (const Side side : kSides) {
-    if (watches_compiler) graphs[side] = runner(side).inspect().compiler.graphs;
-  }
-  std::vector<Side> openers;
-  for (int index = 0; index < schedule_.rounds; index += 2) {
-    openers.push_back(random_.coin() ? Side::base : Side::head);
-    openers.push_back(other(openers.back()));
-  }
-  openers.resize(static_cast<std::size_t>(schedule_.rounds));
-
+  const PairSource::Traits traits = source_.traits();
   PairSample sample;
-  const bool lead_in = schedule_.lead_in || takes_turns;
-  for (const Side first : openers) {
-    const int calls = schedule_.calls_per_block + (lead_in ? 1 : 0);
-    PerSide<Block> blocks = round(calls, first);
-    const auto throttled = [&] {
-      return std::ranges::any_of(blocks.base.calls, &Outcome::throttled) ||
-             std::ranges::any_of(blocks.head.calls, &Outcome::throttled);
-    };
-    // Up to a cap: a device that is always throttled is measured as it is, with a warning.
-    for (; throttled() && sample.throttled_rounds < schedule_.rounds; ++sample.throttled_rounds) {
-      blocks = round(calls, first);
-    }
-    sample.rounds.push_back({times_of(blocks.base, lead_in), times_of(blocks.head, lead_in)});
-    for (const Side side : kSides) {
-      for (const Outcome& call : std::span(blocks[side].calls).subspan(lead_in ? 1 : 0)) {
-        sample.host_ns[side] += call.host_ns;
-      }
-    }
+  source_.begin_timing(schedule_.warmup_calls > 0);
+  for (int round = 0; round < schedule_.rounds; ++round) {
+    add_round(sample, schedule_.lead_in || traits.takes_turns);
   }
-  if (!takes_turns) charge_hidden_time(sample);
-
-  for (const Side side : kSides) {
-    if (watches_compiler) {
-      const CompilerStatus compiler = runner(side).inspect().compiler;
-      sample.recompiled[side] = compiler.graphs > graphs[side];
-      sample.fell_back[side] = compiler.fell_back;
-    }
-    const Scheduling scheduling =
-        takes_turns ? Scheduling{} : scheduling_of(runner(side).worker().process().pid());
-    sample.running += scheduling.running;
-    sample.waiting += scheduling.waiting;
-  }
+  // Otherwise a block holds the start of a process, which says nothing of its calls.
+  if (!traits.takes_turns && !traits.whole_runs) charge_hidden_time(sample);
+  sample.incidents = source_.end_timing();
   return sample;
 }
 

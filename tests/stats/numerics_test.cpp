@@ -60,5 +60,5 @@ TEST_CASE("the thresholds agree with SciPy's") {
   CHECK(boundary_sigmas({.cells = 1}, 4) == doctest::Approx(2.93055));
   CHECK(boundary_sigmas({.cells = 6}, 256) == doctest::Approx(3.64705));
   CHECK(boundary_sigmas({.cells = 200}, 10000) == doctest::Approx(5.00047));
-  CHECK(luck(7, 9) == doctest::Approx(0.0013427734375).scale(0));
+  CHECK(chance_of_agreeing(7, 9) == doctest::Approx(0.0013427734375).scale(0));
 }

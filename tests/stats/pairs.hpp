@@ -4,7 +4,7 @@
 #include <functional>
 #include <random>
 
-#include "stats/verdict.hpp"
+#include "bench/replay/simulation.hpp"
 
 namespace kg::stats::testing {
 
@@ -32,23 +32,13 @@ class Noise {
   std::mt19937 random_;
 };
 
-struct Run {
-  Estimate estimate;
-  int pairs = 0;
-  int generation = 0;
-};
+using Run = bench::Outcome;
 
-/// The sampling loop. `head_of` gives head's calls in a pair of that generation.
-inline Run sample(const std::function<std::vector<double>(int)>& head_of, int most_pairs = 256,
+/// The gate's sampling loop. `head_of` gives head's calls in a pair of that generation.
+inline Run sample(const std::function<std::vector<double>(int)>& head_of, int budget_in_pairs = 256,
                   const Policy& policy = {}) {
-  Evidence evidence(policy);
-  Run run;
-  for (; run.pairs < most_pairs && run.estimate.advice != Advice::stop; ++run.pairs) {
-    if (run.estimate.advice == Advice::confirm) ++run.generation;
-    evidence.add(pair_of(head_of(run.generation), run.generation));
-    run.estimate = evidence.estimate();
-  }
-  return run;
+  return bench::simulate([&](int generation) { return pair_of(head_of(generation)); }, policy,
+                         budget_in_pairs);
 }
 
 }  // namespace kg::stats::testing

@@ -33,32 +33,30 @@ TEST_CASE("a twofold change takes five pairs, and four if that is all there are"
   }
 }
 
-TEST_CASE("a glimpse votes on when a gain is sure, and on nothing else") {
-  const auto run = [](double factor, std::optional<double> glimpse) {
-    Evidence evidence({});
-    if (glimpse) evidence.add_glimpse(1e6, 1e6 * *glimpse);
-    Run result;
-    for (; result.estimate.advice != Advice::stop; ++result.pairs) {
-      evidence.add(pair_of({factor}, result.pairs));
-      result.estimate = evidence.estimate();
-    }
-    return result;
+TEST_CASE("the pair watched for warm-up votes on when a gain is sure, and on nothing else") {
+  const auto run = [](double factor, std::optional<double> warmup_vote) {
+    kg::bench::SimulatedPairs::Watched watched;
+    if (warmup_vote) watched = {1e6, 1e6 * *warmup_vote};
+    return kg::bench::simulate([&](int) { return pair_of({factor}); }, {}, 256, watched);
   };
   CHECK(run(0.5, std::nullopt).pairs == 5);
   CHECK(run(0.5, 0.5).pairs == 4);
   CHECK(run(0.5, 0.9).pairs > 5);
   CHECK(run(0.5, 0.9).estimate.speedup == doctest::Approx(2));
   for (const double factor : {1.0, 2.0}) {
-    for (const double glimpse : {0.5, 2.0}) {
-      CHECK(run(factor, glimpse).pairs == run(factor, std::nullopt).pairs);
-      CHECK(run(factor, glimpse).estimate.speedup == run(factor, std::nullopt).estimate.speedup);
+    for (const double warmup_vote : {0.5, 2.0}) {
+      CHECK(run(factor, warmup_vote).pairs == run(factor, std::nullopt).pairs);
+      CHECK(run(factor, warmup_vote).estimate.speedup ==
+            run(factor, std::nullopt).estimate.speedup);
     }
   }
 }
 
 TEST_CASE("three pairs are no verdict, and many cells ask for more") {
   const auto doubled = [](int) { return Calls{2}; };
-  CHECK(sample(doubled, 3).estimate.verdict == Verdict::undecided);
+  Evidence evidence({});
+  for (int generation = 0; generation < 3; ++generation) evidence.add(pair_of({2}, generation));
+  CHECK(evidence.estimate().verdict == Verdict::undecided);
   CHECK(sample(doubled, 256, {.cells = 200}).pairs > sample(doubled).pairs);
 }
 
@@ -165,7 +163,9 @@ TEST_CASE("an undecided cell says about how many pairs will settle it") {
 
 TEST_CASE("a first pair that happens to lie on the band's edge does not forecast hours") {
   for (const double first : {1.02, 1.021, 1 / 1.02}) {
-    const Estimate estimate = sample([&](int) { return Calls{first}; }, 1).estimate;
+    Evidence evidence({});
+    evidence.add(pair_of({first}));
+    const Estimate estimate = evidence.estimate();
     REQUIRE(estimate.pairs_to_settle);
     CHECK(*estimate.pairs_to_settle < 100);
   }

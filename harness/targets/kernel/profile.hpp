@@ -3,21 +3,10 @@
 #include <filesystem>
 #include <functional>
 
+#include "harness/model/measures.hpp"
 #include "harness/workers/runner.hpp"
 
 namespace kg::harness {
-
-/// One op's part in one call. The row with no name is the time between ops.
-struct OpTotals {
-  std::string name;
-  std::string_view kind;
-  bool on_device = false;
-  double calls = 0;
-  double self_ns = 0;
-  double total_ns = 0;
-  double flops = 0;
-  double bytes = 0;
-};
 
 /// Sums the events that lie within calls, hottest first. Where there are device kernels they are
 /// the rows, since the host's ops only queue them.

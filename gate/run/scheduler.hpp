@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+
+#include "gate/run/clock.hpp"
 #include "gate/run/timed_cell.hpp"
 #include "gate/support/progress.hpp"
 
@@ -15,14 +18,14 @@ struct Budget {
 };
 
 /// Shares time among cells. Each first gets a fair part; what early answers leave goes to the
-/// open ones, in passes on new servers.
-class Sampling {
+/// open ones, in passes that each start a new generation.
+class Scheduler {
  public:
-  Sampling(harness::Servers& servers, Progress& progress)
-      : servers_(servers), progress_(progress) {}
+  Scheduler(const Clock& clock, Progress& progress) : clock_(clock), progress_(progress) {}
 
-  /// The cell's first turn. On a GPU it waits for finish(), where one pair serves many cells.
-  void begin(TimedCell& cell, Budget& budget);
+  /// The cell's first turn. Where one pair serves many cells, it waits for finish(). The cells of
+  /// one pool must be added in a row, with one budget.
+  void add(TimedCell& cell, Budget& budget);
   /// Samples the open cells until they settle or their budgets end.
   void finish();
 
@@ -32,16 +35,21 @@ class Sampling {
   struct Entry {
     TimedCell* cell;
     Budget* budget;
-  };
-  [[nodiscard]] static bool wants_time(const Entry& entry);
-  [[nodiscard]] double slice_for(const Entry& entry) const;
-  void visit(const Entry& entry, double slice);
-  void visit_on_device(const std::vector<Entry>& sharing);
-  void take_pair(const Entry& entry, double seconds_left);
 
-  harness::Servers& servers_;
+    [[nodiscard]] double seconds_left() const;
+    [[nodiscard]] bool wants_time() const;
+  };
+
+  [[nodiscard]] double slice_for(const Entry& entry) const;
+  void serve_pool(std::span<const Entry> entries);
+  /// Takes pairs for `slice` seconds, each of which serves all of these cells that need it.
+  void take_turn(std::span<const Entry> sharing, double slice);
+  void take_pair(std::span<const Entry> due, double turn_ends_at);
+
+  const Clock& clock_;
   Progress& progress_;
   std::vector<Entry> entries_;
+  int generation_ = 0;
   Conditions conditions_;
 };
 

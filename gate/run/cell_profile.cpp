@@ -1,24 +1,16 @@
-#include "gate/run/profiler.hpp"
+#include "gate/run/cell_profile.hpp"
 
-#include "harness/targets/kernel/profile.hpp"
-#include "harness/model/random.hpp"
+#include <algorithm>
 
 namespace kg::run {
 
-report::Profile Profiler::profile(harness::KernelCase& subject, harness::Side side,
-                                  harness::Runtime runtime, const report::Cell& cell,
-                                  const std::filesystem::path& trace) {
-  harness::Random seeds(harness::derive(subject.seed, "profile"));
-  const harness::Sizes sizes = subject.sizes_at(cell.batch);
-  const auto fresh = [&] { return subject.ordinary_inputs(sizes, seeds.next()); };
-  std::optional<harness::PeakRates>& peaks = peaks_[cell.device + cell.dtype];
-  harness::Known known{peaks};
+report::Profile profile_cell(harness::Target& target, std::size_t index, harness::Side side,
+                             const report::Cell& cell, const std::filesystem::path& trace) {
+  std::optional<double> call_ns;
   if (cell.timing) {
-    known.call_ns = side == harness::Side::base ? cell.timing->base_ns : cell.timing->head_ns;
+    call_ns = side == harness::Side::base ? cell.timing->base_ns : cell.timing->head_ns;
   }
-  const harness::KernelProfile measured =
-      harness::profile_kernel(subject.workers.side(side), fresh, runtime, known, trace);
-  peaks = measured.peaks;
+  const harness::CallProfile measured = target.profile(index, side, call_ns, trace);
 
   double profiled_ns = 0;
   for (const harness::OpTotals& op : measured.ops) profiled_ns += op.self_ns;
@@ -27,11 +19,11 @@ report::Profile Profiler::profile(harness::KernelCase& subject, harness::Side si
   report::Profile profile{.kernel = cell.kernel,
                           .cell = report::label_of(cell),
                           .call_ms = measured.call_ns / 1e6,
-                          .peaks = {peaks->flops_per_second, peaks->bytes_per_second}};
+                          .peaks = {measured.flops_per_second, measured.bytes_per_second}};
   for (const harness::OpTotals& op : measured.ops) {
     profile.ops.push_back({.name = op.name.empty() ? report::kPythonRow : op.name,
                            .kind = std::string(op.kind),
-                           .bound = std::string(harness::likely_bound(op, measured.peaks)),
+                           .bound = std::string(op.bound),
                            .share = op.self_ns / std::max(profiled_ns, 1.0),
                            .calls = op.calls,
                            .self_ms = op.self_ns * to_ms,

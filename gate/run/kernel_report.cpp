@@ -1,4 +1,4 @@
-#include "gate/run/ledger.hpp"
+#include "gate/run/kernel_report.hpp"
 
 #include <fmt/format.h>
 
@@ -44,59 +44,54 @@ std::string replay_command(const Request& request, const std::string& kernel, st
   return joined(words, " ");
 }
 
-bool is_about_cost(const std::string& check) { return check == "speed" || check == "peak_memory"; }
-
 }  // namespace
 
-Ledger::Ledger(const Request& request, const PlannedKernel& plan, const Accepts& accepts,
-               report::Report& report)
+KernelReport::KernelReport(const Request& request, const PlannedKernel& plan,
+                           const std::vector<Check>& checks, report::Report& report)
     : request_(request),
-      accepts_(accepts),
       report_(report),
       kernel_{.name = plan.spec.name,
               .file = file_of(plan.head_location),
               .presence = plan.presence,
               .cost = plan.spec.cost} {
-  for (const std::string_view name : harness::kCheckNames)
-    kernel_.checks.push_back({std::string(name)});
+  for (const Check check : checks) line_of(name_of(check));
 }
 
-report::CheckResult& Ledger::line_of(Check check) {
-  return kernel_.checks.at(static_cast<std::size_t>(check));
+report::CheckResult& KernelReport::line_of(std::string_view check) {
+  const auto found = std::ranges::find(kernel_.checks, check, &report::CheckResult::check);
+  if (found != kernel_.checks.end()) return *found;
+  return kernel_.checks.emplace_back(report::CheckResult{std::string(check)});
 }
 
-report::Finding Ledger::finding(Check check, const std::string& cell) const {
-  // Once timing has begun, only a timed run can show the same again.
-  const bool timed = check == Check::speed || timing_;
-  return {.kernel = kernel_.name,
-          .check = std::string(name_of(check)),
-          .side = "head",
-          .cell = cell,
-          .replay = replay_command(request_, kernel_.name, report_.seed, timed),
-          .file = kernel_.file};
+report::Finding KernelReport::finding(Check check, const Place& place) const {
+  return {
+      .kernel = kernel_.name,
+      .check = std::string(name_of(check)),
+      .side = "head",
+      .cell = place.cell,
+      .replay = replay_command(request_, kernel_.name, report_.seed, place.stage == Stage::timing),
+      .file = kernel_.file};
 }
 
-void Ledger::add_failure(report::Finding finding) {
-  report::CheckResult& line =
-      *std::ranges::find(kernel_.checks, finding.check, &report::CheckResult::check);
+void KernelReport::add_failure(report::Finding finding) {
+  report::CheckResult& line = line_of(finding.check);
   if (line.status != Status::fail) line.summary = finding.message;
   line.status = Status::fail;
-  if (!is_about_cost(finding.check)) {
-    const bool accepted = accepts_.covers(kernel_.name, finding.check);
-    wrong_ = wrong_ || !accepted;
-    differs_on_purpose_ =
-        differs_on_purpose_ ||
-        (accepted && (finding.check == "smoke" || finding.check == "fresh_inputs"));
-  }
   report_.failures.push_back(std::move(finding));
 }
 
-void Ledger::record(const harness::CheckOutcome& outcome, const std::string& cell) {
-  report::CheckResult& line = line_of(outcome.check);
+void KernelReport::add_error(report::Finding finding) {
+  report::CheckResult& line = line_of(finding.check);
+  if (line.summary.empty()) line.summary = finding.message;
+  report_.errors.push_back(std::move(finding));
+}
+
+void KernelReport::record(const harness::CheckOutcome& outcome, const Place& place) {
+  report::CheckResult& line = line_of(name_of(outcome.check));
   line.trials += outcome.passed + (outcome.failure ? 1 : 0);
   line.skipped_trials += outcome.skipped;
   if (outcome.failure) {
-    report::Finding found = finding(outcome.check, cell);
+    report::Finding found = finding(outcome.check, place);
     found.message = "head " + outcome.failure->message;
     found.details = outcome.failure->details;
     found.log_tail = outcome.failure->log_tail;
@@ -107,58 +102,60 @@ void Ledger::record(const harness::CheckOutcome& outcome, const std::string& cel
   }
 }
 
-void Ledger::record(const harness::Verification& audit, const std::string& cell) {
-  for (const harness::CheckOutcome& outcome : audit.outcomes) record(outcome, cell);
-  for (const std::string& text : audit.notes) note(text);
-  if (audit.reference_error) {
+void KernelReport::record(const harness::Verification& verification, const Place& place) {
+  for (const harness::CheckOutcome& outcome : verification.outcomes) record(outcome, place);
+  for (const std::string& text : verification.notes) note(text);
+  if (verification.unproven) {
+    report::Finding found = finding(Check::smoke, place);
+    // Neither side is to blame, so nobody can accept it.
+    found.side.clear();
+    found.message = *verification.unproven;
+    add_error(std::move(found));
+  }
+  if (verification.reference_error) {
     const report::ReferenceError known = kernel_.reference_error.value_or(report::ReferenceError{});
-    kernel_.reference_error = {std::max(known.base, audit.reference_error->base),
-                               std::max(known.head, audit.reference_error->head)};
+    kernel_.reference_error = {std::max(known.base, verification.reference_error->base),
+                               std::max(known.head, verification.reference_error->head)};
   }
 }
 
-void Ledger::blame(const harness::Fault& fault, Check check, const std::string& cell) {
-  report::Finding found = finding(check, cell);
+void KernelReport::blame(const harness::Fault& fault, Check check, const Place& place) {
+  report::Finding found = finding(check, place);
   found.side = name_of(fault.side);
   const bool either = fault.kind == harness::Fault::Kind::no_device;
   found.message = fmt::format("{} {}", either ? "the kernel" : found.side, fault.what());
   found.log_tail = fault.log_tail;
   if (fault.side == Side::head && fault.is_the_kernels()) {
     add_failure(std::move(found));
-    return;
+  } else {
+    add_error(std::move(found));
   }
-  if (line_of(check).summary.empty()) line_of(check).summary = found.message;
-  report_.errors.push_back(std::move(found));
 }
 
-void Ledger::fail(Check check, const std::string& cell, const std::string& message,
-                  std::vector<std::string> details) {
-  report::Finding found = finding(check, cell);
+void KernelReport::fail(Check check, const Place& place, const std::string& message,
+                        std::vector<std::string> details) {
+  report::Finding found = finding(check, place);
   found.message = message;
   found.details = std::move(details);
   add_failure(std::move(found));
 }
 
-void Ledger::note(const std::string& text) {
+void KernelReport::note(const std::string& text) {
   if (std::ranges::count(kernel_.notes, text) == 0) kernel_.notes.push_back(text);
 }
 
-void Ledger::record_provenance(Side side, harness::Runner& runner) {
-  const harness::Status status = runner.inspect();
+void KernelReport::record_provenance(Side side, const harness::Provenance& found) {
   report::Provenance& provenance = side == Side::base ? kernel_.base : kernel_.head;
-  provenance = {status.python, status.torch, status.threads, status.flags, {}};
-  const std::vector<std::string> files(runner.files().begin(), runner.files().end());
-  const std::vector<std::string> hashes = git::hash_files(runner.site().tree, files);
-  std::string module = runner.site().location.entry.module + ".py";
-  std::replace(module.begin(), module.end() - 3, '.', '/');
-  for (std::size_t index = 0; index < files.size(); ++index) {
-    provenance.files.push_back({files[index], hashes.at(index)});
-    if (side == Side::head && kernel_.file.empty() && files[index].ends_with(module)) {
-      kernel_.file = files[index];
+  provenance = {found.python, found.torch, found.threads, found.flags, {}};
+  if (!found.files.empty()) {
+    const std::vector<std::string> hashes = git::hash_files(found.tree, found.files);
+    for (std::size_t index = 0; index < found.files.size(); ++index) {
+      provenance.files.push_back({found.files[index], hashes.at(index)});
     }
   }
-  if (!status.gpu.empty()) report_.machine.gpu = status.gpu;
-  if (status.debug_build) {
+  if (side == Side::head && kernel_.file.empty()) kernel_.file = found.entry_file;
+  if (!found.gpu.empty()) report_.machine.gpu = found.gpu;
+  if (found.debug_build) {
     warn_once(report_,
               {fmt::format("{}'s torch is a debug build", name_of(side)),
                "it was compiled without optimisation, so its times say little of a release's",
@@ -166,7 +163,7 @@ void Ledger::record_provenance(Side side, harness::Runner& runner) {
   }
 }
 
-void Ledger::close(const std::string& reason) {
+void KernelReport::close(const std::string& reason) {
   for (report::CheckResult& line : kernel_.checks) {
     if (line.summary.empty()) line.summary = reason;
   }

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gate/config/config.hpp"
+#include "gate/report/report.hpp"
+
+namespace kg::run {
+
+/// Where one side's tree comes from.
+struct Source {
+  enum class Kind { commit, working_tree, file };
+  Kind kind = Kind::working_tree;
+  report::Revision revision;
+  /// For Kind::file: a loose kernel file, which stands in for the selected kernel's own.
+  std::filesystem::path file;
+
+  static Source of_commit(std::string label, std::string commit) {
+    return {Kind::commit, {std::move(label), std::move(commit)}, {}};
+  }
+  static Source of_working_tree() { return {Kind::working_tree, {"working tree", ""}, {}}; }
+};
+
+struct Request {
+  /// The repository's root. Unused when both sources are loose files.
+  std::filesystem::path repository;
+  Source base;
+  Source head;
+  /// Replaces both sides' configs.
+  std::optional<std::filesystem::path> config;
+  config::Selection selection;
+  /// Unset: a secret one.
+  std::optional<std::uint64_t> seed;
+  /// `KERNEL:CHECK`, where either may be `*`.
+  std::vector<std::string> accepts;
+  std::string accepts_source;
+  /// `plan` is left empty.
+  std::optional<report::Shard> shard;
+  bool verify = true;
+  bool time = true;
+  /// Run every kernel, whatever its `paths` say.
+  bool ignore_paths = false;
+  enum class Profiles { none, changed_cells, all_cells };
+  Profiles profiles = Profiles::changed_cells;
+  /// Cut workers and build commands off from the network, where the system allows it.
+  bool offline = false;
+  /// Overrides the interpreter, to gate an upgrade of torch.
+  std::string base_python;
+  std::string head_python;
+};
+
+}  // namespace kg::run

@@ -1,0 +1,57 @@
+#include "gate/run/targets.hpp"
+
+#include <algorithm>
+
+#include "gate/build/workspace.hpp"
+#include "harness/targets/kernel/kernel_target.hpp"
+
+namespace kg::run {
+namespace {
+
+harness::KernelCell kernel_cell(const config::Kernel& spec, const PlannedCell& cell) {
+  const config::Case& its_case = spec.cases[cell.case_index];
+  return {.outline = {.name = cell_name(spec, cell),
+                      .untimed_because = its_case.timed ? "" : "the config says `timed: false`",
+                      .compiled = is_compiled(cell.runtime),
+                      .has_profile = cell.runtime != harness::Runtime::libtorch},
+          .workload = cell.case_index,
+          .runtime = cell.runtime,
+          .dtype = cell.dtype,
+          .has_first_batch = !cell.batch || *cell.batch == its_case.batch_sizes.front()};
+}
+
+}  // namespace
+
+struct Targets::Shared {
+  Shared(const Request& request, Progress& progress) : workspace(request, progress) {}
+
+  build::Workspace workspace;
+  harness::KernelCommons commons{workspace.servers()};
+};
+
+Targets::Targets(const Request& request, const Plan& plan, Progress& progress)
+    : shared_(std::make_unique<Shared>(request, progress)) {
+  harness::quieten_judge();
+  const auto first =
+      std::ranges::find_if(plan.kernels, [](const auto& kernel) { return !kernel.cells.empty(); });
+  if (first != plan.kernels.end()) {
+    shared_->workspace.start_early(first->head_location, first->spec.settings);
+  }
+}
+
+Targets::~Targets() = default;
+
+std::unique_ptr<harness::Target> Targets::make(const PlannedKernel& kernel, std::uint64_t seed) {
+  const config::Kernel& spec = kernel.spec;
+  harness::KernelPlan plan{.name = spec.name, .settings = spec.settings, .seed = seed};
+  for (const config::Case& each : spec.cases) plan.workloads.push_back(each.workload);
+  for (const PlannedCell& cell : kernel.cells) plan.cells.push_back(kernel_cell(spec, cell));
+  plan.build_tree = [this, &kernel](harness::Side side) {
+    return shared_->workspace.build(
+        side, side == harness::Side::base ? kernel.spec.location : kernel.head_location,
+        kernel.spec.settings);
+  };
+  return std::make_unique<harness::KernelTarget>(std::move(plan), shared_->commons);
+}
+
+}  // namespace kg::run

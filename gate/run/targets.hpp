@@ -1,0 +1,25 @@
+#pragma once
+
+#include "gate/run/plan.hpp"
+#include "gate/support/progress.hpp"
+#include "harness/targets/target.hpp"
+
+namespace kg::run {
+
+/// Makes the target for each entry of a plan, and holds the trees and servers that they share.
+/// It must outlive them.
+class Targets {
+ public:
+  Targets(const Request& request, const Plan& plan, Progress& progress);
+  Targets(const Targets&) = delete;
+  Targets& operator=(const Targets&) = delete;
+  ~Targets();
+
+  std::unique_ptr<harness::Target> make(const PlannedKernel& kernel, std::uint64_t seed);
+
+ private:
+  struct Shared;
+  std::unique_ptr<Shared> shared_;
+};
+
+}  // namespace kg::run

@@ -1,0 +1,102 @@
+#include "harness/targets/kernel/kernel_pairs.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "harness/process/machine.hpp"
+#include "harness/process/pinning.hpp"
+
+namespace kg::harness {
+namespace {
+
+BlockReading reading_of(const Block& block) {
+  BlockReading reading{.outer_ns = block.outer_ns,
+                       .throttled = std::ranges::any_of(block.calls, &Outcome::throttled)};
+  for (const Outcome& call : block.calls) reading.calls.push_back({call.ns, call.host_ns});
+  return reading;
+}
+
+}  // namespace
+
+KernelPairs::KernelPairs(PairPool& pool, KernelCase& kernel, Runtime runtime, Sizes sizes,
+                         bool judges)
+    : pool_(pool),
+      kernel_(kernel),
+      runtime_(runtime),
+      sizes_(std::move(sizes)),
+      judges_(judges),
+      seeds_(derive(kernel.seed, fmt::format("timing {} at {}", name_of(runtime), sizes_))) {}
+
+PairSource::Traits KernelPairs::traits() const {
+  const RunSettings& settings = kernel_.workers.settings();
+  return {.on_device = settings.device != Device::cpu,
+          .takes_turns = kernel_.workers.takes_turns(),
+          .warmup_calls = settings.warmup_calls};
+}
+
+PairSource::FirstCalls KernelPairs::start(Side first) {
+  const Inputs inputs = fresh_inputs();
+  FirstCalls calls{.input_bytes = inputs.bytes()};
+  pool_.new_pair();
+  for (const Side side : {first, other(first)}) {
+    calls.ns[side] = runner(side).prepare(inputs, runtime_);
+  }
+  return calls;
+}
+
+PerSide<BlockReading> KernelPairs::round(int calls, Side first) {
+  std::vector<Inputs> inputs;
+  inputs.reserve(static_cast<std::size_t>(calls));
+  for (int call = 0; call < calls; ++call) inputs.push_back(fresh_inputs());
+  const CallOptions options{.reseed_all = kernel_.is_random()};
+  PerSide<Block> blocks;
+  for (const Side side : {first, other(first)}) {
+    blocks[side] = runner(side).run(inputs, runtime_, options);
+  }
+  for (std::size_t call = 0; judges_ && call < inputs.size(); ++call) {
+    const bool agrees = kernel_.judge_timed(inputs[call], runtime_, blocks.base.calls[call],
+                                            blocks.head.calls[call]);
+    agreed_ += agrees ? 1 : 0;
+  }
+  return {reading_of(blocks.base), reading_of(blocks.head)};
+}
+
+bool KernelPairs::keep_warm() {
+  const bool base_can = runner(Side::base).fork_from_current(fresh_inputs(), runtime_);
+  return runner(Side::head).fork_from_current(fresh_inputs(), runtime_) && base_can;
+}
+
+void KernelPairs::begin_timing(bool warmed) {
+  // A pair that goes on to other cells may need other threads there.
+  if (warmed && pool_.pairs_are_cheap()) {
+    pin_alike(std::array{pid_of(Side::base), pid_of(Side::head)});
+  }
+  graphs_.reset();
+  if (warmed && is_compiled(runtime_) && !kernel_.workers.takes_turns()) {
+    graphs_ = {runner(Side::base).inspect().compiler.graphs,
+               runner(Side::head).inspect().compiler.graphs};
+  }
+}
+
+PairSource::Incidents KernelPairs::end_timing() {
+  Incidents incidents;
+  if (kernel_.workers.takes_turns()) return incidents;
+  for (const Side side : kSides) {
+    if (graphs_) {
+      const CompilerStatus compiler = runner(side).inspect().compiler;
+      incidents.recompiled[side] = compiler.graphs > (*graphs_)[side];
+      incidents.fell_back[side] = compiler.fell_back;
+    }
+    const Scheduling scheduling = scheduling_of(pid_of(side));
+    incidents.running += scheduling.running;
+    incidents.waiting += scheduling.waiting;
+  }
+  return incidents;
+}
+
+std::optional<PairSource::Scrutiny> KernelPairs::scrutiny() const {
+  return Scrutiny{kernel_.has_varying_inputs(), agreed_};
+}
+
+}  // namespace kg::harness

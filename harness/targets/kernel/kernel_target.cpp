@@ -1,0 +1,177 @@
+#include "harness/targets/kernel/kernel_target.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/targets/kernel/kernel_pairs.hpp"
+#include "harness/targets/kernel/memory.hpp"
+#include "harness/targets/kernel/profile.hpp"
+
+namespace kg::harness {
+
+std::vector<Check> KernelTarget::checks() const {
+  std::vector<Check> all;
+  for (std::size_t index = 0; index < kCheckNames.size(); ++index) {
+    all.push_back(static_cast<Check>(index));
+  }
+  return all;
+}
+
+std::vector<TargetCell> KernelTarget::cells() const {
+  std::vector<TargetCell> outlines;
+  for (const KernelCell& cell : plan_.cells) outlines.push_back(cell.outline);
+  return outlines;
+}
+
+void KernelTarget::build(bool head_alone) {
+  groups_.clear();
+  const BuiltTree head = plan_.build_tree(Side::head);
+  const BuiltTree base = head_alone ? head : plan_.build_tree(Side::base);
+  workers_.emplace(commons_.servers, commons_.inputs, plan_.settings, PerSide{base, head},
+                   plan_.workloads.front());
+}
+
+std::vector<std::string> KernelTarget::load() {
+  workers_->side(Side::head).loaded();
+  plain_runtime_ = KernelWorkers::plain_runtime(workers_->side(Side::head));
+  Runner& base = workers_->side(Side::base);
+  const Loaded& loaded = base.loaded();
+  const Workload& workload = plan_.workloads.front();
+  if (!loaded.own_inputs && workload.inputs.empty() && !workload.generator) {
+    const Location& location = base.site().location;
+    throw Misconfigured(
+        fmt::format("has no inputs: {} defines no get_inputs(), so describe them under `inputs:` "
+                    "in a config, which `kernelgate init` can start",
+                    location.library.empty() ? location.entry.file : location.library));
+  }
+  std::vector<std::string> notes;
+  // A file in the KernelBench form need not have a batch size to set.
+  if (loaded.own_inputs && !loaded.sizes.contains(kBatch) && drop_batches()) {
+    notes.emplace_back("get_inputs() reads no `batch_size`, so `batch_sizes` has no effect");
+  }
+  for (const KernelCell& cell : plan_.cells) group_of(cell).batches.insert(cell.outline.name.batch);
+  return notes;
+}
+
+/// Keeps one cell of those that differ only by batch. False if none had a batch.
+bool KernelTarget::drop_batches() {
+  std::erase_if(plan_.cells, [](const KernelCell& cell) { return !cell.has_first_batch; });
+  bool had_one = false;
+  for (KernelCell& cell : plan_.cells) {
+    had_one = had_one || cell.outline.name.batch;
+    cell.outline.name.batch.reset();
+  }
+  return had_one;
+}
+
+KernelTarget::Group& KernelTarget::group_of(const KernelCell& cell) {
+  const auto found = std::ranges::find_if(groups_, [&](const Group& group) {
+    return group.first.workload == cell.workload && group.first.dtype == cell.dtype;
+  });
+  return found != groups_.end() ? *found : groups_.emplace_back(Group{.first = cell});
+}
+
+std::vector<CellName> KernelTarget::groups() const {
+  std::vector<CellName> names;
+  for (const Group& group : groups_) {
+    CellName& name = names.emplace_back(group.first.outline.name);
+    name.runtime = name_of(plain_runtime_);
+    if (group.batches.size() > 1) name.batch.reset();
+  }
+  return names;
+}
+
+KernelCase& KernelTarget::case_of(Group& group) {
+  if (!group.studied) {
+    const Workload& workload = plan_.workloads.at(group.first.workload);
+    const DType dtype = group.first.dtype;
+    const std::string label =
+        fmt::format("{}/{}/{}", plan_.name, workload.case_name, name_of(dtype));
+    group.studied = std::make_unique<KernelCase>(*workers_, workload, dtype, *group.batches.begin(),
+                                                 derive(plan_.seed, label));
+  }
+  return *group.studied;
+}
+
+KernelTarget::Point KernelTarget::point_of(std::size_t cell) {
+  const KernelCell& planned = plan_.cells.at(cell);
+  KernelCase& kernel = case_of(group_of(planned));
+  return {kernel, planned.runtime, kernel.sizes_at(planned.outline.name.batch)};
+}
+
+std::function<Inputs()> KernelTarget::Point::inputs_for(std::string_view purpose) const {
+  return [point = *this, seeds = Random(derive(kernel.seed, purpose))]() mutable {
+    return point.kernel.ordinary_inputs(point.sizes, seeds.next());
+  };
+}
+
+Verification KernelTarget::verify(std::size_t group, const OnCheck& on_check) {
+  KernelCase& kernel = case_of(groups_.at(group));
+  std::vector<Sizes> sizes;
+  for (const auto& batch : groups_[group].batches) sizes.push_back(kernel.sizes_at(batch));
+  return kernel.verify(plain_runtime_, sizes, on_check);
+}
+
+std::optional<Provenance> KernelTarget::provenance(Side side) {
+  Runner& runner = workers_->side(side);
+  const Status status = runner.inspect();
+  Provenance found{.python = status.python,
+                   .torch = status.torch,
+                   .gpu = status.gpu,
+                   .debug_build = status.debug_build,
+                   .threads = status.threads,
+                   .flags = status.flags,
+                   .tree = runner.site().tree,
+                   .files = {runner.files().begin(), runner.files().end()}};
+  std::string module = runner.site().location.entry.module;
+  std::ranges::replace(module, '.', '/');
+  const auto entry = std::ranges::find_if(
+      found.files, [&](const std::string& file) { return file.ends_with(module + ".py"); });
+  if (entry != found.files.end()) found.entry_file = *entry;
+  return found;
+}
+
+Compilation KernelTarget::compile(std::size_t cell, Side side) {
+  const Point point = point_of(cell);
+  Runner& runner = workers_->side(side);
+  runner.prepare(point.kernel.ordinary_inputs(point.sizes, point.kernel.seed), point.runtime);
+  const CompilerStatus status = runner.inspect().compiler;
+  return {status.fell_back, status.graph_breaks};
+}
+
+Verification KernelTarget::verify_compiled(std::size_t cell, const OnCheck& on_check) {
+  const Point point = point_of(cell);
+  return point.kernel.verify(point.runtime, {point.sizes}, on_check);
+}
+
+std::optional<MemoryUse> KernelTarget::memory(std::size_t cell, Side side, int attempt) {
+  const Point point = point_of(cell);
+  return measure_memory(workers_->side(side), point.inputs_for(fmt::format("memory {}", attempt)),
+                        point.runtime);
+}
+
+std::unique_ptr<PairSource> KernelTarget::pairs(std::size_t cell, bool judges) {
+  const Point point = point_of(cell);
+  PairPool& pool = *this;
+  return std::make_unique<KernelPairs>(pool, point.kernel, point.runtime, point.sizes, judges);
+}
+
+CallProfile KernelTarget::profile(std::size_t cell, Side side, std::optional<double> known_call_ns,
+                                  const std::filesystem::path& trace) {
+  const Point point = point_of(cell);
+  std::optional<PeakRates>& peaks =
+      commons_.peaks[{plan_.settings.device, plan_.cells[cell].dtype}];
+  KernelProfile measured = profile_kernel(workers_->side(side), point.inputs_for("profile"),
+                                          point.runtime, {peaks, known_call_ns}, trace);
+  peaks = measured.peaks;
+  for (OpTotals& op : measured.ops) op.bound = likely_bound(op, measured.peaks);
+  return {measured.call_ns, measured.peaks.flops_per_second, measured.peaks.bytes_per_second,
+          std::move(measured.ops)};
+}
+
+void KernelTarget::rest() {
+  if (workers_) workers_->rest();
+}
+
+}  // namespace kg::harness
