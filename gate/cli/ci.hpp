@@ -6,7 +6,7 @@
 
 #include "gate/cli/command.hpp"
 #include "gate/forge/sides.hpp"
-#include "gate/run/request.hpp"
+#include "gate/request/request.hpp"
 
 namespace kg::cli {
 

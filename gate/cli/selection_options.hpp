@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gate/cli/command.hpp"
-#include "gate/run/request.hpp"
+#include "gate/request/request.hpp"
 
 namespace kg::cli {
 

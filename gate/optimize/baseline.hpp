@@ -5,7 +5,7 @@
 #include <string>
 
 #include "gate/git/repository.hpp"
-#include "gate/run/request.hpp"
+#include "gate/request/request.hpp"
 
 namespace kg::optimize {
 

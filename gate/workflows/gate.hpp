@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "gate/run/request.hpp"
+#include "gate/request/request.hpp"
 
 /// Commands that run the gate several times. Each is handed it, and so runs under test with a fake.
 namespace kg::workflows {

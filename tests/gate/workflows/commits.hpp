@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "gate/git/repository.hpp"
-#include "gate/run/request.hpp"
+#include "gate/request/request.hpp"
 #include "harness/process/scratch.hpp"
 #include "tests/gate/history/records.hpp"
 
