@@ -1,5 +1,7 @@
 #include "harness/tensors/convert.hpp"
 
+#include <algorithm>
+#include <array>
 #include <complex>
 #include <cstring>
 
@@ -7,9 +9,6 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
-#define KG_WIDE_CONVERSION __attribute__((target_clones("avx2", "default"), flatten))
-#else
-#define KG_WIDE_CONVERSION
 #endif
 
 namespace kg::harness {
@@ -71,68 +70,65 @@ void with_small_format(DType dtype, Visit visit) {
   if (dtype == DType::float8_e5m2) visit(Float8E5M2{});
 }
 
-KG_WIDE_CONVERSION void to_floats(float* into, const void* from, DType dtype, std::size_t count) {
-  if (dtype == DType::float64) cast_elements<float, double>(into, from, count);
-  with_small_format(dtype, [&]<typename Format>(Format) {
-    const auto* first = static_cast<const Format::Bits*>(from);
-    std::transform(first, first + count, into, [](auto bits) { return Format::widen(bits); });
+/// Between float32 and float64 or a small float.
+void convert_floats(void* into, DType into_type, const void* from, DType from_type,
+                    std::size_t count) {
+  if (into_type == DType::float64) cast_elements<double, float>(into, from, count);
+  if (from_type == DType::float64) cast_elements<float, double>(into, from, count);
+  with_small_format(from_type, [&]<typename Format>(Format) {
+    const auto* first = static_cast<const typename Format::Bits*>(from);
+    std::transform(first, first + count, static_cast<float*>(into),
+                   [](auto bits) { return Format::widen(bits); });
   });
-}
-
-KG_WIDE_CONVERSION void from_floats(void* into, DType dtype, const float* from, std::size_t count) {
-  if (dtype == DType::float64) cast_elements<double, float>(into, from, count);
-  with_small_format(dtype, [&]<typename Format>(Format) {
-    std::transform(from, from + count, static_cast<Format::Bits*>(into),
+  with_small_format(into_type, [&]<typename Format>(Format) {
+    const auto* first = static_cast<const float*>(from);
+    std::transform(first, first + count, static_cast<typename Format::Bits*>(into),
                    [](float value) { return Format::narrow(value); });
   });
 }
 
 #ifdef __x86_64__
-/// Converts between float16 and float32 in whole vectors, and gives how many elements that was.
-__attribute__((target("avx,f16c"))) std::size_t convert_with_f16c(void* into, DType into_type,
-                                                                  const void* from,
-                                                                  std::size_t count) {
-  const std::size_t vectors = count / 8;
-  for (std::size_t at = 0; at < vectors; ++at) {
-    if (into_type == DType::float16) {
-      const __m256 floats = _mm256_loadu_ps(static_cast<const float*>(from) + at * 8);
-      _mm_storeu_si128(static_cast<__m128i*>(into) + at,
-                       _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
-    } else {
-      const __m128i halves = _mm_loadu_si128(static_cast<const __m128i*>(from) + at);
-      _mm256_storeu_ps(static_cast<float*>(into) + at * 8, _mm256_cvtph_ps(halves));
-    }
+/// The same loops in wider vectors, and float16 by the processor's own instructions.
+__attribute__((target("avx2,f16c"), flatten)) void convert_floats_with_avx2(
+    std::byte* into, DType into_type, const std::byte* from, DType from_type, std::size_t count) {
+  constexpr std::size_t kLanes = 8;
+  for (; into_type == DType::float16 && count >= kLanes; count -= kLanes) {
+    const __m256 floats = _mm256_loadu_ps(reinterpret_cast<const float*>(from));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(into),
+                     _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+    into += sizeof(__m128i);
+    from += sizeof(__m256);
   }
-  return vectors * 8;
+  for (; from_type == DType::float16 && count >= kLanes; count -= kLanes) {
+    const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+    _mm256_storeu_ps(reinterpret_cast<float*>(into), _mm256_cvtph_ps(halves));
+    into += sizeof(__m256);
+    from += sizeof(__m128i);
+  }
+  convert_floats(into, into_type, from, from_type, count);
 }
 #endif
 
 /// For a pair of which one is float32, or neither is a small float.
 void convert_directly(std::byte* into, DType into_type, const std::byte* from, DType from_type,
                       std::size_t count) {
-#ifdef __x86_64__
-  // Every processor with AVX2 has F16C, for which older compilers cannot ask.
-  if ((into_type == DType::float16 || from_type == DType::float16) &&
-      __builtin_cpu_supports("avx2")) {
-    const std::size_t done = convert_with_f16c(into, into_type, from, count);
-    into += done * bytes_of(into_type);
-    from += done * bytes_of(from_type);
-    count -= done;
-  }
-#endif
-  const auto has_wide_loop = [](DType dtype) {
-    return dtype == DType::float64 || is_small_float(dtype);
-  };
-  if (into_type == DType::float32 && has_wide_loop(from_type)) {
-    to_floats(reinterpret_cast<float*>(into), from, from_type, count);
-  } else if (from_type == DType::float32 && has_wide_loop(into_type)) {
-    from_floats(into, into_type, reinterpret_cast<const float*>(from), count);
-  } else {
+  const DType partner = into_type == DType::float32 ? from_type : into_type;
+  const bool has_float32 = into_type == DType::float32 || from_type == DType::float32;
+  if (!has_float32 || (partner != DType::float64 && !is_small_float(partner))) {
     with_element_type(into_type, [&]<typename To>(To) {
       with_element_type(from_type,
                         [&]<typename From>(From) { cast_elements<To, From>(into, from, count); });
     });
+    return;
   }
+#ifdef __x86_64__
+  // Every processor with AVX2 has F16C, for which older compilers cannot ask.
+  if (__builtin_cpu_supports("avx2")) {
+    convert_floats_with_avx2(into, into_type, from, from_type, count);
+    return;
+  }
+#endif
+  convert_floats(into, into_type, from, from_type, count);
 }
 
 }  // namespace

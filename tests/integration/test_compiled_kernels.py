@@ -68,7 +68,7 @@ def test_a_kernel_may_use_aten_through_kernel_h_alone(project):
     project.commit({"kernelgate.yml": config, "noisy.cpp": source % "1"})
     project.commit({"noisy.cpp": source % "1.0"})
     result = project.gate("verify")
-    assert result.code == 0 and result.report["head"]["torch"], result
+    assert result.code == 0 and result.report["kernels"][0]["head"]["torch"], result
 
 
 def test_each_side_builds_its_own_extension(project):
