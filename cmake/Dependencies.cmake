@@ -20,6 +20,3 @@ cmake_path(IS_PREFIX PROJECT_SOURCE_DIR "${fmt_library}" libraries_are_inside)
 if(libraries_are_inside)
   cmake_path(GET fmt_library PARENT_PATH CMAKE_INSTALL_RPATH)
 endif()
-
-function(kernelgate_finds_libtorch)
-endfunction()
