@@ -8,8 +8,8 @@ add_library(kernelgate_options INTERFACE)
 target_include_directories(kernelgate_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(kernelgate_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
 
-# A static library of every source in FOLDERS. Without a build type, only the rooms that name an
-# OPTIMIZE level get one: the others wait on processes and sockets, and compile twice as fast.
+# A static library of every source in FOLDERS. Without a build type it is compiled with -O1, or with
+# the OPTIMIZE level that a room of arithmetic names.
 function(kernelgate_room name)
   cmake_parse_arguments(PARSE_ARGV 1 ROOM "" "OPTIMIZE" "FOLDERS;USES;USES_PRIVATELY")
   list(TRANSFORM ROOM_FOLDERS APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
@@ -22,7 +22,7 @@ function(kernelgate_room name)
   endif()
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC kernelgate_options ${ROOM_USES} PRIVATE ${ROOM_USES_PRIVATELY})
-  if(ROOM_OPTIMIZE AND NOT CMAKE_BUILD_TYPE)
-    target_compile_options(${name} PRIVATE -O${ROOM_OPTIMIZE})
+  if(NOT CMAKE_BUILD_TYPE)
+    target_compile_options(${name} PRIVATE -O$<IF:$<BOOL:${ROOM_OPTIMIZE}>,${ROOM_OPTIMIZE},1>)
   endif()
 endfunction()
