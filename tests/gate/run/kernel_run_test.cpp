@@ -1,0 +1,230 @@
+#include "gate/run/kernel_run.hpp"
+
+#include <doctest/doctest.h>
+
+#include "bench/replay/simulation.hpp"
+#include "gate/support/errors.hpp"
+#include "tests/gate/run/planning.hpp"
+#include "tests/harness/sampling/fake_source.hpp"
+
+namespace kg::run {
+namespace {
+
+using harness::Check;
+using harness::Fault;
+using harness::Side;
+using report::Speed;
+using report::Status;
+
+/// What a fake target does, and what was asked of it.
+struct Script {
+  std::vector<Check> checks{Check::build, Check::smoke, Check::fresh_inputs, Check::peak_memory,
+                            Check::speed};
+  /// Known only once it has loaded.
+  std::vector<harness::TargetCell> cells{{.name = {"one"}}, {.name = {"two"}}};
+  harness::PerSide<bool> broken{};
+  bool misconfigured = false;
+  harness::Verification verification{{{Check::smoke, "values match", 3}}};
+  harness::Verification compiled_verification;
+  harness::PerSide<std::uint64_t> peak{64 << 20, 64 << 20};
+  double slowdown = 1;
+  bool wrong_when_timed = false;
+  harness::PairSource::Scrutiny scrutiny{true, 7};
+
+  bench::SimulatedClock clock;
+  harness::fakes::FakePool pool;
+  /// For each cell that was timed, whether its calls were judged.
+  std::vector<bool> judged;
+};
+
+class FakeTarget final : public harness::Target {
+ public:
+  explicit FakeTarget(Script& script) : script_(script) {}
+
+  [[nodiscard]] std::vector<Check> checks() const override { return script_.checks; }
+  [[nodiscard]] std::vector<harness::TargetCell> cells() const override { return cells_; }
+  void build(bool head_alone) override { head_alone_ = head_alone; }
+  std::vector<std::string> load() override {
+    if (script_.misconfigured) throw harness::Misconfigured("has no inputs");
+    cells_ = script_.cells;
+    return {};
+  }
+  [[nodiscard]] std::vector<harness::CellName> groups() const override { return {{"all"}}; }
+  void study(std::size_t /*group*/) override {
+    const Side side = head_alone_ || !script_.broken.base ? Side::head : Side::base;
+    if (script_.broken[side]) throw Fault(Fault::Kind::raised, side, "raised");
+  }
+  harness::Verification verify(std::size_t /*group*/, const OnCheck& /*on_check*/) override {
+    return script_.verification;
+  }
+  harness::Verification verify_compiled(std::size_t /*cell*/,
+                                        const OnCheck& /*on_check*/) override {
+    return script_.compiled_verification;
+  }
+  std::optional<harness::MemoryUse> memory(std::size_t /*cell*/, Side side,
+                                           int /*attempt*/) override {
+    return harness::MemoryUse{script_.peak[side]};
+  }
+  std::unique_ptr<harness::PairSource> pairs(std::size_t /*cell*/, bool judges) override {
+    script_.judged.push_back(judges);
+    auto source = std::make_unique<harness::fakes::FakeSource>(script_.pool);
+    source->its_traits.whole_runs = true;
+    source->its_scrutiny = script_.scrutiny;
+    source->ns_of = [this](Side side, int) {
+      return side == Side::head ? 1e6 * script_.slowdown : 1e6;
+    };
+    source->on_round = [this, judges](auto&) {
+      script_.clock.advance(1);
+      if (judges && script_.wrong_when_timed) throw harness::Failure{"is wrong while it is timed"};
+    };
+    return source;
+  }
+  void rest() override {}
+
+ private:
+  Script& script_;
+  std::vector<harness::TargetCell> cells_;
+  bool head_alone_ = false;
+};
+
+struct Gated : fakes::Planning, Script {
+  report::Report result;
+  Budget budget{300};
+
+  int exit_code(const std::string& in_base = "k: {file: k.py}",
+                const std::string& in_head = "k: {file: k.py}") {
+    request.selection.kernels = {"k"};
+    const Plan plan = plan_of(in_base, in_head);
+    const Accepts accepts(request.accepts);
+    Progress silent;
+    Scheduler scheduler(clock, silent);
+    const Context context{request, plan, accepts, result, silent, clock, scheduler, budget};
+    KernelRun run(context, plan.kernels.at(0), std::make_unique<FakeTarget>(*this));
+    run.start();
+    scheduler.finish();
+    run.finish();
+    accepts.apply_to(result);
+    CHECK(budget.cells_to_come == 0);
+    return report::exit_code_of(result);
+  }
+  [[nodiscard]] const report::CheckResult& line(Check check) const {
+    const auto& lines = result.kernels.at(0).checks;
+    return *std::ranges::find(lines, name_of(check), &report::CheckResult::check);
+  }
+  void fail_smoke() { verification.outcomes[0].failure = {"gives wrong values"}; }
+};
+
+TEST_CASE_FIXTURE(Gated, "cells that are known only after the build are timed") {
+  checks = {Check::build, Check::smoke, Check::fresh_inputs, Check::speed};
+  CHECK(exit_code() == kExitPass);
+  REQUIRE(result.cells.size() == 2);
+  CHECK(result.cells[1].case_name == "two");
+  CHECK(result.cells[1].verdict == Speed::same);
+  CHECK_FALSE(result.cells[1].memory);
+  CHECK(result.kernels.at(0).checks.size() == 4);
+  CHECK(line(Check::fresh_inputs).status == Status::pass);
+  CHECK(line(Check::fresh_inputs).trials == 14);
+}
+
+TEST_CASE_FIXTURE(Gated, "a cell that is not to be timed says why") {
+  cells[0].untimed_because = "nothing reaches it";
+  CHECK(exit_code() == kExitPass);
+  CHECK(result.cells.at(0).verdict == Speed::untimed);
+  CHECK(result.cells[0].notes == std::vector<std::string>{"nothing reaches it"});
+  CHECK(judged.size() == 1);
+}
+
+TEST_CASE_FIXTURE(Gated, "a slower head fails, and only a timed run replays it") {
+  slowdown = 2;
+  cells[0].has_profile = true;
+  CHECK(exit_code() == kExitFail);
+  REQUIRE(result.failures.size() == 2);
+  CHECK(result.failures[0].check == "speed");
+  CHECK(result.failures[0].replay.starts_with("kernelgate check"));
+  CHECK(result.cells.at(0).head_profile);
+  CHECK_FALSE(result.cells.at(1).head_profile);
+}
+
+TEST_CASE_FIXTURE(Gated, "a heavier head fails, and is timed all the same") {
+  peak.head *= 2;
+  CHECK(exit_code() == kExitFail);
+  CHECK(line(Check::peak_memory).status == Status::fail);
+  CHECK(result.cells.at(1).verdict == Speed::same);
+}
+
+TEST_CASE_FIXTURE(Gated, "a wrong head is not timed") {
+  SUBCASE("in its plain form") { fail_smoke(); }
+  SUBCASE("once compiled") {
+    cells[0].compiled = true;
+    compiled_verification.outcomes = {{.failure = harness::Failure{"gives wrong values"}}};
+  }
+  CHECK(exit_code() == kExitFail);
+  CHECK(result.failures.at(0).replay.starts_with("kernelgate verify"));
+  CHECK(judged.empty());
+}
+
+TEST_CASE_FIXTURE(Gated, "results that differ on purpose are timed, and not judged") {
+  fail_smoke();
+  request.accepts = {"k:smoke"};
+  CHECK(exit_code() == kExitPass);
+  CHECK(judged == std::vector{false, false});
+}
+
+TEST_CASE_FIXTURE(Gated, "a wrong result under the clock ends the kernel's timing") {
+  wrong_when_timed = true;
+  CHECK(exit_code() == kExitFail);
+  CHECK(result.failures.at(0).check == "fresh_inputs");
+  CHECK(result.failures[0].replay.starts_with("kernelgate check"));
+  CHECK(judged.size() == 1);
+}
+
+TEST_CASE_FIXTURE(Gated, "checks that prove nothing give no verdict, whatever is accepted") {
+  verification = {.unproven = "no trial was conclusive"};
+  request.accepts = {"*:*"};
+  CHECK(exit_code() == kExitNoVerdict);
+  REQUIRE(result.errors.size() == 1);
+  CHECK(result.errors[0].check == "smoke");
+  CHECK(result.errors[0].side.empty());
+  CHECK(line(Check::smoke).status == Status::skipped);
+  CHECK(judged.empty());
+}
+
+TEST_CASE_FIXTURE(Gated, "timing vouches for fresh inputs only where it saw them") {
+  SUBCASE("the inputs cannot vary") { scrutiny = {false, 7}; }
+  SUBCASE("no timed call was conclusive") { scrutiny = {true, 0}; }
+  CHECK(exit_code() == kExitPass);
+  CHECK(line(Check::fresh_inputs).status == Status::skipped);
+  CHECK(result.cells.at(0).notes.empty() == scrutiny.inputs_vary);
+}
+
+TEST_CASE_FIXTURE(Gated, "a broken base gives no verdict, and cannot hide a broken head") {
+  broken.base = true;
+  SUBCASE("head runs") { CHECK(exit_code() == kExitNoVerdict); }
+  SUBCASE("head runs, and mends it") {
+    request.accepts = {"k:smoke"};
+    CHECK(exit_code() == kExitPass);
+  }
+  SUBCASE("head does not run") {
+    broken.head = true;
+    CHECK(exit_code() == kExitFail);
+  }
+  CHECK(judged.empty());
+}
+
+TEST_CASE_FIXTURE(Gated, "a new kernel is verified alone") {
+  CHECK(exit_code("other: {file: o.py}") == kExitPass);
+  CHECK(line(Check::smoke).status == Status::pass);
+  CHECK(judged.empty());
+}
+
+TEST_CASE_FIXTURE(Gated, "a kernel cannot pass by leaving the config") {
+  CHECK(exit_code("k: {file: k.py}", "other: {file: o.py}") == kExitFail);
+}
+
+TEST_CASE_FIXTURE(Gated, "a config that cannot be run is bad usage") {
+  misconfigured = true;
+  CHECK_THROWS_WITH_AS(exit_code(), "kernel k has no inputs", UsageError);
+}
+
+}  // namespace
+}  // namespace kg::run

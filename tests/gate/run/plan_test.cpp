@@ -1,0 +1,85 @@
+#include <doctest/doctest.h>
+
+#include "gate/support/errors.hpp"
+#include "tests/gate/run/planning.hpp"
+
+namespace kg::run {
+namespace {
+
+using fakes::Planning;
+using report::Presence;
+
+constexpr const char* kSixCells =
+    "k: {file: k.py, inputs: {x: [batch, 8]}, batch_sizes: [1, 2, 4], dtypes: [float32, float16]}";
+
+TEST_CASE_FIXTURE(Planning, "base's config decides, but for where head's kernel lives") {
+  const Plan plan =
+      plan_of("k: {file: k.py, noise_band: 2%}", "k: {file: moved.py, noise_band: 50%}");
+  CHECK(plan.kernels.at(0).spec.thresholds.noise_band == doctest::Approx(0.02));
+  CHECK(plan.kernels[0].spec.location.entry.file == "k.py");
+  CHECK(plan.kernels[0].head_location.entry.file == "moved.py");
+  CHECK_FALSE(plan.config_differences.empty());
+}
+
+TEST_CASE_FIXTURE(Planning, "only a kernel of both sides is timed") {
+  const Plan plan =
+      plan_of("k: {file: k.py}, old: {file: o.py}", "k: {file: k.py}, new: {file: n.py}");
+  REQUIRE(plan.kernels.size() == 3);
+  CHECK(plan.kernels[1].presence == Presence::removed);
+  CHECK_FALSE(plan.kernels[1].runs_here);
+  CHECK(plan.kernels[2].presence == Presence::added);
+  CHECK(plan.kernels[2].runs_here);
+  CHECK(plan.timed_cells == std::ssize(plan.kernels[0].cells));
+}
+
+TEST_CASE_FIXTURE(Planning, "with one config for both sides, the trees say what is new") {
+  one_config = true;
+  changes.files.head = {"src/ops/k.py"};
+  CHECK(plan_of("k: {entry: 'ops.k:run'}").kernels.at(0).presence == Presence::added);
+  changes.files.base = {"ops/k/__init__.py"};
+  CHECK(plan_of("k: {entry: 'ops.k:run'}").kernels.at(0).presence == Presence::both);
+}
+
+TEST_CASE_FIXTURE(Planning, "a kernel is left alone only if nothing of it can have changed") {
+  std::string head = "k: {file: k.py, paths: [lib]}";
+  const std::string base = head;
+  REQUIRE(plan_of(base).kernels.at(0).presence == Presence::untouched);
+  SUBCASE("a listed path") { changes.touched = {":(glob)lib"}; }
+  SUBCASE("its own file, which the list forgot") { changes.touched = {":(literal)k.py"}; }
+  SUBCASE("its place") { head = "k: {file: other.py, paths: [lib]}"; }
+  SUBCASE("its interpreter") { request.head_python = "python3.14"; }
+  SUBCASE("the caller's wish") { request.ignore_paths = true; }
+  CHECK(plan_of(base, head).kernels.at(0).presence == Presence::both);
+}
+
+TEST_CASE_FIXTURE(Planning, "shards part the cells, and agree on the whole") {
+  request.shard = {1, 4};
+  const std::string digest = plan_of(kSixCells).digest;
+  std::multiset<std::string> ids;
+  for (int index = 1; index <= 4; ++index) {
+    request.shard = {index, 4};
+    const Plan plan = plan_of(kSixCells);
+    CHECK(plan.timed_cells == 6);
+    CHECK(plan.digest == digest);
+    const PlannedKernel& kernel = plan.kernels.at(0);
+    for (const PlannedCell& cell : kernel.cells) {
+      ids.insert(blank_cell(kernel.spec, cell_name(kernel.spec, cell)).id);
+    }
+  }
+  CHECK(ids.size() == 6);
+  CHECK(std::set(ids.begin(), ids.end()).size() == 6);
+  changes.uncommitted = "an edit";
+  CHECK(plan_of(kSixCells).digest != digest);
+}
+
+TEST_CASE_FIXTURE(Planning, "a selection narrows the plan, and a typo in it is refused") {
+  const std::string two = "softmax: {file: s.py}, norm: {file: n.py}";
+  request.selection.kernels = {"norm"};
+  CHECK(plan_of(two).kernels.size() == 1);
+  CHECK(plan_of(two).known_kernels.size() == 2);
+  request.selection.kernels = {"softmx"};
+  CHECK_THROWS_WITH_AS((void)plan_of(two), doctest::Contains("softmax"), UsageError);
+}
+
+}  // namespace
+}  // namespace kg::run
