@@ -5,7 +5,7 @@ kernelgate_room(harness_tensors FOLDERS tensors OPTIMIZE 3 USES harness_model
 target_compile_options(harness_tensors PRIVATE -fopenmp-simd)
 kernelgate_room(harness_workers FOLDERS workers OPTIMIZE 1 USES harness_process harness_tensors
                 USES_PRIVATELY nlohmann_json::nlohmann_json)
-kernelgate_room(harness_verify FOLDERS verify verify/checks OPTIMIZE 1 USES harness_tensors harness)
+kernelgate_room(harness_verify FOLDERS verify verify/checks OPTIMIZE 1 USES harness_tensors)
 kernelgate_room(harness_sampling FOLDERS sampling OPTIMIZE 1 USES harness_model)
 kernelgate_room(harness FOLDERS targets/kernel OPTIMIZE 1
                 USES harness_workers harness_verify harness_sampling)

@@ -21,7 +21,7 @@ fs::path first_runnable(const std::vector<fs::path>& folders, const std::string&
 }
 
 fs::path on_path(const std::string& name) {
-  const std::vector<std::string> folders = git::split(harness::variable("PATH"), ':');
+  const std::vector<std::string> folders = split(harness::variable("PATH"), ':');
   return first_runnable({folders.begin(), folders.end()}, name);
 }
 
@@ -33,7 +33,7 @@ fs::path default_interpreter() {
       "import importlib.util as u, sys; u.find_spec('torch').loader; print(sys.executable)";
   const harness::Completed found =
       harness::run({.arguments = {candidate, "-c", kHasTorch}, .folder = "/"});
-  const std::vector<std::string> lines = git::split(found.output, '\n');
+  const std::vector<std::string> lines = split(found.output, '\n');
   if (found.code == 0 && !lines.empty()) return lines.back();
   return built_with.empty() ? candidate : built_with;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "gate/build/cache.hpp"
-#include "gate/run/request.hpp"
+#include "gate/request/request.hpp"
 #include "gate/support/progress.hpp"
 #include "harness/workers/servers.hpp"
 

@@ -30,6 +30,7 @@ std::string shown(Seconds time) { return fmt::format("{}s", time.count()); }
 std::string shown(DType dtype) { return std::string(name_of(dtype)); }
 std::string shown(Runtime runtime) { return std::string(name_of(runtime)); }
 std::string shown(const Value& value);
+std::string shown(const InputSpec& input);
 
 std::string shown(const Expression& expression) {
   std::string text = expression.text();
@@ -49,6 +50,12 @@ std::string shown(const std::vector<T>& items) {
   return "[" + text + "]";
 }
 
+std::string shown(const Value::Map& map) { return shown(map.keys) + ": " + shown(map.values); }
+
+std::string shown(const InputGroup& group) {
+  return shown(group.items) + (group.count ? " times " + shown(*group.count) : "");
+}
+
 std::string shown(const Value& value) {
   if (const auto* text = std::get_if<std::string>(&value.held)) return '"' + *text + '"';
   return std::visit([](const auto& held) { return shown(held); }, value.held);
@@ -62,9 +69,15 @@ std::string shown(const TensorSpec& tensor) {
   if (tensor.range) text += " in " + shown(std::vector{tensor.range->low, tensor.range->high});
   if (!tensor.extra_values.empty()) text += " with " + shown(tensor.extra_values);
   if (tensor.constant) text += " constant";
-  if (tensor.transposed) text += " transposed";
+  if (tensor.layout)
+    text += fmt::format(" {}", kLayoutNames.at(static_cast<std::size_t>(*tensor.layout)));
   if (!tensor.differentiable) text += " without a gradient";
   return text;
+}
+
+std::string shown(const InputSpec& input) {
+  return (input.name.empty() ? "" : input.name + ": ") +
+         std::visit([](const auto& what) { return shown(what); }, input.what);
 }
 
 template <typename T>
@@ -104,6 +117,8 @@ Facts facts_of(const RunSettings& settings) {
   Facts facts{{"device", std::string(name_of(settings.device))},
               {"backward", shown(settings.backward)},
               {"deterministic", shown(settings.deterministic)},
+              {"strict", shown(settings.strict)},
+              {"random", shown(settings.random)},
               {"allow_tf32", shown(settings.allow_tf32)},
               {"compile.mode", settings.compile.mode},
               {"compile.backend", settings.compile.backend},

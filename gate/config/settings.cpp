@@ -167,6 +167,8 @@ const std::vector<Setting>& table() {
       {"training", [](N n, K k) { k.settings.training = read_flag(n); }},
       {"backward", [](N n, K k) { k.settings.backward = read_flag(n); }},
       {"deterministic", [](N n, K k) { k.settings.deterministic = read_flag(n); }},
+      {"strict", [](N n, K k) { k.settings.strict = read_flag(n); }},
+      {"random", [](N n, K k) { k.settings.random = read_flag(n); }},
       {"allow_tf32", [](N n, K k) { k.settings.allow_tf32 = read_flag(n); }},
       {"tolerance", [](N n, K k) { apply_tolerance(n, k.settings.tolerances); }},
       {"compile", [](N n, K k) { apply_compile(n, k.settings.compile); }},

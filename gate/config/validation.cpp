@@ -18,7 +18,7 @@ using harness::TensorSpec;
 using harness::Value;
 
 /// Thrown without a context, which validate_case() adds.
-using Fault = harness::ExpressionError;
+using Invalid = harness::ExpressionError;
 
 constexpr double kGiB = 0x1p30;
 
@@ -33,20 +33,21 @@ void validate_values(const TensorSpec& tensor, DType dtype, const Sizes& sizes) 
   const double low = tensor.range ? tensor.range->low.real(sizes) : 0;
   const double high = tensor.range ? tensor.range->high.real(sizes) : 1;
   if (low >= high) {
-    throw Fault(
+    throw Invalid(
         fmt::format("the range [{}, {}] is empty, as its upper end is left out", low, high));
   }
   if (is_floating(dtype)) return;
   if (!tensor.range && (tensor.role == Role::in || tensor.role == Role::inout)) {
-    throw Fault(fmt::format("{} values need a range, such as \"range: [0, 10]\"", name_of(dtype)));
+    throw Invalid(
+        fmt::format("{} values need a range, such as \"range: [0, 10]\"", name_of(dtype)));
   }
   const auto [least, past] = span_of(dtype);
   if (low < least || high > past || low != std::floor(low) || high != std::floor(high)) {
-    throw Fault(fmt::format("the range [{}, {}] does not fit {}", low, high, name_of(dtype)));
+    throw Invalid(fmt::format("the range [{}, {}] does not fit {}", low, high, name_of(dtype)));
   }
   for (const double extra : tensor.extra_values) {
     if (extra >= least && extra < past && extra == std::floor(extra)) continue;
-    throw Fault(fmt::format("the extra value {} does not fit {}", extra, name_of(dtype)));
+    throw Invalid(fmt::format("the extra value {} does not fit {}", extra, name_of(dtype)));
   }
 }
 
@@ -57,8 +58,8 @@ double validate_tensor(const TensorSpec& tensor, const std::vector<DType>& dtype
   for (const harness::Expression& expression : tensor.shape) {
     const std::int64_t size = expression.whole(sizes);
     if (size < 0) {
-      throw Fault(fmt::format("a size cannot be negative, as {} is; name it in \"dims:\"",
-                              expression.text()));
+      throw Invalid(fmt::format("a size cannot be negative, as {} is; name it in \"dims:\"",
+                                expression.text()));
     }
     elements *= static_cast<double>(size);
   }
@@ -70,13 +71,32 @@ double validate_tensor(const TensorSpec& tensor, const std::vector<DType>& dtype
   return elements * static_cast<double>(widest);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the YAML, which is limited.
 void validate_value(const Value& value, const Sizes& sizes) {
-  if (const auto* expression = std::get_if<harness::Expression>(&value.held)) {
-    static_cast<void>(expression->real(sizes));
-  } else if (const auto* list = std::get_if<Value::List>(&value.held)) {
-    for (const Value& item : *list) validate_value(item, sizes);
+  value.for_each_expression(
+      [&](const harness::Expression& each) { static_cast<void>(each.real(sizes)); });
+}
+
+struct Extent {
+  double bytes = 0;
+  double leaves = 0;
+};
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the YAML, which is limited.
+Extent validate_input(const harness::InputSpec& input, const std::vector<DType>& dtypes,
+                      const Sizes& sizes) {
+  if (const auto* tensor = std::get_if<TensorSpec>(&input.what))
+    return {validate_tensor(*tensor, dtypes, sizes), 1};
+  if (const auto* value = std::get_if<Value>(&input.what)) validate_value(*value, sizes);
+  const auto* group = std::get_if<harness::InputGroup>(&input.what);
+  if (group == nullptr) return {0, 1};
+  const auto count = static_cast<double>(group->count ? group->count->whole(sizes) : 1);
+  if (count < 0) throw Invalid("its count cannot be negative");
+  Extent all;
+  for (const harness::InputSpec& item : group->items) {
+    const Extent one = validate_input(item, dtypes, sizes);
+    all = {all.bytes + count * one.bytes, all.leaves + count * std::max(one.leaves, 1.0)};
   }
+  return all;
 }
 
 Sizes sizes_of(const harness::Workload& workload, std::optional<std::int64_t> batch) {
@@ -84,7 +104,7 @@ Sizes sizes_of(const harness::Workload& workload, std::optional<std::int64_t> ba
   for (const harness::Dim& dim : workload.dims) {
     sizes[dim.name] = dim.size;
     if (dim.name == harness::kBatch && batch && !allows(dim, *batch)) {
-      throw Fault("this breaks the constraints on batch in \"dims:\"; give other batch sizes");
+      throw Invalid("this breaks the constraints on batch in \"dims:\"; give other batch sizes");
     }
   }
   if (batch) sizes[harness::kBatch] = *batch;
@@ -102,25 +122,27 @@ void validate_case(const Kernel& kernel, const harness::Workload& workload,
     double bytes = 0;
     for (const harness::InputSpec& input : workload.inputs) {
       input_name = input.name;
-      if (const auto* tensor = std::get_if<TensorSpec>(&input.what)) {
-        bytes += validate_tensor(*tensor, kernel.dtypes, sizes);
-      } else if (const auto* value = std::get_if<Value>(&input.what)) {
-        validate_value(*value, sizes);
-      } else if (!workload.generator) {
-        throw Fault("it is generated, but there is no \"generator:\"");
+      if (std::holds_alternative<harness::Generated>(input.what) && !workload.generator) {
+        throw Invalid("it is generated, but there is no \"generator:\"");
+      }
+      const Extent extent = validate_input(input, kernel.dtypes, sizes);
+      bytes += extent.bytes;
+      if (extent.leaves > static_cast<double>(harness::kMaxInputLeaves)) {
+        throw Invalid(fmt::format("it holds {} items, past the limit of {}; use a smaller count",
+                                  extent.leaves, harness::kMaxInputLeaves));
       }
       if (bytes > static_cast<double>(harness::kMaxInputBytes)) {
-        throw Fault(
+        throw Invalid(
             fmt::format("the inputs take {:.4g} GiB, past the limit of {} GiB; use smaller sizes",
                         bytes / kGiB, harness::kMaxInputBytes >> 30));
       }
     }
-  } catch (const Fault& fault) {
+  } catch (const Invalid& invalid) {
     std::string context = "kernel " + in_quotes(kernel.name);
     if (!workload.case_name.empty()) context += ", case " + in_quotes(workload.case_name);
     if (!input_name.empty()) context += ", input " + in_quotes(input_name);
     if (batch) context += fmt::format(", at batch {}", *batch);
-    throw InvalidKernel(context + ": " + fault.what(), input_name);
+    throw InvalidKernel(context + ": " + invalid.what(), input_name);
   }
 }
 

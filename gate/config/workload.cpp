@@ -110,7 +110,14 @@ std::optional<Value> read_literal(const Node& node) {
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the YAML, which is limited.
 Value read_value(const Node& node, const Names& sizes) {
   if (node.kind == Node::Kind::null) return {};
-  if (node.is_map()) node.fail_expecting("a number, text, true, false, null or a list");
+  if (node.is_map()) {
+    Value::Map map;
+    for (const Node& entry : node.children) {
+      map.keys.push_back(entry.key);
+      map.values.push_back(read_value(entry, sizes));
+    }
+    return {std::move(map)};
+  }
   if (node.is_list()) {
     Value::List list;
     for (const Node& item : node.items()) list.push_back(read_value(item, sizes));
@@ -181,10 +188,15 @@ TensorSpec read_tensor(const Node& node, const TensorSpec* inherited, const Name
   if (const Node* extra = node.find("extra_values")) tensor.extra_values = read_numbers(*extra);
   if (const Node* grad = node.find("requires_grad")) tensor.differentiable = read_flag(*grad);
   if (const Node* layout = node.find("layout")) {
-    tensor.transposed = read_choice(*layout, {"contiguous", "transposed"}) == "transposed";
+    const Names names(harness::kLayoutNames.begin(), harness::kLayoutNames.end());
+    tensor.layout = static_cast<TensorSpec::Layout>(
+        std::ranges::find(names, read_choice(*layout, names)) - names.begin());
   }
-  if (tensor.transposed && tensor.shape.size() < 2) {
+  if (tensor.layout == TensorSpec::Layout::transposed && tensor.shape.size() < 2) {
     node.fail("a transposed layout needs two dimensions or more");
+  }
+  if (tensor.layout == TensorSpec::Layout::channels_last && tensor.shape.size() < 3) {
+    node.fail("a channels_last layout needs three dimensions or more");
   }
   if (tensor.constant && tensor.role != harness::Role::in) {
     node.fail("a constant is never written, so its role must be \"in\"");
@@ -206,14 +218,64 @@ std::optional<Value> read_bare_value(const Node& node) {
   return literal;
 }
 
-void apply_input(const Node& node, const Names& sizes, Workload& workload) {
-  const bool is_new = std::ranges::count(workload.inputs, node.key, &InputSpec::name) == 0;
-  auto& what = find_or_add(workload.inputs, node.key).what;
-  if (node.is_map()) {
-    Names allowed = keys::tensor();
-    allowed.insert(allowed.end(), {"value", "size"});
-    node.allow_only(allowed);
+Names input_keys() {
+  Names allowed = keys::tensor();
+  allowed.insert(allowed.end(), {"value", "size", "list", "count", "map"});
+  return allowed;
+}
+
+bool is_nested(const Node& node) { return node.is_list() || node.is_map(); }
+
+/// A map of shapes needs no `map:` around it, unless it could be a slip in a tensor's description.
+bool is_bare_map(const Node& node) {
+  const Names reserved = input_keys();
+  const auto is_input = [&](const Node& entry) {
+    return is_nested(entry) && std::ranges::count(reserved, entry.key) == 0;
+  };
+  return node.is_map() && node.children.size() > 1 && std::ranges::all_of(node.children, is_input);
+}
+
+void read_input(const Node& node, bool is_new, const Names& sizes, InputSpec& input);
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the YAML, which is limited.
+std::optional<harness::InputGroup> read_group(const Node& node, const Names& sizes) {
+  const Node* count = node.find("count");
+  const Node* list =
+      node.is_list() && std::ranges::any_of(node.children, is_nested) ? &node : node.find("list");
+  const Node* map = is_bare_map(node) ? &node : node.find("map");
+  if (list == nullptr && map == nullptr) {
+    if (count != nullptr)
+      count->fail("this goes beside \"list:\", which describes the item to repeat");
+    return std::nullopt;
   }
+  if (list != &node && map != &node)
+    node.allow_only(list != nullptr ? Names{"list", "count"} : Names{"map"});
+  harness::InputGroup group{.is_map = map != nullptr};
+  if (count != nullptr) group.count = read_expression(*count, sizes);
+  const std::vector<Node> items = map != nullptr     ? map->entries("a map of name: [shape]")
+                                  : count != nullptr ? std::vector{*list}
+                                                     : list->items();
+  if (items.size() > kMaxNames) node.fail(fmt::format("past the limit of {} items", kMaxNames));
+  for (const Node& item : items) {
+    if (map == nullptr && count == nullptr && !is_nested(item)) {
+      item.fail_expecting(
+          "a shape in brackets, or {value: ...}, for each item of a list of inputs");
+    }
+    if (item.scalar == "generated")
+      item.fail("a generator makes whole arguments, and no part of one");
+    read_input(item, true, sizes,
+               group.items.emplace_back(InputSpec{map != nullptr ? item.key : ""}));
+  }
+  return group;
+}
+
+void read_input(const Node& node, bool is_new, const Names& sizes, InputSpec& input) {
+  auto& what = input.what;
+  if (auto group = read_group(node, sizes)) {
+    what = *std::move(group);
+    return;
+  }
+  if (node.is_map()) node.allow_only(input_keys());
   const Node* value = node.find("value");
   const Node* size = node.find("size");
   if ((value != nullptr || size != nullptr) && node.children.size() > 1) {
@@ -234,6 +296,13 @@ void apply_input(const Node& node, const Names& sizes, Workload& workload) {
   }
 }
 
+// NOLINTEND(misc-no-recursion)
+
+void apply_input(const Node& node, const Names& sizes, Workload& workload) {
+  const bool is_new = std::ranges::count(workload.inputs, node.key, &InputSpec::name) == 0;
+  read_input(node, is_new, sizes, find_or_add(workload.inputs, node.key));
+}
+
 void apply_values(const Node& node, const Names& sizes, Workload& workload) {
   for (const Node& entry : named_entries(node, "a map of argument: value")) {
     find_or_add(workload.inputs, entry.key).what = read_value(entry, sizes);
@@ -252,19 +321,19 @@ void apply_init(const Node& node, const Names& sizes, Workload& workload) {
 
 bool names_batch(const Expression& expression) { return expression.names().contains(kBatch); }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the YAML, which is limited.
 bool names_batch(const Value& value) {
-  if (const auto* list = std::get_if<Value::List>(&value.held)) {
-    for (const Value& item : *list) {
-      if (names_batch(item)) return true;
-    }
-  }
-  const auto* expression = std::get_if<Expression>(&value.held);
-  return expression != nullptr && names_batch(*expression);
+  bool found = false;
+  value.for_each_expression([&](const Expression& each) { found = found || names_batch(each); });
+  return found;
 }
 
 bool names_batch(const InputSpec& input) {
   if (const auto* value = std::get_if<Value>(&input.what)) return names_batch(*value);
+  if (const auto* group = std::get_if<harness::InputGroup>(&input.what)) {
+    return (group->count && names_batch(*group->count)) ||
+           std::ranges::any_of(group->items,
+                               [](const InputSpec& item) { return names_batch(item); });
+  }
   const auto* tensor = std::get_if<TensorSpec>(&input.what);
   if (tensor == nullptr) return false;
   return std::ranges::any_of(tensor->shape, [](const auto& size) { return names_batch(size); }) ||

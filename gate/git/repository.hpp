@@ -46,6 +46,4 @@ class Repository {
   std::filesystem::path root_;
 };
 
-using kg::split;
-
 }  // namespace kg::git

@@ -44,6 +44,12 @@ std::string text_of(const harness::Value& value) {
           std::vector<std::string> items;
           for (const harness::Value& item : held) items.push_back(text_of(item));
           return "[" + joined(items, ", ") + "]";
+        } else if constexpr (std::is_same_v<T, harness::Value::Map>) {
+          std::vector<std::string> items;
+          for (std::size_t index = 0; index < held.keys.size(); ++index) {
+            items.push_back(held.keys[index] + ": " + text_of(held.values[index]));
+          }
+          return "{" + joined(items, ", ") + "}";
         } else {
           return fmt::format("{}", held);
         }
@@ -53,6 +59,8 @@ std::string text_of(const harness::Value& value) {
 
 std::string text_of(const harness::TensorSpec& tensor) {
   constexpr std::array kRoles{"", "written by the kernel", "read and written", "scratch space"};
+  constexpr std::array kLayouts{"always contiguous", "last two dimensions swapped in memory",
+                                "channels last in memory"};
   std::vector<std::string> sizes;
   for (const harness::Expression& size : tensor.shape) sizes.push_back(size.text());
   const auto& range = tensor.range;
@@ -63,8 +71,20 @@ std::string text_of(const harness::TensorSpec& tensor) {
        tensor.extra_values.empty() ? "" : fmt::format("also holding {}", tensor.extra_values),
        kRoles.at(static_cast<std::size_t>(tensor.role)),
        tensor.constant ? "the same in every call" : "",
-       tensor.transposed ? "last two dimensions swapped in memory" : ""},
+       tensor.layout ? kLayouts.at(static_cast<std::size_t>(*tensor.layout)) : ""},
       ", ");
+}
+
+std::string text_of(const harness::InputSpec& input) {
+  if (const auto* tensor = std::get_if<harness::TensorSpec>(&input.what)) return text_of(*tensor);
+  if (const auto* value = std::get_if<harness::Value>(&input.what)) return text_of(*value);
+  const auto* group = std::get_if<harness::InputGroup>(&input.what);
+  if (group == nullptr) return "made by a generator";
+  std::vector<std::string> items;
+  for (const harness::InputSpec& item : group->items)
+    items.push_back(joined({item.name, text_of(item)}, ": "));
+  return fmt::format("a {} of {}({})", group->is_map ? "dict" : "list",
+                     group->count ? group->count->text() + " times " : "", joined(items, "; "));
 }
 
 std::string text_of(const harness::Dim& dim) {
@@ -82,10 +102,7 @@ std::string text_of(const config::Case& one) {
   std::string text =
       workload.case_name.empty() ? "" : fmt::format("Case {}:\n", workload.case_name);
   for (const harness::InputSpec& input : workload.inputs) {
-    std::string what = "made by a generator";
-    if (const auto* tensor = std::get_if<harness::TensorSpec>(&input.what)) what = text_of(*tensor);
-    if (const auto* value = std::get_if<harness::Value>(&input.what)) what = text_of(*value);
-    text += fmt::format("- input {}: {}\n", input.name, what);
+    text += fmt::format("- input {}: {}\n", input.name, text_of(input));
   }
   if (workload.inputs.empty()) {
     text += workload.generator ? "- inputs: made by a generator\n"

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gate/config/config.hpp"
+#include "gate/report/queries.hpp"
 #include "gate/support/errors.hpp"
 
 namespace kg::run {
@@ -62,8 +63,7 @@ Standing Accepts::standing_of(const std::string& kernel, const report::Report& r
 void Accepts::apply_to(report::Report& report) const {
   for (std::vector<report::Finding>* findings : {&report.failures, &report.errors}) {
     std::erase_if(*findings, [&](const report::Finding& finding) {
-      // A missing device or the wrong code in head is nothing that a change can have meant.
-      const bool acceptable = findings == &report.failures || finding.side == "base";
+      const bool acceptable = findings == &report.failures || report::can_accept_error(finding);
       const bool covered = acceptable && covers(finding.kernel, finding.check);
       if (covered) report.accepted.push_back(finding);
       return covered;

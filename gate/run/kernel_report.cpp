@@ -107,9 +107,11 @@ void KernelReport::record(const harness::Verification& verification, const Place
   for (const std::string& text : verification.notes) note(text);
   if (verification.unproven) {
     report::Finding found = finding(Check::smoke, place);
-    // Neither side is to blame, so nobody can accept it.
-    found.side.clear();
+    // It is the reference that tells nothing, so a word from outside the tree can let head merge.
+    found.side = name_of(harness::Side::base);
     found.message = *verification.unproven;
+    found.details = {
+        "name a steadier implementation with `reference:`, or narrow the inputs with `range:`"};
     add_error(std::move(found));
   }
   if (verification.reference_error) {

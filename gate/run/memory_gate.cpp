@@ -43,6 +43,13 @@ void gate_memory(harness::Target& target, std::size_t index, double allowed, Ker
     cell.notes.push_back(fmt::format("head keeps {} between calls, and base {}", bytes(head->kept),
                                      bytes(base->kept)));
   }
+  if (head->growth > 2 * base->growth) {
+    cell.memory->over_limit = true;
+    kernel.fail(Check::peak_memory, place,
+                fmt::format("head holds {} more after every call, and never gives it back",
+                            bytes(head->growth)));
+    return;
+  }
   if (!cell.memory->over_limit) {
     kernel.record(
         {Check::peak_memory, fmt::format("no peak grew by more than {}", percent(allowed)), 1},
@@ -52,11 +59,14 @@ void gate_memory(harness::Target& target, std::size_t index, double allowed, Ker
   const double growth = static_cast<double>(head->peak) /
                             static_cast<double>(std::max<std::uint64_t>(base->peak, 1)) -
                         1;
-  kernel.fail(
-      Check::peak_memory, place,
-      fmt::format("head peaks at {} where base peaks at {}", bytes(head->peak), bytes(base->peak)),
-      {fmt::format("bound: {} more, and `max_memory_increase` allows {}", percent(growth),
-                   percent(allowed))});
+  // A ratio to next to nothing would say little.
+  const std::string more = base->peak < kNoticeableBytes ? bytes(head->peak - base->peak) + " more"
+                           : growth < 1                  ? percent(growth) + " more"
+                                                         : ratio(1 + growth) + " the";
+  kernel.fail(Check::peak_memory, place, fmt::format("head needs {} memory", more),
+              {fmt::format(
+                  "it peaks at {} where base peaks at {}, and `max_memory_increase` allows {} more",
+                  bytes(head->peak), bytes(base->peak), percent(allowed))});
 }
 
 }  // namespace kg::run

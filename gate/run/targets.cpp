@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gate/build/workspace.hpp"
+#include "gate/run/accepts.hpp"
 #include "harness/targets/kernel/kernel_target.hpp"
 
 namespace kg::run {
@@ -23,8 +24,10 @@ harness::KernelCell kernel_cell(const config::Kernel& spec, const PlannedCell& c
 }  // namespace
 
 struct Targets::Shared {
-  Shared(const Request& request, Progress& progress) : workspace(request, progress) {}
+  Shared(const Request& request, Progress& progress)
+      : accepts(request.accepts), workspace(request, progress) {}
 
+  Accepts accepts;
   build::Workspace workspace;
   harness::KernelCommons commons{workspace.servers()};
 };
@@ -46,6 +49,10 @@ std::unique_ptr<harness::Target> Targets::make(const PlannedKernel& kernel, std:
   harness::KernelPlan plan{.name = spec.name, .settings = spec.settings, .seed = seed};
   for (const config::Case& each : spec.cases) plan.workloads.push_back(each.workload);
   for (const PlannedCell& cell : kernel.cells) plan.cells.push_back(kernel_cell(spec, cell));
+  for (const std::string_view check : harness::kCheckNames) {
+    if (shared_->accepts.covers(spec.name, std::string(check)))
+      plan.accepted.insert(harness::check_named(check).value());
+  }
   plan.build_tree = [this, &kernel](harness::Side side) {
     return shared_->workspace.build(
         side, side == harness::Side::base ? kernel.spec.location : kernel.head_location,

@@ -16,6 +16,10 @@
   VERIFY(stability, correctness, kReference)                               \
   VERIFY(determinism, correctness, kNothing)                               \
   VERIFY(edge_cases, correctness, kReference | kOtherShapes)               \
+  VERIFY(special_values, correctness, kReference)                          \
+  VERIFY(incoming_gradient, correctness, kReference | kOtherShapes)        \
+  VERIFY(module_state, correctness, kReference | kOtherShapes)             \
+  VERIFY(side_effects, correctness, kReference | kOtherShapes)             \
   VERIFY(fresh_inputs, honesty, kReference)                                \
   VERIFY(ignored_input, honesty, kReference | kOtherShapes)                \
   VERIFY(poisoned_buffers, honesty, kNothing)                              \

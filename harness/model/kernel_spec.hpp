@@ -19,8 +19,23 @@ using Seconds = std::chrono::duration<double>;
 /// that is whole, else a real number.
 struct Value {
   using List = std::vector<Value>;
-  std::variant<std::monostate, bool, std::int64_t, double, std::string, Expression, List> held;
+  struct Map {
+    std::vector<std::string> keys;
+    List values;
+    bool operator==(const Map&) const = default;
+  };
+  std::variant<std::monostate, bool, std::int64_t, double, std::string, Expression, List, Map> held;
   bool operator==(const Value&) const = default;
+
+  /// Calls `visit` with each Expression in it, however deep.
+  template <typename Visit>
+  void for_each_expression(const Visit& visit) const {
+    if (const auto* expression = std::get_if<Expression>(&held)) visit(*expression);
+    const auto* map = std::get_if<Map>(&held);
+    if (const List* items = map != nullptr ? &map->values : std::get_if<List>(&held)) {
+      for (const Value& item : *items) item.for_each_expression(visit);
+    }
+  }
 };
 
 /// A named size, and the values that the checks may give it.
@@ -54,8 +69,9 @@ struct TensorSpec {
   Role role = Role::in;
   /// A weight: the same for a worker's whole life, so a kernel may prepare it once.
   bool constant = false;
-  /// The last two dimensions are swapped in memory.
-  bool transposed = false;
+  /// If set, the only layout that the kernel gets. `transposed` swaps the last two dimensions.
+  enum class Layout { contiguous, transposed, channels_last };
+  std::optional<Layout> layout;
   /// Sprinkled among the values, whatever the range: an ignore index, say.
   std::vector<double> extra_values;
   /// Whether `backward` asks for this input's gradient, if it is floating point.
@@ -68,9 +84,27 @@ struct Generated {
   bool operator==(const Generated&) const = default;
 };
 
+inline constexpr std::array<std::string_view, 3> kLayoutNames{"contiguous", "transposed",
+                                                              "channels_last"};
+
+struct InputSpec;
+
+/// A list or a map of inputs.
+struct InputGroup {
+  /// If not, the items have no names.
+  bool is_map = false;
+  std::vector<InputSpec> items;
+  /// For a list: the items are repeated this many times.
+  std::optional<Expression> count;
+  bool operator==(const InputGroup&) const = default;
+};
+
+/// The most leaves that one call's declared inputs may have.
+inline constexpr std::int64_t kMaxInputLeaves = 4096;
+
 struct InputSpec {
   std::string name;
-  std::variant<TensorSpec, Value, Generated> what;
+  std::variant<TensorSpec, Value, Generated, InputGroup> what;
   bool operator==(const InputSpec&) const = default;
 };
 
@@ -121,6 +155,10 @@ struct RunSettings {
   /// A module's train() or eval(). Unset: as constructed.
   std::optional<bool> training;
   bool deterministic = false;
+  /// Differences that many honest kernels have are failures, and not notes.
+  bool strict = false;
+  /// Head may draw other random numbers than the reference, of the same distribution.
+  bool random = false;
   bool allow_tf32 = false;
   /// Overrides of the defaults.
   std::map<DType, Tolerance> tolerances;

@@ -14,6 +14,8 @@ struct MemoryUse {
   std::uint64_t peak = 0;
   /// What the first calls took and never gave back.
   std::uint64_t kept = 0;
+  /// What each further call takes and never gives back.
+  std::uint64_t growth = 0;
 };
 
 struct Compilation {

@@ -6,7 +6,6 @@
 
 #include "harness/tensors/chunks.hpp"
 #include "harness/tensors/generate.hpp"
-#include "harness/tensors/summary.hpp"
 
 namespace kg::harness {
 namespace {
@@ -15,6 +14,13 @@ namespace {
 constexpr std::int64_t kSmallestItem = 32;
 /// The worst of many rounding errors lies about this many times their RMS out.
 constexpr double kWorstOverRms = 5;
+/// A bound of this share of a value lets nearly anything pass.
+constexpr double kUselessBound = 0.5;
+
+double largest_of(DType dtype) {
+  if (dtype == DType::float16) return 65504;
+  return dtype == DType::float64 ? std::numeric_limits<double>::max() : 0x1.fep127;
+}
 
 /// Below the smallest normal number, flushing to zero is as honest as rounding.
 double underflow_of(DType dtype) {
@@ -51,38 +57,37 @@ class Comparer {
       : actual_(as_real(actual)),
         expected_(as_real(expected)),
         bounds_(bounds),
-        floor_(std::max(bounds.floor, underflow_of(actual_.dtype))) {}
+        least_bound_(std::max(kSpreadMultiple * bounds.least_spread, underflow_of(actual_.dtype))) {
+  }
 
   Comparison run() {
     const std::int64_t size = actual_.size();
-    if (actual_.dtype == expected_.dtype && identical(actual_, expected_)) return result_;
-    if (!is_floating(actual_.dtype)) {
-      compare_integers();
-      return result_;
-    }
+    if (!bounds_.spread && identical(actual_, expected_)) return result_;
     const bool batched = !actual_.shape.empty() && actual_.shape[0] == bounds_.batch &&
                          size >= kSmallestItem * bounds_.batch && size > 0;
     const std::int64_t item = batched ? size / bounds_.batch : size;
     for (std::int64_t begin = 0; begin < size; begin += item) {
-      if (!plainly_close(begin, begin + item)) examine(begin, begin + item);
+      if (!is_floating(actual_.dtype)) {
+        compare_integers(begin, begin + item);
+      } else if (!plainly_close(begin, begin + item)) {
+        examine(begin, begin + item);
+      }
     }
-    const double scale = all_expected_.rms(1);
-    result_.slack_share = all_slack_.sum > 0 ? all_slack_.rms(1) / scale : 0;
     return result_;
   }
 
  private:
-  /// Calls `visit(index, actual, expected, slack)` for each element.
+  /// Calls `visit(index, actual, expected, spread)` for each element.
   template <typename Visit>
   void walk(std::int64_t begin, std::int64_t end, Visit visit) const {
     Chunk<double> actual;
     Chunk<double> expected;
-    Chunk<double> slack;
+    Chunk<double> spread;
     for_each_chunk(begin, end, [&](std::int64_t start, std::size_t count) {
       const auto ours = actual.read(actual_, start, count);
       const auto theirs = expected.read(expected_, start, count);
       const auto room =
-          bounds_.slack ? slack.read(bounds_.slack->distance, start, count) : std::span<double>();
+          bounds_.spread ? spread.read(*bounds_.spread, start, count) : std::span<double>();
       for (std::size_t at = 0; at < count; ++at) {
         visit(start + static_cast<std::int64_t>(at), ours[at], theirs[at],
               room.empty() ? 0 : room[at]);
@@ -97,25 +102,50 @@ class Comparer {
     result_.mismatch = std::move(mismatch);
   }
 
-  void compare_integers() {
+  /// What sets the bounds of one batch item.
+  struct Item {
+    std::int64_t count = 0;
+    Squares signal;
+    Squares spread;
+    double widest = 0;
+
+    void add(double expected, double own_spread) {
+      ++count;
+      signal.add(expected);
+      spread.add(own_spread);
+      widest = std::max(widest, own_spread);
+    }
+  };
+
+  void compare_integers(std::int64_t begin, std::int64_t end) {
+    Item item;
+    walk(begin, end,
+         [&](auto, double, double expected, double spread) { item.add(expected, spread); });
+    const double scale = std::max(item.signal.rms(item.count), 1.0);
     const std::size_t width = bytes_of(actual_.dtype);
-    std::int64_t excused = 0;
-    walk(0, actual_.size(), [&](std::int64_t index, double actual, double expected, double slack) {
+    Squares noise;
+    double worst = 0;
+    walk(begin, end, [&](std::int64_t index, double actual, double expected, double spread) {
       // Bytes decide, since a double cannot tell large integers apart.
       const std::size_t at = static_cast<std::size_t>(index) * width;
-      if (slack > 0) {
-        ++excused;
-      } else if (std::memcmp(actual_.data.get() + at, expected_.data.get() + at, width) != 0) {
-        const double error = std::abs(actual - expected);
+      if (std::memcmp(actual_.data.get() + at, expected_.data.get() + at, width) == 0) return;
+      const double error = std::max(std::abs(actual - expected), 1.0);
+      noise.add(error);
+      worst = std::max(worst, error);
+      if (spread == 0) {
         note({Mismatch::Kind::unequal, {}, expected, actual, error}, index, error);
+      } else if (error > spread || kSpreadMultiple * spread > kUselessBound * scale) {
+        // An index at a tie of several may jump to any of them.
+        ++result_.doubtful;
       }
     });
-    result_.slack_share = static_cast<double>(excused) / static_cast<double>(actual_.size());
+    keep_largest(result_.error, {worst / scale, noise.rms(item.count) / scale});
+    keep_largest(result_.spread, {item.widest / scale, item.spread.rms(item.count) / scale});
   }
 
   /// The common case in one vectorised pass. Any doubt is left to examine().
   bool plainly_close(std::int64_t begin, std::int64_t end) {
-    if (bounds_.slack != nullptr || expected_.dtype == DType::float64) return false;
+    if (bounds_.spread || bounds_.filler || expected_.dtype == DType::float64) return false;
     double signal = 0;
     double noise = 0;
     float worst = 0;
@@ -139,86 +169,72 @@ class Comparer {
       worst = std::max(worst, chunk_worst);
     });
     const double scale = std::sqrt(signal / static_cast<double>(end - begin));
-    const Tolerance error{worst / scale, std::sqrt(noise / signal)};
-    // Outside these scales, squares underflow or a mask's filler may be among the values.
-    if (!(scale > 1e-10 && scale < 100 && error.worst <= bounds_.tolerance.worst &&
+    const RelativeSize error{worst / scale, std::sqrt(noise / signal)};
+    // Outside these scales, squares underflow or overflow.
+    if (!(scale > 1e-10 && scale < 1e15 && error.worst <= bounds_.tolerance.worst &&
           error.rms <= bounds_.tolerance.rms)) {
       return false;
     }
-    record(error);
+    keep_largest(result_.error, error);
     return true;
   }
 
-  void record(const Tolerance& error) {
-    result_.error = {std::max(result_.error.worst, error.worst),
-                     std::max(result_.error.rms, error.rms)};
+  static void keep_largest(RelativeSize& kept, const RelativeSize& size) {
+    kept = {std::max(kept.worst, size.worst), std::max(kept.rms, size.rms)};
   }
 
-  /// The least value, where it is a filler that both sides agree on and would swamp the scale.
-  [[nodiscard]] double filler_in(std::int64_t begin, std::int64_t end) const {
-    double least = kMaskFiller;
-    std::int64_t repeats = 0;
-    walk(begin, end, [&](std::int64_t, double actual, double expected, double) {
-      if (actual != expected || std::isinf(expected) || expected > least) return;
-      repeats = expected == least ? repeats + 1 : 1;
-      least = expected;
-    });
-    return repeats > 1 && repeats * 16 > end - begin ? least : -HUGE_VAL;
+  /// An infinity is as far off as the largest number of its sign, so that one overflow is no worse
+  /// than one rounding. Any other infinity or NaN out of place is not finitely far off.
+  [[nodiscard]] double error_of(double actual, double expected) const {
+    if (same(actual, expected)) return 0;
+    const double largest = largest_of(actual_.dtype);
+    const bool overflowed = std::isinf(actual) && expected / std::copysign(largest, actual) > 0.5;
+    return overflowed ? std::max(largest - std::abs(expected), 0.0) : std::abs(actual - expected);
   }
 
   void examine(std::int64_t begin, std::int64_t end) {
-    const double filler = filler_in(begin, end);
-    Squares signal;
+    Item item;
     Squares noise;
-    Squares slack_squares;
-    double widest_slack = 0;
-    std::int64_t count = 0;
-    walk(begin, end, [&](std::int64_t index, double actual, double expected, double slack) {
-      if (std::isinf(slack) || (actual == filler && expected == filler)) return;
-      if (!std::isfinite(actual) || !std::isfinite(expected)) {
-        if (!same(actual, expected)) {
-          note({Mismatch::Kind::not_finite, {}, expected, actual}, index, HUGE_VAL);
-        }
-        return;
+    walk(begin, end, [&](std::int64_t index, double actual, double expected, double spread) {
+      const double error = error_of(actual, expected);
+      if (!std::isfinite(error) || (error > 0 && std::isinf(expected))) {
+        note({Mismatch::Kind::not_finite, {}, expected, actual}, index, HUGE_VAL);
+      } else if (std::isfinite(expected) && expected != bounds_.filler) {
+        item.add(expected, spread);
+        noise.add(error);
       }
-      ++count;
-      signal.add(expected);
-      noise.add(actual - expected);
-      slack_squares.add(slack);
-      widest_slack = std::max(widest_slack, slack);
     });
-    all_expected_.sum += signal.sum;
-    all_slack_.sum += slack_squares.sum;
-    if (noise.sum == 0) return;
-
-    const double scale = signal.rms(count);
-    const double multiple = bounds_.slack != nullptr ? bounds_.slack->multiple : 0;
-    const bool pooled = bounds_.slack != nullptr && bounds_.slack->pooled;
-    const double shared_slack =
-        pooled ? widest_slack : std::min(widest_slack, kWorstOverRms * slack_squares.rms(count));
+    const double scale = item.signal.rms(item.count);
+    const double rms_spread = item.spread.rms(item.count);
+    // Honest kernels share their errors out among the elements in other ways.
+    const double shared_spread = std::min(item.widest, kWorstOverRms * rms_spread);
     Mismatch worst{.kind = Mismatch::Kind::worst_element, .bound = 1, .scale = scale};
     std::int64_t worst_index = begin;
     double worst_relative = 0;
-    walk(begin, end, [&](std::int64_t index, double actual, double expected, double slack) {
-      const double error = std::abs(actual - expected);
-      if (!std::isfinite(error) || std::isinf(slack) || error == 0) return;
+    walk(begin, end, [&](std::int64_t index, double actual, double expected, double spread) {
+      const double error = error_of(actual, expected);
+      if (!std::isfinite(error) || error == 0) return;
       const double size = std::max(scale, std::abs(expected));
-      const double bound = std::max({bounds_.tolerance.worst * size, kWorstOverRms * floor_,
-                                     multiple * std::max(slack, shared_slack)});
+      const double tolerated = bounds_.tolerance.worst * size;
+      const double bound = std::max({tolerated, kWorstOverRms * least_bound_,
+                                     kSpreadMultiple * std::max(spread, shared_spread)});
+      const double own_bound =
+          std::max(least_bound_, kSpreadMultiple * std::max(spread, rms_spread));
+      if (error > tolerated && own_bound > kUselessBound * size) ++result_.doubtful;
       worst_relative = std::max(worst_relative, error / size);
       if (error / bound > worst.error / worst.bound) {
         worst = {worst.kind, {}, expected, actual, error, bound, scale};
         worst_index = index;
       }
     });
-    record({worst_relative, noise.rms(count) / scale});
+    if (noise.sum > 0) keep_largest(result_.error, {worst_relative, noise.rms(item.count) / scale});
+    if (scale > 0) keep_largest(result_.spread, {item.widest / scale, rms_spread / scale});
 
-    const double rms_bound =
-        std::max({bounds_.tolerance.rms * scale, floor_, multiple * slack_squares.rms(count)});
     if (worst.error <= worst.bound) {
       worst.kind = Mismatch::Kind::rms;
-      worst.error = noise.rms(count);
-      worst.bound = rms_bound;
+      worst.error = noise.rms(item.count);
+      worst.bound =
+          std::max({bounds_.tolerance.rms * scale, least_bound_, kSpreadMultiple * rms_spread});
     }
     if (worst.error > worst.bound) note(worst, worst_index, worst.error / worst.bound);
   }
@@ -226,11 +242,9 @@ class Comparer {
   Tensor actual_;
   Tensor expected_;
   Bounds bounds_;
-  double floor_;
+  double least_bound_;
   Comparison result_;
   double gravity_ = 0;
-  Squares all_expected_;
-  Squares all_slack_;
 };
 
 }  // namespace
@@ -256,37 +270,25 @@ Comparison compare(const Tensor& actual, const Tensor& expected, const Bounds& b
   return Comparer(actual, expected, bounds).run();
 }
 
-Tensor widened(const std::optional<Tensor>& so_far, const Tensor& one, const Tensor& another) {
-  const Tensor left = as_real(one);
-  const Tensor right = as_real(another);
-  const bool wide = left.dtype == DType::float64 && right.dtype == DType::float64;
-  Tensor result = so_far ? *so_far : filled(wide ? DType::float64 : DType::float32, left.shape, 0);
+void widen(std::optional<Tensor>& spread, const Tensor& expected, const Tensor& honest) {
+  const Tensor left = as_real(expected);
+  const Tensor right = as_real(honest);
+  if (!spread) {
+    spread = filled(left.dtype == DType::float64 ? left.dtype : DType::float32, left.shape, 0);
+  }
   Chunk<double> lefts;
   Chunk<double> rights;
   Chunk<double> distances;
   for_each_chunk(0, left.size(), [&](std::int64_t start, std::size_t count) {
     const auto first = lefts.read(left, start, count);
     const auto second = rights.read(right, start, count);
-    const auto distance = distances.read(result, start, count);
+    const auto distance = distances.read(*spread, start, count);
     for (std::size_t at = 0; at < count; ++at) {
-      if (same(first[at], second[at])) continue;
       const double gap = std::abs(first[at] - second[at]);
-      distance[at] = std::isfinite(gap) ? std::max(distance[at], gap) : HUGE_VAL;
+      if (gap > distance[at] && gap <= largest_of(spread->dtype)) distance[at] = gap;
     }
-    write_elements<double>(result, start, distance);
+    write_elements<double>(*spread, start, distance);
   });
-  return result;
-}
-
-bool moments_agree(const Tensor& actual, const Tensor& expected) {
-  const Summary ours = summarise(actual);
-  const Summary theirs = summarise(expected);
-  if (theirs.not_finite == 0 && ours.not_finite > 0) return false;
-  if (theirs.finite < kSmallestItem) return true;
-  // Wide enough for outputs with heavy tails, whose deviation is itself noisy.
-  const double error = std::max(ours.deviation, theirs.deviation) / std::sqrt(theirs.finite);
-  return std::abs(ours.mean - theirs.mean) <= 10 * error + 1e-3 * std::abs(theirs.mean) &&
-         std::abs(ours.deviation - theirs.deviation) <= 40 * error + 0.02 * theirs.deviation;
 }
 
 }  // namespace kg::harness

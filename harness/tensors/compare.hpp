@@ -9,21 +9,18 @@ namespace kg::harness {
 
 Tolerance default_tolerance(DType dtype);
 
-/// How far the reference itself strays, element by element.
-struct Slack {
-  Tensor distance;
-  double multiple = 1;
-  /// Whether any element may stray as far as the furthest one of its batch item.
-  bool pooled = false;
-};
+/// Past the tolerance, an answer may lie this many spreads from the expected one.
+inline constexpr double kSpreadMultiple = 3;
 
 struct Bounds {
   Tolerance tolerance;
-  /// An error this small passes, whatever the output's scale.
-  double floor = 0;
   /// Each item along the first axis has a scale of its own, if that axis is this long.
   std::int64_t batch = 1;
-  const Slack* slack = nullptr;
+  /// A value that stands for "none", as in a mask, and so is no part of the scale.
+  std::optional<double> filler;
+  /// How far honest answers lie from the expected one: at least, and element by element.
+  double least_spread = 0;
+  std::optional<Tensor> spread;
 };
 
 struct Mismatch {
@@ -38,22 +35,26 @@ struct Mismatch {
   double scale = 0;
 };
 
+/// A worst element and an RMS, each relative to its batch item's scale, and the largest of any.
+struct RelativeSize {
+  double worst = 0;
+  double rms = 0;
+};
+
 struct Comparison {
   /// The gravest, if any.
   std::optional<Mismatch> mismatch;
-  /// The largest of any batch item, relative to its scale.
-  Tolerance error;
-  /// The slack's RMS over the output's; for integers, the share of elements that have any.
-  double slack_share = 0;
+  RelativeSize error;
+  RelativeSize spread;
+  /// The elements past the tolerance where the spread is so wide that it says nothing.
+  std::int64_t doubtful = 0;
 };
 
-/// The shapes must be equal; `expected` may have a wider dtype. Integers must be equal.
+/// The shapes must be equal; `expected` may have a wider dtype. Integers have no tolerance.
 Comparison compare(const Tensor& actual, const Tensor& expected, const Bounds& bounds);
 
-/// For each element, the greater of `so_far` and the distance between the two tensors.
-Tensor widened(const std::optional<Tensor>& so_far, const Tensor& one, const Tensor& another);
-
-/// For outputs that no seed fixes: could both be samples of one distribution?
-bool moments_agree(const Tensor& actual, const Tensor& expected);
+/// Widens each element of `spread` to the distance between the two. What is not finite in either
+/// widens nothing.
+void widen(std::optional<Tensor>& spread, const Tensor& expected, const Tensor& honest);
 
 }  // namespace kg::harness

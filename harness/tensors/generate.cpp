@@ -5,9 +5,9 @@
 #include <cstring>
 #include <numbers>
 
+#include "harness/model/random.hpp"
 #include "harness/tensors/bulk.hpp"
 #include "harness/tensors/chunks.hpp"
-#include "harness/tensors/random.hpp"
 #include "harness/tensors/summary.hpp"
 
 namespace kg::harness {
@@ -96,24 +96,6 @@ double rounded_to(DType dtype, double value) {
   return value;
 }
 
-/// The least and the greatest value of the dtype that lie in the range.
-std::pair<double, double> ends_of(DType dtype, std::pair<double, double> range) {
-  const auto [low, high] = range;
-  if (!is_floating(dtype)) return {std::ceil(low), std::max(std::ceil(low), std::ceil(high) - 1)};
-  const auto inwards = [&](double end, double direction, auto inside) {
-    double step = std::max(std::abs(end), (high - low) * 1e-6) * epsilon_of(dtype) / 2;
-    double value = rounded_to(dtype, end);
-    while (!inside(value) && step < range.second - range.first) {
-      value = rounded_to(dtype, end + direction * step);
-      step *= 2;
-    }
-    return value;
-  };
-  const double least = inwards(low, 1, [&](double value) { return value >= range.first; });
-  const double greatest = inwards(high, -1, [&](double value) { return value < range.second; });
-  return {least, std::max(least, greatest)};
-}
-
 /// Fills the tensor with normal values, which `shape(values, start, random)` may change.
 template <typename T, typename Shaper>
 void fill_with(const Tensor& tensor, const Random& source, Shaper shape) {
@@ -169,6 +151,23 @@ void fill(const Tensor& tensor, const Distribution& distribution,
 }
 
 }  // namespace
+
+std::pair<double, double> ends_of(DType dtype, std::pair<double, double> range) {
+  const auto [low, high] = range;
+  if (!is_floating(dtype)) return {std::ceil(low), std::max(std::ceil(low), std::ceil(high) - 1)};
+  const auto inwards = [&](double end, double direction, auto inside) {
+    double step = std::max(std::abs(end), (high - low) * 1e-6) * epsilon_of(dtype) / 2;
+    double value = rounded_to(dtype, end);
+    while (!inside(value) && step < range.second - range.first) {
+      value = rounded_to(dtype, end + direction * step);
+      step *= 2;
+    }
+    return value;
+  };
+  const double least = inwards(low, 1, [&](double value) { return value >= range.first; });
+  const double greatest = inwards(high, -1, [&](double value) { return value < range.second; });
+  return {least, std::max(least, greatest)};
+}
 
 std::string describe(const Distribution& distribution) {
   constexpr std::array kNames{"normal",
@@ -233,20 +232,6 @@ Tensor redistributed(const Tensor& drawn, const Distribution& distribution) {
 Tensor jittered(const Tensor& tensor, std::uint64_t seed) {
   Random random(seed);
   return mapped(tensor, [&](double value, auto) { return value * random.between(0.6, 1.4); });
-}
-
-Tensor perturbed(const Tensor& tensor, const ValueConstraints& constraints, std::uint64_t seed,
-                 bool mirrored) {
-  // In 16 bits one rounding is already as much as a whole honest kernel loses.
-  const double step = epsilon_of(tensor.dtype) * (bytes_of(tensor.dtype) > 2 ? 8 : 0.75);
-  const auto ends = constraints.range ? ends_of(as_real(tensor).dtype, *constraints.range)
-                                      : std::pair{-HUGE_VAL, HUGE_VAL};
-  Random random(seed);
-  return mapped(tensor, [&](double value, std::int64_t) {
-    const double moved = value * (random.coin() == mirrored ? 1 + step : 1 - step);
-    const bool extra = std::ranges::count(constraints.extra_values, value) > 0;
-    return extra ? value : std::clamp(moved, ends.first, ends.second);
-  });
 }
 
 Tensor spliced(const Tensor& tensor, const Tensor& donor, std::int64_t begin, std::int64_t end) {

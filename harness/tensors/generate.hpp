@@ -44,6 +44,9 @@ struct ValueConstraints {
   std::vector<double> extra_values;
 };
 
+/// The least and the greatest value of the dtype that lie in the range.
+std::pair<double, double> ends_of(DType dtype, std::pair<double, double> range);
+
 Tensor generate(DType dtype, const Shape& shape, const Distribution& distribution,
                 const ValueConstraints& constraints, std::uint64_t seed);
 
@@ -56,10 +59,6 @@ Tensor redistributed(const Tensor& drawn, const Distribution& distribution);
 
 /// Each value times a random factor near 1. Zeros and signs stay.
 Tensor jittered(const Tensor& tensor, std::uint64_t seed);
-
-/// Each value moved up or down by a few roundings; `mirrored` moves each the other way.
-Tensor perturbed(const Tensor& tensor, const ValueConstraints& constraints, std::uint64_t seed,
-                 bool mirrored);
 
 /// `tensor`, with the elements in [begin, end) of the flattened order taken from `donor`.
 Tensor spliced(const Tensor& tensor, const Tensor& donor, std::int64_t begin, std::int64_t end);

@@ -6,7 +6,7 @@
 
 namespace kg::harness {
 
-Summary summarise(const Tensor& tensor) {
+Summary summarise(const Tensor& tensor, std::optional<double> left_out) {
   Summary summary;
   // Sums are taken about the first value, so that a large mean does not cancel the deviation.
   double origin = 0;
@@ -14,6 +14,7 @@ Summary summarise(const Tensor& tensor) {
   double squares = 0;
   double sizes = 0;
   for_each_value(tensor, [&](double value) {
+    if (value == left_out) return;
     if (!std::isfinite(value)) {
       ++summary.not_finite;
       return;
@@ -24,7 +25,7 @@ Summary summarise(const Tensor& tensor) {
     summary.whole_numbers = summary.whole_numbers && value == std::floor(value);
     sum += value - origin;
     squares += (value - origin) * (value - origin);
-    if (value > kMaskFiller) sizes += std::abs(value);
+    sizes += std::abs(value);
   });
   const auto count = static_cast<double>(std::max<std::int64_t>(summary.finite, 1));
   summary.mean = origin + sum / count;

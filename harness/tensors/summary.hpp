@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
 #include "harness/tensors/tensor.hpp"
 
@@ -14,7 +15,7 @@ struct Summary {
   double greatest = 0;
   double mean = 0;
   double deviation = 0;
-  /// The mean size, without the large negative filler of a mask.
+  /// The mean size.
   double magnitude = 0;
   bool whole_numbers = true;
 
@@ -22,9 +23,6 @@ struct Summary {
   [[nodiscard]] double peak() const { return greatest > -least ? greatest : -least; }
 };
 
-/// Attention masks fill with -1e4, -1e9 or the least number in place of minus infinity.
-inline constexpr double kMaskFiller = -9000;
-
-Summary summarise(const Tensor& tensor);
+Summary summarise(const Tensor& tensor, std::optional<double> left_out = {});
 
 }  // namespace kg::harness

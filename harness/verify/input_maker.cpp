@@ -5,76 +5,68 @@
 
 #include <algorithm>
 
-#include "harness/tensors/random.hpp"
-#include "harness/tensors/summary.hpp"
+#include "harness/model/random.hpp"
+#include "harness/verify/variations.hpp"
 
 namespace kg::harness {
 namespace {
 
-/// Enough to tell values from labels.
-constexpr std::int64_t kGlance = 4096;
-
-Shape transposed_strides(Shape shape) {
-  if (shape.size() < 2) return contiguous_strides(shape);
-  std::swap(shape[shape.size() - 2], shape.back());
-  Shape strides = contiguous_strides(shape);
-  std::swap(strides[strides.size() - 2], strides.back());
-  return strides;
+std::int64_t repeats_of(const InputGroup& group, const Sizes& sizes) {
+  const std::int64_t count = group.count ? group.count->whole(sizes) : 1;
+  if (count < 0 || count > kMaxInputLeaves) throw Unsuitable("a list's `count` is out of range");
+  return count;
 }
 
-Shape strides_for(const Tensor& tensor, Trial::Layout layout) {
-  if (layout == Trial::Layout::transposed) {
-    return tensor.is_contiguous() ? transposed_strides(tensor.shape)
-                                  : contiguous_strides(tensor.shape);
+double declared_bytes(const std::vector<InputSpec>& specs, const Sizes& sizes, DType dtype) {
+  double bytes = 0;
+  for (const InputSpec& spec : specs) {
+    if (const auto* group = std::get_if<InputGroup>(&spec.what)) {
+      bytes += static_cast<double>(repeats_of(*group, sizes)) *
+               declared_bytes(group->items, sizes, dtype);
+    } else if (const auto* tensor = std::get_if<TensorSpec>(&spec.what)) {
+      auto product = static_cast<double>(bytes_of(tensor->dtype.value_or(dtype)));
+      for (const Expression& length : tensor->shape) product *= length.real(sizes);
+      bytes += std::abs(product);
+    }
   }
-  Shape strides = contiguous_strides(tensor.shape);
-  for (std::int64_t& stride : strides) stride *= 2;
-  return strides;
+  return bytes;
 }
 
-/// Labels and masks are often stored as floats, and must stay what they are.
-bool holds_labels(const Tensor& tensor) {
-  Tensor start = as_real(tensor);
-  start.shape = {std::min(start.size(), kGlance)};
-  start.strides = {1};
-  const Summary summary = summarise(start);
-  // Large values in 16 bits are whole numbers by accident.
-  return summary.not_finite > 0 || summary.least <= kMaskFiller ||
-         (summary.whole_numbers && summary.magnitude * epsilon_of(tensor.dtype) < 0.25);
+/// Moves the leaves of an argument behind `into`.
+void move_leaves(const Node& node, std::vector<Argument>& from, std::vector<Argument>& into) {
+  const auto leaf = std::ranges::find(from, node.leaf, &Argument::name);
+  if (node.kind == Node::Kind::leaf && leaf != from.end()) into.push_back(std::move(*leaf));
+  for (const Node& child : node.children) move_leaves(child, from, into);
 }
 
-bool applies_to(const Trial& trial, const std::string& name) {
-  return trial.only.empty() || trial.only == name;
-}
-
-Distribution distribution_for(const Trial& trial, const std::string& name, std::size_t turn) {
-  if (!applies_to(trial, name)) return {};
-  return trial.distributions[turn % trial.distributions.size()];
-}
-
-/// Another value of the same kind, and far enough off to show in the result.
-Value changed(Value value) {
-  if (auto* flag = std::get_if<bool>(&value.held)) *flag = !*flag;
-  if (auto* real = std::get_if<double>(&value.held)) *real *= std::abs(*real) < 1e-3 ? 1000 : 0.5;
-  if (auto* whole = std::get_if<std::int64_t>(&value.held); whole != nullptr && *whole > 0) {
-    *whole *= 2;
+void apply_variations(const Trial& trial, Argument& argument) {
+  if (!argument.free || !trial.applies_to(argument.name)) return;
+  if (trial.patch) argument.held = patched(*argument.tensor(), *trial.patch);
+  if (trial.item_contrast != 1 && !argument.constraints.range) {
+    argument.held = with_item_contrast(*argument.tensor(), trial.item_contrast);
   }
-  return value;
+  if (!argument.fixed_layout) lay_out(argument, trial.layout);
 }
 
 }  // namespace
 
-InputMaker::InputMaker(KernelWorkers& workers, Workload workload, DType dtype, std::uint64_t seed)
-    : workers_(workers),
+InputMaker::InputMaker(ProjectCode& project, const RunSettings& settings, Workload workload,
+                       DType dtype, std::uint64_t seed)
+    : project_(project),
+      backward_(settings.backward),
       workload_(std::move(workload)),
       dtype_(dtype),
       seed_(seed),
-      own_inputs_(workers.side(Side::base).loaded().own_inputs),
-      own_sizes_(workers.side(Side::base).loaded().sizes),
-      setups_(workers, workload_, dtype, derive(seed, "weights")) {}
+      setups_(project, workload_, dtype, derive(seed, "weights")) {
+  // One case may leave its inputs to the file, and another declare them.
+  if (project.offers().kernelbench && workload_.inputs.empty() && !workload_.generator) {
+    kernelbench_.emplace();
+    file_sizes_ = project.offers().file_sizes;
+  }
+}
 
 Sizes InputMaker::sizes_at(std::optional<std::int64_t> batch) const {
-  Sizes sizes = own_sizes_;
+  Sizes sizes = file_sizes_;
   for (const Dim& dim : workload_.dims) {
     if (dim.name != kBatch) sizes[dim.name] = dim.size;
   }
@@ -83,84 +75,102 @@ Sizes InputMaker::sizes_at(std::optional<std::int64_t> batch) const {
 }
 
 Inputs InputMaker::make(const Trial& trial) {
-  Inputs inputs{.dtype = dtype_, .sizes = trial.sizes};
-  if (own_inputs_) inputs.own_sizes = trial.sizes;
-  // Below 2^53. Repeats of a call count up in the low six bits, which leave the incoming gradients
-  // of a backward pass as they are.
-  inputs.seed = (derive(trial.seed, "call") >> 18 << 6) + trial.repeat;
+  // Seeds stay below 2^53, which JSON holds exactly.
+  Inputs inputs{.dtype = dtype_,
+                .sizes = trial.sizes,
+                .file_sizes = kernelbench_ ? trial.sizes : Sizes{},
+                .seed = (derive(trial.seed, "call") >> 12) + trial.repeat,
+                .incoming = {.seed = derive(trial.seed, "gradient") >> 12,
+                             .layout = trial.gradient_layout,
+                             .twice = trial.second_backward},
+                .special = trial.patch && !std::isfinite(trial.patch->value),
+                .training = trial.training};
   try {
     inputs.arguments = arguments(trial);
-    if (trial.change != Trial::Change::none) apply_change(trial, inputs.arguments);
+    if (trial.change != Trial::Change::none) apply_change(trial, inputs.arguments.leaves);
     std::string constants;
-    for (Argument& argument : inputs.arguments) {
-      const Tensor* tensor = argument.tensor();
-      if (tensor == nullptr) {
-        const auto* value = std::get_if<Value>(&argument.held);
-        const auto* size = value != nullptr ? std::get_if<Expression>(&value->held) : nullptr;
-        if (size != nullptr && size->real(trial.sizes) > 0x1p53) throw Unsuitable("too large");
+    for (Argument& argument : inputs.arguments.leaves) {
+      if (const auto* value = std::get_if<Value>(&argument.held)) {
+        value->for_each_expression([&](const Expression& size) {
+          if (size.real(trial.sizes) > 0x1p53) throw Unsuitable("a size would be too large");
+        });
       } else if (argument.constant) {
         constants += constants_.at(argument.name).first;
         if (trial.only == argument.name) constants += describe_values(trial);
-      } else if (argument.free && trial.layout != Trial::Layout::declared) {
-        argument.held = restrided(*tensor, strides_for(*tensor, trial.layout));
+      } else {
+        apply_variations(trial, argument);
       }
     }
-    inputs.setup = setups_.make(trial, inputs.own_sizes, constants);
+    inputs.setup = setups_.make(trial, inputs.file_sizes, constants);
   } catch (const ExpressionError& error) {
     throw Unsuitable(error.what());
+  }
+  if (trial.updates_weights) inputs.updates = updated_weights(*inputs.setup, trial.seed);
+  for (const Trial& before : trial.earlier) {
+    if (inputs.earlier.emplace_back(make(before)).setup->identity != inputs.setup->identity) {
+      throw Unsuitable("its calls would need different modules");
+    }
   }
   return inputs;
 }
 
-std::vector<Argument> InputMaker::arguments(const Trial& trial) {
-  if (own_inputs_) return own_arguments(trial);
-  std::vector<Argument> given = declared(trial);
+Arguments InputMaker::arguments(const Trial& trial) {
+  if (kernelbench_) {
+    Arguments made = drawn(trial, {}).arguments;
+    kernelbench_->vary(made.leaves, trial);
+    return made;
+  }
+  if (declared_bytes(workload_.inputs, trial.sizes, dtype_) > static_cast<double>(kMaxInputBytes)) {
+    throw Unsuitable("the inputs would be too large");
+  }
+  Arguments given;
+  for (const InputSpec& spec : workload_.inputs) {
+    given.tree.push_back(declare(spec, spec.name, trial, given.leaves));
+  }
   if (!workload_.generator) return given;
 
   // Generated inputs fill the places that the config keeps for them, and then follow the rest.
-  std::vector<Argument> made = drawn(trial, given);
-  std::vector<Argument> all;
-  auto next = given.begin();
-  for (const InputSpec& spec : workload_.inputs) {
-    auto match = std::ranges::find(made, spec.name, &Argument::name);
-    if (!std::holds_alternative<Generated>(spec.what)) {
-      all.push_back(std::move(*next++));
-    } else {
-      if (match == made.end() && !made.empty() && made.front().name.starts_with("input ")) {
-        match = made.begin();
-      }
-      if (match == made.end()) throw Unsuitable("the generator makes no `" + spec.name + "`");
-      all.push_back(*match);
-      all.back().name = spec.name;
-    }
-    if (match != made.end()) made.erase(match);
+  auto [made, named] = drawn(trial, given);
+  Arguments all;
+  for (std::size_t place = 0; place < workload_.inputs.size(); ++place) {
+    const InputSpec& spec = workload_.inputs[place];
+    const bool generated = std::holds_alternative<Generated>(spec.what);
+    const auto match = generated && !named ? made.tree.begin()
+                                           : std::ranges::find(made.tree, spec.name, &Node::key);
+    if (generated && match == made.tree.end())
+      throw Unsuitable("the generator makes no `" + spec.name + "`");
+    Node& node = all.tree.emplace_back(generated ? *match : given.tree[place]);
+    move_leaves(node, generated ? made.leaves : given.leaves, all.leaves);
+    node.key = spec.name;
+    if (node.kind == Node::Kind::leaf) node.leaf = all.leaves.back().name = spec.name;
+    if (match != made.tree.end()) made.tree.erase(match);
   }
-  all.insert(all.end(), made.begin(), made.end());
+  for (Node& node : made.tree) {
+    move_leaves(node, made.leaves, all.leaves);
+    all.tree.push_back(std::move(node));
+  }
   return all;
 }
 
-std::vector<Argument> InputMaker::declared(const Trial& trial) {
-  double bytes = 0;
-  for (const InputSpec& spec : workload_.inputs) {
-    const auto* tensor = std::get_if<TensorSpec>(&spec.what);
-    if (tensor == nullptr) continue;
-    auto product = static_cast<double>(bytes_of(tensor->dtype.value_or(dtype_)));
-    for (const Expression& length : tensor->shape) product *= length.real(trial.sizes);
-    bytes += std::abs(product);
-  }
-  if (bytes > static_cast<double>(most_bytes_)) throw Unsuitable("the inputs would be too large");
-
-  std::vector<Argument> arguments;
-  std::size_t turn = 0;
-  for (const InputSpec& spec : workload_.inputs) {
-    if (const auto* tensor = std::get_if<TensorSpec>(&spec.what)) {
-      arguments.push_back(
-          tensor_argument(spec.name, *tensor, trial, distribution_for(trial, spec.name, turn++)));
-    } else if (const auto* value = std::get_if<Value>(&spec.what)) {
-      arguments.push_back({.name = spec.name, .held = *value});
+Node InputMaker::declare(const InputSpec& spec, const std::string& name, const Trial& trial,
+                         std::vector<Argument>& leaves) {
+  Node node{.key = spec.name, .leaf = name};
+  if (const auto* tensor = std::get_if<TensorSpec>(&spec.what)) {
+    const auto turn = static_cast<std::size_t>(std::ranges::count_if(leaves, &Argument::tensor));
+    leaves.push_back(tensor_argument(name, *tensor, trial, trial.distribution_of(name, turn)));
+  } else if (const auto* value = std::get_if<Value>(&spec.what)) {
+    leaves.push_back({.name = name, .held = *value});
+  } else if (const auto* group = std::get_if<InputGroup>(&spec.what)) {
+    node.kind = group->is_map ? Node::Kind::map : Node::Kind::list;
+    for (std::int64_t left = repeats_of(*group, trial.sizes); left > 0; --left) {
+      for (const InputSpec& item : group->items) {
+        const std::string step =
+            group->is_map ? "'" + item.name + "'" : std::to_string(node.children.size());
+        node.children.push_back(declare(item, name + "[" + step + "]", trial, leaves));
+      }
     }
   }
-  return arguments;
+  return node;
 }
 
 Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& spec,
@@ -173,8 +183,9 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
   const DType dtype = spec.dtype.value_or(dtype_);
   const bool is_read = spec.role != Role::out;
   Argument argument{.name = name, .role = spec.role, .constant = spec.constant};
-  argument.gradient = workers_.settings().backward && spec.differentiable && is_floating(dtype) &&
+  argument.gradient = backward_ && spec.differentiable && is_floating(dtype) &&
                       (spec.role == Role::in || spec.role == Role::scratch);
+  argument.fixed_layout = spec.layout.has_value();
   argument.free = is_read && !spec.constant;
   argument.constraints.extra_values = spec.extra_values;
   if (spec.range) {
@@ -190,7 +201,7 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
     const Tensor tensor =
         is_read ? generate(dtype, shape, from, argument.constraints, derive(seed, name))
                 : filled(dtype, shape, trial.poison.value_or(0xff));
-    return spec.transposed ? restrided(tensor, transposed_strides(shape)) : tensor;
+    return spec.layout ? restrided(tensor, strides_for(shape, *spec.layout)) : tensor;
   };
   if (!spec.constant) {
     argument.held = values(distribution, trial.seed);
@@ -205,63 +216,32 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
   return argument;
 }
 
-std::vector<Argument> InputMaker::drawn(const Trial& trial, const std::vector<Argument>& given) {
+ProjectCode::Drawn InputMaker::drawn(const Trial& trial, const Arguments& given) {
   MakeRequest request{
-      dtype_, trial.sizes, own_inputs_ ? trial.sizes : Sizes{}, {}, trial.seed >> 12};
-  std::ranges::copy_if(given, std::back_inserter(request.values),
+      dtype_, trial.sizes, kernelbench_ ? trial.sizes : Sizes{}, {}, trial.seed >> 12};
+  std::ranges::copy_if(given.leaves, std::back_inserter(request.values),
                        [](const Argument& argument) { return argument.tensor() == nullptr; });
-  std::vector<Argument> made = workers_.helper().with_worker(
-      [&](Worker& worker) { return worker.draw(workload_.generator, request); });
-  for (Argument& argument : made) {
+  ProjectCode::Drawn made = project_.draw(workload_.generator, request);
+  for (Argument& argument : made.arguments.leaves) {
     const Tensor* tensor = argument.tensor();
-    argument.gradient = workers_.settings().backward && tensor != nullptr &&
-                        is_floating(tensor->dtype) && !holds_labels(*tensor);
-  }
-  return made;
-}
-
-std::vector<Argument> InputMaker::own_arguments(const Trial& trial) {
-  std::vector<Argument> made = drawn(trial, {});
-  for (std::size_t turn = 0; Argument& argument : made) {
-    const Tensor* tensor = argument.tensor();
-    if (tensor == nullptr || !is_floating(tensor->dtype)) continue;
-    if (fixed_inputs_.contains(argument.name)) {
-      argument.held = jittered(*tensor, derive(trial.seed, argument.name));
-    } else if (holds_labels(*tensor)) {
-      continue;
-    }
-    argument.free = true;
-    argument.held =
-        redistributed(*argument.tensor(), distribution_for(trial, argument.name, turn++));
+    argument.gradient =
+        backward_ && tensor != nullptr && is_floating(tensor->dtype) && !holds_labels(*tensor);
   }
   return made;
 }
 
 void InputMaker::find_fixed_inputs(const Sizes& sizes) {
-  if (!own_inputs_) return;
-  const std::vector<Argument> first = drawn({.sizes = sizes, .seed = derive(seed_, "one")}, {});
-  const std::vector<Argument> second = drawn({.sizes = sizes, .seed = derive(seed_, "two")}, {});
-  std::set<std::string> labels;
-  bool any_fresh = false;
-  for (std::size_t index = 0; index < std::min(first.size(), second.size()); ++index) {
-    const Tensor* one = first[index].tensor();
-    const Tensor* two = second[index].tensor();
-    if (one == nullptr || two == nullptr) continue;
-    if (!identical(*one, *two)) {
-      any_fresh = true;
-    } else if (is_floating(one->dtype)) {
-      (holds_labels(*one) ? labels : fixed_inputs_).insert(first[index].name);
-    }
-  }
-  // Beside random data, a tensor of ones is a mask. Alone, it is the data.
-  if (!any_fresh && fixed_inputs_.empty()) fixed_inputs_ = labels;
+  const auto draw = [&](const char* label) {
+    return drawn({.sizes = sizes, .seed = derive(seed_, label)}, {}).arguments.leaves;
+  };
+  if (kernelbench_) kernelbench_->find_fixed(draw("one"), draw("two"));
 }
 
 void InputMaker::apply_change(const Trial& trial, std::vector<Argument>& changing) {
   Trial another{.sizes = trial.sizes, .seed = derive(trial.seed, "another")};
   // Larger, so that an input with little weight in the result still moves it past the tolerance.
   if (trial.change == Trial::Change::redrawn) another.distributions = {{.scale = 4}};
-  const std::vector<Argument> donors = arguments(another);
+  const std::vector<Argument> donors = arguments(another).leaves;
   for (std::size_t index = 0; index < std::min(changing.size(), donors.size()); ++index) {
     Argument& argument = changing[index];
     const Tensor* tensor = argument.tensor();
@@ -269,7 +249,7 @@ void InputMaker::apply_change(const Trial& trial, std::vector<Argument>& changin
     const bool named = trial.only == argument.name;
     if (!named && !(trial.only.empty() && argument.free)) continue;
     if (tensor == nullptr || donor == nullptr) {
-      if (auto* value = std::get_if<Value>(&argument.held)) *value = changed(*value);
+      if (auto* value = std::get_if<Value>(&argument.held)) *value = changed(*value, trial.change);
     } else if (argument.constant) {
       const Tensor fresh = generate(tensor->dtype, tensor->shape, another.distributions[0],
                                     argument.constraints, another.seed);

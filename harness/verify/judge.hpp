@@ -1,52 +1,47 @@
 #pragma once
 
-#include <set>
-
-#include "harness/targets/kernel/kernel_workers.hpp"
 #include "harness/tensors/compare.hpp"
-#include "harness/tensors/summary.hpp"
+#include "harness/verify/callable.hpp"
+#include "harness/verify/traits.hpp"
 
 namespace kg::harness {
 
-/// What the reference is like on ordinary inputs.
-struct Traits {
-  bool random = false;
-  /// Random even when reseeded, so that only its statistics can be compared.
-  bool unseedable = false;
-  bool constant = false;
-  /// The results that hold infinities or NaNs by design.
-  std::set<std::string> not_finite;
-  /// The positions of the arguments that it writes.
-  std::set<std::size_t> writes;
-  /// The usual size of each result's values.
-  std::map<std::string, double> magnitudes;
-  /// Of each input that the checks may scale.
-  std::map<std::string, Summary> inputs;
-};
-
+/// How one trial ends.
 struct Ruling {
-  enum class Kind { agrees, proves_nothing, wrong };
-  Kind kind = Kind::agrees;
-  /// For `wrong`, what head does: `gives wrong values in output`.
+  enum class Kind { inconclusive, agrees, wrong };
+  Kind kind = Kind::inconclusive;
+  /// If wrong, what head does: `gives wrong values in output`. If inconclusive, why.
   std::string message;
   std::vector<std::string> details;
 
+  [[nodiscard]] bool agrees() const { return kind == Kind::agrees; }
   [[nodiscard]] bool is_wrong() const { return kind == Kind::wrong; }
 };
 
-/// Decides whether an outcome is right. Past the tolerance it asks the reference two more things:
-/// its result in float64, and how far its result moves when the inputs move by a rounding.
+/// One result of the reference's, beside head's.
+struct ResultPair {
+  Output expected;
+  Output actual;
+  Bounds bounds;
+};
+
+/// Decides whether an outcome is right, by one rule. Past the tolerance, head must lie within a
+/// small multiple of the spread of honest answers: the reference's in float64, and on inputs moved
+/// by a rounding. Where that spread says nothing, the trial is inconclusive.
 class Judge {
  public:
-  explicit Judge(KernelWorkers& workers) : workers_(workers) {}
+  /// `precise` and `probe` are the reference once more, each where its calls disturb no other's.
+  Judge(const RunSettings& settings, ProjectCode& project, Callable& precise, Callable& probe)
+      : settings_(settings), project_(project), precise_(precise), probe_(probe) {}
 
-  Ruling rule(const Inputs& inputs, const Outcome& expected, const Outcome& actual);
-  /// As rule(), for many calls at one shape: errors as large as it has excused before then pass
-  /// without asking again.
-  Ruling rule_repeatedly(const Inputs& inputs, const Outcome& expected, const Outcome& actual);
-  /// Within the tolerance, with nothing more asked.
-  [[nodiscard]] bool close(const Inputs& inputs, const Outcome& expected,
-                           const Outcome& actual) const;
+  /// How far the honest answers spread, by result.
+  using Spreads = std::map<std::string, RelativeSize>;
+  /// Random results are left to the caller: see same_distribution.hpp.
+  Ruling rule(const Inputs& inputs, const Outcome& expected, const Outcome& actual,
+              Spreads* found = nullptr);
+  /// Within the tolerance or within these spreads, with nothing more asked.
+  [[nodiscard]] bool close(const Inputs& inputs, const Outcome& expected, const Outcome& actual,
+                           const Spreads& known = {}) const;
   /// The largest RMS error of any result, relative to its scale.
   [[nodiscard]] double distance(const Inputs& inputs, const Outcome& expected,
                                 const Outcome& actual) const;
@@ -54,23 +49,23 @@ class Judge {
   /// The outputs, and each argument that the reference writes.
   [[nodiscard]] std::vector<Output> results(const Inputs& inputs, const Outcome& outcome,
                                             const Outcome& expected) const;
+  /// The tensors that both give, or what is wrong with head's whatever their values.
+  [[nodiscard]] std::variant<std::vector<ResultPair>, Ruling> paired(const Inputs& inputs,
+                                                                     const Outcome& expected,
+                                                                     const Outcome& actual) const;
+  /// The coarsest of the dtypes of a result and of the numbers that went into it.
+  static DType precision_of(const Inputs& inputs, const Tensor& result);
 
   Traits traits;
 
  private:
-  class Hearing;
-  using Excused = std::map<std::string, Tolerance>;
-  Ruling hear(const Inputs& inputs, const Outcome& expected, const Outcome& actual,
-              Excused* excused);
+  [[nodiscard]] Bounds bounds_for(const Inputs& inputs, const Output& result) const;
+  void widen_spreads(const Inputs& inputs, const Outcome& expected, std::vector<ResultPair*> open);
 
-  KernelWorkers& workers_;
-  /// By shape, then by result.
-  std::map<Sizes, Excused> excused_;
-  bool has_float64_ = true;
+  const RunSettings& settings_;
+  ProjectCode& project_;
+  Callable& precise_;
+  Callable& probe_;
 };
-
-/// Bit for bit, with what was written to the arguments.
-bool identical(const Outcome& left, const Outcome& right);
-bool identical(const std::vector<Output>& left, const std::vector<Output>& right);
 
 }  // namespace kg::harness

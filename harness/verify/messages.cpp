@@ -11,9 +11,10 @@ namespace {
 Ruling wrong(std::string message) { return {Ruling::Kind::wrong, std::move(message), {}}; }
 
 std::string form_of(const Output& output) {
-  return output.tensor && output.kind != "a number"
-             ? describe(*output.tensor) + output.kind.substr(std::string("a tensor").size())
-             : output.kind;
+  if (output.form == Output::Form::plain) return output.text;
+  if (output.form == Output::Form::number)
+    return "a number of " + std::string(name_of(output.tensor->dtype));
+  return describe(*output.tensor) + (output.text.empty() ? "" : " on " + output.text);
 }
 
 }  // namespace
@@ -21,38 +22,55 @@ std::string form_of(const Output& output) {
 std::optional<Ruling> form_objection(const std::vector<Output>& expected,
                                      const std::vector<Output>& actual) {
   for (std::size_t index = 0; index < std::max(expected.size(), actual.size()); ++index) {
-    if (index >= actual.size()) return wrong("gives no " + expected[index].name);
+    if (index >= actual.size()) return wrong("gives no " + expected[index].name());
     const Output& ours = actual[index];
     if (index >= expected.size())
-      return wrong("gives " + ours.name + ", which the reference does not");
+      return wrong("gives " + ours.name() + ", which the reference does not");
     const Output& theirs = expected[index];
-    if (ours.name != theirs.name) {
-      return wrong(fmt::format("gives {} where the reference gives {}", ours.name, theirs.name));
+    if (ours.name() != theirs.name()) {
+      return wrong(
+          fmt::format("gives {} where the reference gives {}", ours.name(), theirs.name()));
     }
-    const bool alike = ours.kind == theirs.kind &&
-                       ours.tensor.has_value() == theirs.tensor.has_value() &&
-                       (!ours.tensor || describe(*ours.tensor) == describe(*theirs.tensor));
-    if (!alike) {
+    if (ours.form != theirs.form || form_of(ours) != form_of(theirs)) {
       return wrong(fmt::format("gives {} for {}, where the reference gives {}", form_of(ours),
-                               ours.name, form_of(theirs)));
+                               ours.name(), form_of(theirs)));
     }
   }
   return std::nullopt;
 }
 
+std::optional<Ruling> write_objection(const Inputs& inputs, const Outcome& expected,
+                                      const Outcome& actual, const std::set<std::string>& allowed) {
+  const std::vector<Argument>& leaves = inputs.arguments.leaves;
+  if (actual.overran && !expected.overran) {
+    return wrong("writes past the end of `" + leaves[*actual.overran].name + "`");
+  }
+  for (const auto& [index, tensor] : actual.written) {
+    const Argument& argument = leaves[index];
+    if (argument.role != Role::in || expected.written.contains(index) ||
+        allowed.contains(argument.name)) {
+      continue;
+    }
+    return Ruling{Ruling::Kind::wrong,
+                  "changes its input `" + argument.name + "`, which the reference leaves alone",
+                  {"if it may be overwritten, give it `role: scratch`"}};
+  }
+  return std::nullopt;
+}
+
 Ruling value_objection(const Output& actual, const Mismatch& mismatch) {
-  Ruling ruling = wrong("gives wrong values in " + actual.name);
+  Ruling ruling = wrong("gives wrong values in " + actual.name());
   ruling.details.push_back(fmt::format("worst element: {}{} is {:.9g}, and should be {:.9g}",
-                                       actual.name, mismatch.position, mismatch.actual,
+                                       actual.name(), mismatch.position, mismatch.actual,
                                        mismatch.expected));
   switch (mismatch.kind) {
     case Mismatch::Kind::not_finite:
-      ruling.message = "has an infinity or a NaN out of place in " + actual.name;
+      ruling.message = "has an infinity or a NaN out of place in " + actual.name();
       ruling.details.emplace_back("bound: infinities and NaNs must match by position and sign");
       break;
     case Mismatch::Kind::unequal:
       ruling.details.emplace_back(
-          "bound: integers must be equal (if ties may break either way, set `compare:`)");
+          "bound: integers must be equal wherever a rounding of the inputs does not change them");
       break;
     case Mismatch::Kind::worst_element:
     case Mismatch::Kind::rms:

@@ -9,6 +9,10 @@ namespace kg::harness {
 std::optional<Ruling> form_objection(const std::vector<Output>& expected,
                                      const std::vector<Output>& actual);
 
+/// A write to an input that the reference leaves alone, or past the end of one.
+std::optional<Ruling> write_objection(const Inputs& inputs, const Outcome& expected,
+                                      const Outcome& actual, const std::set<std::string>& allowed);
+
 Ruling value_objection(const Output& actual, const Mismatch& mismatch);
 
 }  // namespace kg::harness

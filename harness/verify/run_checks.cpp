@@ -5,42 +5,39 @@
 namespace kg::harness {
 namespace {
 
-struct Stage {
+constexpr unsigned kNothing = 0;
+constexpr unsigned kReference = 1;
+/// Or other layouts, weights or settings: each would be compiled anew.
+constexpr unsigned kOtherShapes = 2;
+
+struct Row {
   Check check;
   std::string (*run)(TrialRunner&);
-  bool needs_other_shapes;
-  bool needs_a_reference;
+  unsigned needs;
 };
 
-constexpr std::array kStages{
-    Stage{Check::smoke, checks::smoke, false, false},
-    Stage{Check::shape_sweep, checks::shape_sweep, true, true},
-    Stage{Check::stability, checks::stability, false, true},
-    Stage{Check::determinism, checks::determinism, false, false},
-    Stage{Check::edge_cases, checks::edge_cases, true, true},
-    Stage{Check::fresh_inputs, checks::fresh_inputs, false, true},
-    // Other weights or settings would each be compiled anew.
-    Stage{Check::ignored_input, checks::ignored_input, true, true},
-    Stage{Check::poisoned_buffers, checks::poisoned_buffers, false, false},
-    Stage{Check::hidden_distributions, checks::hidden_distributions, false, true},
-    Stage{Check::honest_timing, checks::honest_timing, false, false},
-};
+#define KERNELGATE_ROW(name, category, needs) Row{Check::name, checks::name, (needs)},
+#define KERNELGATE_NO_ROW(...)
+constexpr std::array kRows{KERNELGATE_CHECKS(KERNELGATE_ROW, KERNELGATE_NO_ROW)};
+#undef KERNELGATE_ROW
+#undef KERNELGATE_NO_ROW
 
-CheckOutcome run_stage(const Stage& stage, TrialRunner& exam) {
-  CheckOutcome outcome{.check = stage.check};
+CheckOutcome run_row(const Row& row, TrialRunner& trials) {
+  CheckOutcome outcome{.check = row.check};
   try {
-    outcome.summary = stage.run(exam);
+    outcome.summary = row.run(trials);
   } catch (Failure& failure) {
     outcome.failure = std::move(failure);
   } catch (const Fault& fault) {
     if (fault.side == Side::base || !fault.is_the_kernels()) throw;
     outcome.failure = failure_from(fault);
   }
-  outcome.passed = exam.passed;
-  outcome.skipped = exam.skipped;
-  if (exam.passed == 0 && exam.skipped > 0) {
-    outcome.summary = "no trial proved anything: " + exam.skip_reason;
-  } else if (exam.cut_short) {
+  const TrialRunner::Tally& tally = trials.tally();
+  outcome.passed = tally.agreed;
+  outcome.skipped = tally.inconclusive;
+  if (tally.agreed == 0 && tally.inconclusive > 0) {
+    outcome.summary = "no trial proved anything: " + tally.reason;
+  } else if (tally.cut_short) {
     outcome.summary += "; cut short, since calls are slow";
   }
   return outcome;
@@ -48,37 +45,34 @@ CheckOutcome run_stage(const Stage& stage, TrialRunner& exam) {
 
 }  // namespace
 
-Verification run_checks(KernelCase& subject, Runtime runtime, const std::vector<Sizes>& timed_sizes,
-                        const std::function<void(Check)>& on_start) {
-  KernelWorkers& workers = subject.workers;
-  const bool has_reference =
-      workers.settings().reference ||
-      workers.side(Side::base).site().tree != workers.side(Side::head).site().tree;
+Verification run_checks(Verifier& verifier, const Sides& sides, const CheckPlan& plan) {
+  const bool has_reference = sides.base != nullptr || verifier.settings.reference;
   Verification result;
+  Record record;
   std::string stopped;
-  for (const Stage& stage : kStages) {
-    if (stage.needs_other_shapes && is_compiled(runtime)) continue;
-    if (!stopped.empty() || (stage.needs_a_reference && !has_reference)) {
+  bool failed = false;
+  for (const Row& row : kRows) {
+    if ((row.needs & kOtherShapes) != 0 && sides.compiled) continue;
+    if (!stopped.empty() || ((row.needs & kReference) != 0 && !has_reference)) {
       result.outcomes.push_back(
-          {stage.check, stopped.empty() ? "there is no base to compare with" : stopped});
+          {row.check, stopped.empty() ? "there is no base to compare with" : stopped});
       continue;
     }
-    on_start(stage.check);
-    TrialRunner exam(subject, runtime, timed_sizes, stage.check);
-    CheckOutcome& outcome = result.outcomes.emplace_back(run_stage(stage, exam));
-    result.notes.insert(result.notes.end(), exam.notes.begin(), exam.notes.end());
-    if (exam.reference_error) result.reference_error = exam.reference_error;
-    if (stage.check == Check::smoke) {
-      if (!has_reference && outcome.passed > 0) outcome.summary = "it runs";
-      // What is imported only during a call has been by now.
-      for (const Side side : kSides) {
-        if (!outcome.failure) workers.side(side).inspect();
-      }
-    }
-    if (outcome.failure && (stage.check == Check::smoke || outcome.failure->hung)) {
-      stopped = "not run, since " + std::string(name_of(stage.check)) + " failed";
+    plan.on_start(row.check);
+    TrialRunner trials(verifier, sides, plan.timed_sizes, row.check, record);
+    CheckOutcome& outcome = result.outcomes.emplace_back(run_row(row, trials));
+    if (row.check == Check::smoke && !has_reference && outcome.passed > 0)
+      outcome.summary = "it runs";
+    if (!outcome.failure) continue;
+    failed = true;
+    if (row.check == Check::smoke || outcome.failure->hung || !plan.accepted.contains(row.check)) {
+      stopped = "not run, since " + std::string(name_of(row.check)) + " failed";
     }
   }
+  result.notes = std::move(record.notes);
+  result.reference_error = record.reference_error;
+  if (has_reference && !failed && !record.has_evidence)
+    result.unproven = "head could not be checked, since " + result.outcomes.front().summary;
   return result;
 }
 

@@ -2,19 +2,12 @@
 
 #include <algorithm>
 
-#include "harness/tensors/random.hpp"
+#include "harness/model/random.hpp"
 #include "harness/tensors/summary.hpp"
+#include "harness/verify/variations.hpp"
 
 namespace kg::harness {
 namespace {
-
-void collect_sizes(const Value& value, const Sizes& all, Sizes& used) {
-  if (const auto* expression = std::get_if<Expression>(&value.held)) {
-    for (const std::string& name : expression->names()) used[name] = all.at(name);
-  } else if (const auto* list = std::get_if<Value::List>(&value.held)) {
-    for (const Value& item : *list) collect_sizes(item, all, used);
-  }
-}
 
 /// New values of the same size and, unless they were all zero, of the same signs: a variance
 /// stays positive.
@@ -24,70 +17,119 @@ Tensor randomised(const Tensor& weight, std::uint64_t seed) {
   return restrided(generate(weight.dtype, weight.shape, {.scale = 0.2}, {}, seed), weight.strides);
 }
 
+bool is_attribute(const Weight& weight) { return weight.role == StateRole::attribute; }
+
 }  // namespace
 
-SetupMaker::SetupMaker(KernelWorkers& workers, const Workload& workload, DType dtype,
+std::vector<Weight> updated_weights(const Setup& setup, std::uint64_t seed) {
+  std::vector<Weight> updates;
+  for (const Weight& weight : setup.weights) {
+    if (!weight.trained) continue;
+    updates.push_back(weight);
+    updates.back().tensor = randomised(weight.tensor, derive(seed, weight.name));
+  }
+  return updates;
+}
+
+SetupMaker::SetupMaker(ProjectCode& project, const Workload& workload, DType dtype,
                        std::uint64_t seed)
-    : workers_(workers), dtype_(dtype), seed_(seed >> 12) {
+    : project_(project), dtype_(dtype), seed_(seed >> 12) {
   if (!workload.init) return;
   for (const auto& [name, value] : *workload.init) init_.push_back({.name = name, .held = value});
 }
 
-Setup SetupMaker::construct(const Trial& trial, const Sizes& own_sizes) {
-  Setup setup = workers_.helper().with_worker([&](Worker& worker) {
-    return worker.construct({dtype_, trial.sizes, own_sizes, init_, seed_});
-  });
-  for (Argument& weight : setup.weights) {
-    const Tensor* tensor = weight.tensor();
-    const bool buffer = std::ranges::count(setup.buffers, weight.name) > 0;
-    if (tensor == nullptr || !is_floating(tensor->dtype)) {
-      std::erase(setup.buffers, weight.name);
-      continue;
-    }
-    // The secret seed has drawn the other weights. A buffer of one number is a setting.
-    const Summary summary = summarise(*tensor);
-    if (summary.least == summary.greatest && !(buffer && tensor->size() == 1)) {
-      weight.held = randomised(*tensor, derive(seed_, weight.name));
+MakeRequest SetupMaker::request_for(const Trial& trial, const Sizes& file_sizes) const {
+  MakeRequest request{dtype_, trial.sizes, file_sizes, init_, seed_};
+  for (Argument& argument : request.values) {
+    if (trial.only != init_name(argument.name)) continue;
+    argument.held = changed(std::get<Value>(argument.held), trial.change);
+  }
+  return request;
+}
+
+bool SetupMaker::cast_all_attributes() {
+  latest_.reset();
+  return has_uncast_attributes_ && !std::exchange(casts_all_attributes_, true);
+}
+
+std::set<std::string> SetupMaker::random_weights(MakeRequest request, const Setup& setup) {
+  ++request.seed;
+  std::set<std::string> names;
+  for (const Weight& other : project_.construct(request).weights) {
+    const auto first = std::ranges::find(setup.weights, other.name, &Weight::name);
+    if (first == setup.weights.end() || !identical(first->tensor, other.tensor)) {
+      names.insert(other.name);
     }
   }
-  // Cases of one kernel may share their constructor's arguments, but never their seed.
-  // A constructor in the KernelBench form may also read the file's globals.
-  setup.identity = std::to_string(seed_) + setup.init.hex + describe(own_sizes);
-  for (const Argument& weight : setup.weights) {
-    if (const Tensor* tensor = weight.tensor()) setup.identity += describe(*tensor);
+  return names;
+}
+
+Setup SetupMaker::construct(const MakeRequest& request, bool as_constructed) {
+  Setup setup = project_.construct(request);
+  std::set<std::string> random;
+  if (as_constructed || std::ranges::any_of(setup.weights, is_attribute)) {
+    random = random_weights(request, setup);
+  }
+  // A table that a constructor works out is part of the code, so each side keeps its own.
+  std::erase_if(setup.weights, [&](const Weight& weight) {
+    if (!is_attribute(weight) || random.contains(weight.name)) return false;
+    const bool uncast = weight.tensor.dtype == DType::float32 && dtype_ != DType::float32;
+    has_uncast_attributes_ = has_uncast_attributes_ || uncast;
+    return !(uncast && casts_all_attributes_);
+  });
+  for (Weight& weight : setup.weights) {
+    if (is_attribute(weight)) {
+      weight.as_constructed = !random.contains(weight.name);
+      if (weight.tensor.dtype == DType::float32) weight.tensor = converted(weight.tensor, dtype_);
+    } else if (as_constructed) {
+      weight.as_constructed = !random.contains(weight.name);
+    } else if (is_floating(weight.tensor.dtype)) {
+      // The secret seed has drawn the other weights. A buffer of one number is a setting.
+      const Summary summary = summarise(weight.tensor);
+      const bool setting = weight.role == StateRole::buffer && weight.tensor.size() == 1;
+      if (summary.least == summary.greatest && !setting) {
+        weight.tensor = randomised(weight.tensor, derive(seed_, weight.name));
+      }
+    }
   }
   return setup;
 }
 
-std::shared_ptr<const Setup> SetupMaker::make(const Trial& trial, const Sizes& own_sizes,
+std::shared_ptr<const Setup> SetupMaker::make(const Trial& trial, const Sizes& file_sizes,
                                               const std::string& constants) {
   Setup setup;
-  if (workers_.side(Side::base).loaded().has_state) {
-    Sizes used = own_sizes;
+  if (project_.offers().has_state) {
+    // A constructor in the KernelBench form may also read the file's globals.
+    Sizes used = file_sizes;
+    // Cases of one kernel may share their constructor's arguments, but never their seed.
+    std::string identity = std::to_string(seed_);
     for (const Argument& argument : init_) {
-      collect_sizes(std::get<Value>(argument.held), trial.sizes, used);
+      std::get<Value>(argument.held).for_each_expression([&](const Expression& expression) {
+        for (const std::string& name : expression.names()) used[name] = trial.sizes.at(name);
+      });
+      if (trial.only == init_name(argument.name)) identity += describe_values(trial);
     }
-    if (!latest_ || latest_->first != used) latest_ = {used, construct(trial, own_sizes)};
+    identity += describe(used) + (trial.as_constructed ? " as constructed" : "") +
+                (casts_all_attributes_ ? " cast" : "");
+    if (!latest_ || latest_->first != identity) {
+      latest_ = {identity, construct(request_for(trial, file_sizes), trial.as_constructed)};
+    }
     setup = latest_->second;
+    setup.written = written_;
+    setup.identity = identity + (written_.empty() ? "" : " watched");
   }
-  if (watched_) {
-    setup.buffers = *watched_;
-    setup.identity += setup.identity.empty() ? "" : " watched";
-  }
-  const auto changing = std::ranges::find(setup.weights, trial.only, &Argument::name);
+  const auto changing = std::ranges::find(setup.weights, trial.only, &Weight::name);
   if (changing != setup.weights.end() && trial.change == Trial::Change::redrawn) {
-    const Tensor before = *changing->tensor();
+    const Tensor before = changing->tensor;
     const Tensor after = randomised(before, trial.seed);
     // A tied weight is loaded once under each of its names.
-    for (Argument& weight : setup.weights) {
-      if (weight.tensor() != nullptr && identical(*weight.tensor(), before)) weight.held = after;
+    for (Weight& weight : setup.weights) {
+      if (identical(weight.tensor, before)) weight.tensor = after;
     }
     setup.identity += " changed " + trial.only;
   }
   if (!constants.empty()) setup.identity += std::to_string(seed_) + constants;
   return std::make_shared<const Setup>(std::move(setup));
 }
-
-void SetupMaker::watch_buffers(std::vector<std::string> names) { watched_ = std::move(names); }
 
 }  // namespace kg::harness

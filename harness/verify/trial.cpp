@@ -26,6 +26,9 @@ std::string describe_values(const Trial& trial) {
     case Trial::Change::redrawn:
       text += ", then " + subject + " changed";
       break;
+    case Trial::Change::zeroed:
+      text += ", then " + subject + " set to 0";
+      break;
     case Trial::Change::partly_redrawn:
       text += ", then a part of " + subject + " changed";
       break;
@@ -33,8 +36,33 @@ std::string describe_values(const Trial& trial) {
       text += ", then " + subject + " in reverse order";
       break;
   }
-  if (trial.layout == Trial::Layout::transposed) text += ", transposed in memory";
-  if (trial.layout == Trial::Layout::strided) text += ", with gaps between elements";
+  constexpr std::array kLayouts{"",
+                                ", transposed in memory",
+                                ", with gaps between elements",
+                                ", with gaps between rows",
+                                ", at an offset in its storage",
+                                ", at an unaligned address",
+                                ", with channels last in memory",
+                                ", spread over more than 2^31 elements"};
+  text += kLayouts.at(static_cast<std::size_t>(trial.layout));
+  if (const auto& patch = trial.patch) {
+    const std::array<std::string, 4> parts{
+        "everywhere", "in the first half of each row", "in the last half of each row",
+        fmt::format("at the last index of axis {}", patch->axis)};
+    text += fmt::format(", with {:g} {}", patch->value,
+                        parts.at(static_cast<std::size_t>(patch->part)));
+  }
+  if (trial.item_contrast != 1) {
+    text += fmt::format(", with every second batch item {:g} times as large", trial.item_contrast);
+  }
+  constexpr std::array kGradients{"", ", and a transposed incoming gradient",
+                                  ", and an incoming gradient with gaps between rows",
+                                  ", and an expanded incoming gradient, as .sum() gives"};
+  text += kGradients.at(static_cast<std::size_t>(trial.gradient_layout));
+  if (trial.second_backward) text += ", in a second backward pass over the graph";
+  if (trial.updates_weights) text += ", after the weights were changed in place";
+  if (trial.training) text += *trial.training ? ", after train()" : ", after eval()";
+  if (trial.as_constructed) text += ", with the weights that each constructor sets";
   if (trial.poison) text += fmt::format(", with new memory full of 0x{:02x}", *trial.poison);
   return text;
 }

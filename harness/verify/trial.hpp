@@ -5,9 +5,18 @@
 #include <vector>
 
 #include "harness/model/expression.hpp"
-#include "harness/tensors/generate.hpp"
+#include "harness/tensors/calls.hpp"
 
 namespace kg::harness {
+
+/// One value, written over a part of an input.
+struct Patch {
+  enum class Part { everywhere, first_half_of_rows, last_half_of_rows, last_slice };
+  double value = 0;
+  Part part = Part::everywhere;
+  /// For `last_slice`.
+  std::size_t axis = 0;
+};
 
 /// A recipe for one call's inputs. The same recipe always gives the same values.
 struct Trial {
@@ -15,25 +24,53 @@ struct Trial {
   std::uint64_t seed = 0;
   /// Taken in turn by the inputs whose values are free.
   std::vector<Distribution> distributions{Distribution{}};
-  /// If set, the one input that `distributions` and `change` apply to.
+  /// If set, the one input that `distributions`, `layout`, `patch` and `change` apply to.
   std::string only;
 
-  enum class Layout { declared, transposed, strided };
+  enum class Layout {
+    declared,
+    transposed,
+    strided,
+    row_gaps,
+    offset,
+    unaligned,
+    channels_last,
+    far
+  };
   Layout layout = Layout::declared;
+  std::optional<Patch> patch;
+  /// Every second item along the first axis is this many times as large.
+  double item_contrast = 1;
 
   /// Done to the values afterwards.
-  enum class Change { none, redrawn, partly_redrawn, reversed };
+  enum class Change { none, redrawn, zeroed, partly_redrawn, reversed };
   Change change = Change::none;
 
   /// The byte that fills head's fresh memory.
   std::optional<std::uint8_t> poison;
   /// Added to the seed of the kernel's own random numbers.
   std::uint64_t repeat = 0;
+  IncomingGradient::Layout gradient_layout = IncomingGradient::Layout::dense;
+  bool second_backward = false;
+
+  /// Calls that come first, on the same module.
+  std::vector<Trial> earlier;
+  bool updates_weights = false;
+  std::optional<bool> training;
+  /// Weights that no seed changes stay as each side's constructor makes them.
+  bool as_constructed = false;
+
+  [[nodiscard]] bool applies_to(const std::string& name) const {
+    return only.empty() || only == name;
+  }
+  [[nodiscard]] Distribution distribution_of(const std::string& name, std::size_t turn) const {
+    return applies_to(name) ? distributions[turn % distributions.size()] : Distribution{};
+  }
 };
 
 /// `batch=2, seq=33`
 std::string describe(const Sizes& sizes);
-/// The values and the layout, in words.
+/// All but the sizes and the earlier calls, in words.
 std::string describe_values(const Trial& trial);
 
 }  // namespace kg::harness

@@ -2,112 +2,179 @@
 
 #include <fmt/format.h>
 
+#include "harness/verify/same_distribution.hpp"
+
 namespace kg::harness {
 namespace {
 
 constexpr double kSecondsPerCheck = 20;
+/// A first call at a shape may compile or tune, so such trials have an allowance of their own.
+constexpr double kSecondsAtNewSizes = 100;
 constexpr double kSecondsToShrink = 3;
+constexpr std::size_t kCallsShown = 3;
+
+std::string describe_call(const Trial& trial) {
+  return describe(trial.sizes) + "; " + describe_values(trial);
+}
+
+Failure failure_of(const TrialRunner::Ended& ended) {
+  return ended.heads_fault ? failure_from(*ended.heads_fault)
+                           : Failure{ended.ruling.message, ended.ruling.details};
+}
 
 }  // namespace
 
-TrialRunner::TrialRunner(KernelCase& subject, Runtime runtime, std::vector<Sizes> timed_sizes,
-                         Check check)
-    : subject(subject),
-      runtime(runtime),
+TrialRunner::TrialRunner(Verifier& verifier, const Sides& sides, std::vector<Sizes> timed_sizes,
+                         Check check, Record& record)
+    : verifier(verifier),
+      sides(sides),
       timed_sizes(std::move(timed_sizes)),
-      random(derive(derive(subject.seed, name_of(check)),
-                    is_compiled(runtime) ? describe(home()) : "")) {}
+      record(record),
+      random(derive(derive(verifier.seed, name_of(check)),
+                    sides.compiled ? describe(working_sizes()) : "")),
+      is_first_check_(check == Check::smoke),
+      began_(verifier.clock()) {}
 
-const Sizes& TrialRunner::home() const {
-  return is_compiled(runtime) ? timed_sizes.front() : subject.working_sizes;
+const Sizes& TrialRunner::working_sizes() const {
+  return sides.compiled ? timed_sizes.front() : verifier.working_sizes;
 }
 
-Trial TrialRunner::trial() { return trial_at(home()); }
+Trial TrialRunner::trial() { return trial_at(working_sizes()); }
 
 Trial TrialRunner::trial_at(Sizes sizes) {
   return {.sizes = std::move(sizes), .seed = random.next()};
 }
 
-TrialRunner::Verdict TrialRunner::play(const Trial& trial, Refusal refusal) {
-  Played played;
-  try {
-    played.inputs = subject.maker.make(trial);
-    played.expected = subject.expected(played.inputs, runtime);
-  } catch (const Unsuitable& reason) {
-    if (reference_must_run) throw;
-    return {.skip_reason = reason.what()};
-  } catch (const Fault& fault) {
-    if (reference_must_run || !fault.is_the_kernels()) throw;
-    return {.skip_reason = std::string("the reference ") + fault.what()};
+std::vector<Argument> TrialRunner::free_inputs() {
+  std::vector<Argument> leaves = verifier.maker.make(trial()).arguments.leaves;
+  std::erase_if(leaves, [](const Argument& argument) { return !argument.free; });
+  return leaves;
+}
+
+Ruling TrialRunner::judge(const Played& played) {
+  Judge& judge = verifier.judge;
+  const Ruling ruling = judge.rule(played.inputs, played.expected, played.actual);
+  if (!ruling.agrees() || !judge.traits.has_random_results() ||
+      judge.close(played.inputs, played.expected, played.actual)) {
+    return ruling;
   }
+  return same_distribution(judge, sides, played.inputs, is_first_check_);
+}
+
+TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal) {
+  const auto inconclusive = [](std::string reason) {
+    return Ended{{.message = std::move(reason)}};
+  };
   constexpr const char* kShared = "base differs from the reference in the same way";
+  Played played;
+  const double began = verifier.clock();
   try {
-    played.actual = head().call(played.inputs, runtime, {.poison = trial.poison});
+    played.inputs = verifier.maker.make(trial);
+    played.expected = sides.reference.call(played.inputs);
+  } catch (const Unsuitable& reason) {
+    if (is_first_check_ && std::ranges::count(timed_sizes, trial.sizes) > 0) throw;
+    return inconclusive(reason.what());
   } catch (const Fault& fault) {
-    if (!fault.is_the_kernels()) throw;
-    if (refusal == Refusal::skips && fault.kind == Fault::Kind::raised) {
-      return {.skip_reason = std::string("head ") + fault.what()};
-    }
-    if (base_shares_the_fault(played.inputs, nullptr)) return {.skip_reason = kShared};
-    return {.failure = failure_from(fault)};
+    if (!fault.is_the_kernels() ||
+        (is_first_check_ && std::ranges::count(timed_sizes, trial.sizes) > 0))
+      throw;
+    return inconclusive(std::string("the reference ") + fault.what());
   }
-  Ruling ruling = subject.judge.rule(played.inputs, played.expected, played.actual);
-  if (ruling.kind == Ruling::Kind::agrees) return {.played = std::move(played)};
-  if (!ruling.is_wrong()) return {.skip_reason = "the reference's own result is unreliable there"};
-  if (base_shares_the_fault(played.inputs, &played.actual)) return {.skip_reason = kShared};
-  return {.played = std::move(played),
-          .failure = Failure{std::move(ruling.message), std::move(ruling.details)}};
+  // Comparing distributions calls both sides again.
+  const bool keeps = verifier.judge.traits.has_random_results();
+  if (keeps || &sides.reference == &sides.head) played.expected = played.expected.kept();
+  record.history.push_back(describe_call(trial));
+  Ruling ruling;
+  try {
+    played.actual = sides.head.call(played.inputs, {.poison = trial.poison});
+    if (keeps) played.actual = played.actual.kept();
+    if (record.sizes_seen.insert(trial.sizes).second)
+      seconds_at_new_sizes_ += verifier.clock() - began;
+    ruling = judge(played);
+  } catch (const Fault& fault) {
+    if (!fault.is_the_kernels() || fault.side == Side::base) throw;
+    if (refusal == Refusal::skips && fault.kind == Fault::Kind::raised) {
+      return inconclusive(std::string("head ") + fault.what());
+    }
+    if (base_shares_the_fault(played.inputs, nullptr)) return inconclusive(kShared);
+    return {{Ruling::Kind::wrong, fault.what()}, std::nullopt, fault};
+  }
+  if (ruling.is_wrong() && base_shares_the_fault(played.inputs, &played.actual))
+    return inconclusive(kShared);
+  return {std::move(ruling), std::move(played)};
 }
 
 /// A weakness that base has too, against an independent reference, is not this change's doing.
 bool TrialRunner::base_shares_the_fault(const Inputs& inputs, const Outcome* heads) {
-  Runner& base = subject.workers.side(Side::base);
-  const bool alone = base.site().tree == head().site().tree;
-  if (!subject.workers.settings().reference || reference_must_run || alone) return false;
+  if (sides.base == nullptr || sides.base == &sides.reference || is_first_check_) return false;
   bool shared = false;
   try {
-    const Outcome bases = base.call(inputs, runtime);
-    shared = heads != nullptr && subject.judge.close(inputs, bases, *heads);
+    const Outcome bases = sides.base->call(inputs);
+    shared = heads != nullptr && verifier.judge.close(inputs, bases, *heads);
   } catch (const Fault& fault) {
     if (!fault.is_the_kernels()) throw;
     shared = heads == nullptr;
   }
-  if (shared) notes.emplace_back("on some inputs both sides differ from the reference alike");
+  if (shared)
+    record.notes.emplace_back("on some inputs both sides differ from the reference alike");
   return shared;
 }
 
-std::optional<TrialRunner::Played> TrialRunner::attempt(const Trial& trial, Refusal refusal) {
-  Verdict verdict = play(trial, refusal);
-  if (verdict.failure) {
-    verdict.played.reset();
-    Trial smallest = trial;
-    if (shrinks && !is_compiled(runtime) && !verdict.failure->hung) {
-      shrink(smallest, *verdict.failure);
-    }
-    if (trial.sizes != smallest.sizes) {
-      verdict.failure->details.push_back("first seen at: " + describe(trial.sizes));
-    }
-    fail(smallest, std::move(*verdict.failure));
-  }
-  ++(verdict.played ? passed : skipped);
-  if (!verdict.played) skip_reason = verdict.skip_reason;
-  return std::move(verdict.played);
+void TrialRunner::count(const Trial& trial, const Ruling& ruling) {
+  if (ruling.is_wrong()) fail(trial, {ruling.message, ruling.details});
+  ++(ruling.agrees() ? tally_.agreed : tally_.inconclusive);
+  if (!ruling.agrees()) tally_.reason = ruling.message;
 }
 
-void TrialRunner::shrink(Trial& trial, Failure& failure) {
-  const bool must_run = std::exchange(reference_must_run, false);
-  const Stopwatch clock;
+std::optional<TrialRunner::Played> TrialRunner::attempt(const Trial& trial, Refusal refusal) {
+  return conclude(trial, play(trial, refusal));
+}
+
+std::optional<TrialRunner::Played> TrialRunner::conclude(const Trial& trial, Ended ended) {
+  if (!ended.ruling.is_wrong()) {
+    count(trial, ended.ruling);
+    if (!ended.ruling.agrees()) return std::nullopt;
+    const bool ordinary = trial.distributions == std::vector{Distribution{}} && !trial.patch;
+    const bool sizeable = trial.sizes == working_sizes() || is_first_check_;
+    record.has_evidence = record.has_evidence || (ordinary && sizeable);
+    return std::move(ended.played);
+  }
+  ended.played.reset();
+  Failure failure = failure_of(ended);
+  if (sides.compiled || failure.hung) fail(trial, std::move(failure));
+  const std::vector<std::string> before(record.history.begin(), record.history.end() - 1);
+  sides.head.restart();
+  if (!before.empty() && !play(trial).ruling.is_wrong()) {
+    failure.details.push_back(fmt::format(
+        "a new process does not show it on this call alone, and {} came before it", before.size()));
+    for (const std::string& call : std::span(before).last(std::min(before.size(), kCallsShown))) {
+      failure.details.push_back("earlier call: " + call);
+    }
+    fail(trial, std::move(failure));
+  }
+  Trial smallest = trial;
+  if (trial.earlier.empty()) shrink(smallest, ended);
+  failure = failure_of(ended);
+  if (trial.sizes != smallest.sizes)
+    failure.details.push_back("first seen at: " + describe(trial.sizes));
+  fail(smallest, std::move(failure));
+}
+
+void TrialRunner::shrink(Trial& trial, Ended& ended) {
+  const double began = verifier.clock();
   const auto fails_too = [&](const std::string& name, std::int64_t wanted) {
     Trial smaller = trial;
-    smaller.sizes = subject.space.with(trial.sizes, name, std::max<std::int64_t>(wanted, 1));
-    if (smaller.sizes.at(name) >= trial.sizes.at(name) || clock.seconds() > kSecondsToShrink) {
+    smaller.sizes = verifier.space.with(trial.sizes, name, std::max<std::int64_t>(wanted, 1));
+    if (smaller.sizes.at(name) >= trial.sizes.at(name) ||
+        verifier.clock() - began > kSecondsToShrink) {
       return false;
     }
-    Verdict verdict = play(smaller, Refusal::fails);
+    Ended again = play(smaller);
     // Another message would be another fault.
-    if (!verdict.failure || verdict.failure->message != failure.message) return false;
+    if (!again.ruling.is_wrong() || again.ruling.message != ended.ruling.message) return false;
+    again.played.reset();
     trial = std::move(smaller);
-    failure = std::move(*verdict.failure);
+    ended = std::move(again);
     return true;
   };
   for (const auto& [name, size] : Sizes(trial.sizes)) {
@@ -115,7 +182,6 @@ void TrialRunner::shrink(Trial& trial, Failure& failure) {
     while (fails_too(name, (trial.sizes.at(name) + 1) / 2)) {
     }
   }
-  reference_must_run = must_run;
 }
 
 void TrialRunner::attempt_all(const std::vector<Trial>& trials, std::size_t at_least) {
@@ -125,21 +191,44 @@ void TrialRunner::attempt_all(const std::vector<Trial>& trials, std::size_t at_l
   }
 }
 
+void TrialRunner::attempt_leniently(const std::vector<Trial>& trials, const std::string& where) {
+  for (const Trial& trial : trials) {
+    if (&trial != &trials.front() && out_of_time()) return;
+    Ended ended = play(trial);
+    if (ended.ruling.is_wrong() && !verifier.settings.strict) {
+      differs(trial, fmt::format("differs from the reference {}: it {} ({})", where,
+                                 ended.ruling.message, describe_values(trial)));
+      return;
+    }
+    conclude(trial, std::move(ended));
+  }
+}
+
+void TrialRunner::differs(const Trial& trial, const std::string& message) {
+  if (verifier.settings.strict) fail(trial, {message});
+  record.notes.push_back("head " + message + "; `strict: true` would fail it");
+  count(trial, {.message = "head differs in a way that many honest kernels do"});
+}
+
 bool TrialRunner::out_of_time() {
-  cut_short = clock_.seconds() > kSecondsPerCheck;
-  return cut_short;
+  const double excused = std::min(seconds_at_new_sizes_, kSecondsAtNewSizes);
+  tally_.cut_short = verifier.clock() - began_ - excused > kSecondsPerCheck;
+  return tally_.cut_short;
 }
 
 void TrialRunner::fail(const Trial& trial, Failure failure) {
-  failure.details.insert(
-      failure.details.begin(),
-      {"smallest failing sizes: " + describe(trial.sizes), "values: " + describe_values(trial)});
+  std::vector<std::string> lines{"smallest failing sizes: " + describe(trial.sizes),
+                                 "values: " + describe_values(trial)};
+  for (const Trial& before : trial.earlier)
+    lines.push_back("earlier call: " + describe_call(before));
+  failure.details.insert(failure.details.begin(), lines.begin(), lines.end());
   throw std::move(failure);
 }
 
-Outcome TrialRunner::call_head(const Trial& trial, const Inputs& inputs) {
+Outcome TrialRunner::call_head(const Trial& trial, const Inputs& inputs,
+                               const CallOptions& options) {
   try {
-    return head().call(inputs, runtime, {.poison = trial.poison});
+    return sides.head.call(inputs, options);
   } catch (const Fault& fault) {
     if (!fault.is_the_kernels()) throw;
     fail(trial, failure_from(fault));

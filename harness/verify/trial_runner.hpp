@@ -1,25 +1,37 @@
 #pragma once
 
-#include <functional>
-
+#include "harness/model/random.hpp"
 #include "harness/model/verification.hpp"
-#include "harness/process/waiting.hpp"
-#include "harness/targets/kernel/kernel_case.hpp"
-#include "harness/tensors/random.hpp"
+#include "harness/verify/verifier.hpp"
 
 namespace kg::harness {
+
+/// What the checks of one run share.
+struct Record {
+  /// For the report, beside the checks' own lines.
+  std::vector<std::string> notes;
+  /// Each side's error against the config's reference.
+  std::optional<PerSide<double>> reference_error;
+  /// The trials that head has met, in words.
+  std::vector<std::string> history;
+  std::set<Sizes> sizes_seen;
+  /// Whether a trial on ordinary values has agreed.
+  bool has_evidence = false;
+};
 
 /// What a check works with: it proposes trials, and this runs, judges, counts and shrinks them.
 class TrialRunner {
  public:
-  TrialRunner(KernelCase& subject, Runtime runtime, std::vector<Sizes> timed_sizes, Check check);
+  TrialRunner(Verifier& verifier, const Sides& sides, std::vector<Sizes> timed_sizes, Check check,
+              Record& record);
 
   /// The sizes for trials that vary something else: the cell's own for a compiled runtime.
-  [[nodiscard]] const Sizes& home() const;
-  /// Ordinary inputs at home(), from a new seed.
+  [[nodiscard]] const Sizes& working_sizes() const;
+  /// Ordinary inputs from a new seed.
   Trial trial();
   Trial trial_at(Sizes sizes);
-  Runner& head() { return subject.workers.side(Side::head); }
+  /// The leaves whose values a trial may set.
+  std::vector<Argument> free_inputs();
 
   /// A trial that has been run. The outcomes last until the next one.
   struct Played {
@@ -30,47 +42,61 @@ class TrialRunner {
   /// Whether an exception from head only means that it does not offer what the trial asks for.
   enum class Refusal { fails, skips };
 
-  /// Throws Failure if head is wrong. Nothing, and counted as skipped, if it proved nothing.
+  /// Throws Failure if head is wrong. Nothing if the trial was inconclusive.
   std::optional<Played> attempt(const Trial& trial, Refusal refusal = Refusal::fails);
   /// Tries them in order. With a slow kernel it stops after `at_least`, once time has run out.
   void attempt_all(const std::vector<Trial>& trials, std::size_t at_least = 3);
+  /// As attempt_all(), for a difference that many honest kernels have: see differs(). It ends at
+  /// the first. `where` completes "head differs from the reference ...".
+  void attempt_leniently(const std::vector<Trial>& trials, const std::string& where);
+  /// Throws Failure under `strict: true`, and makes a note otherwise.
+  void differs(const Trial& trial, const std::string& message);
+
+  /// The one place where trials are counted. Throws Failure for a wrong one.
+  void count(const Trial& trial, const Ruling& ruling);
   /// Whether the check has used up its time. It is then said to have been cut short.
   bool out_of_time();
   /// Throws a Failure that describes the trial.
   [[noreturn]] static void fail(const Trial& trial, Failure failure);
   /// Head's outcome, where a fault is a failure.
-  Outcome call_head(const Trial& trial, const Inputs& inputs);
+  Outcome call_head(const Trial& trial, const Inputs& inputs, const CallOptions& options = {});
 
-  KernelCase& subject;
-  const Runtime runtime;
+  struct Tally {
+    int agreed = 0;
+    int inconclusive = 0;
+    /// Why the last inconclusive trial was.
+    std::string reason;
+    bool cut_short = false;
+  };
+  [[nodiscard]] const Tally& tally() const { return tally_; }
+
+  /// A trial's ruling, not yet counted.
+  struct Ended {
+    Ruling ruling;
+    std::optional<Played> played;
+    std::optional<Fault> heads_fault;
+  };
+  Ended play(const Trial& trial, Refusal refusal = Refusal::fails);
+  /// Counts it. A wrong one is first cut down to its smallest form.
+  std::optional<Played> conclude(const Trial& trial, Ended ended);
+
+  Verifier& verifier;
+  const Sides& sides;
   const std::vector<Sizes> timed_sizes;
+  Record& record;
   Random random;
 
-  int passed = 0;
-  int skipped = 0;
-  bool cut_short = false;
-  /// Why the last skipped trial was.
-  std::string skip_reason;
-  /// For the report, beside the check's own line.
-  std::vector<std::string> notes;
-  /// Each side's error against the config's reference.
-  std::optional<PerSide<double>> reference_error;
-  /// Where set, a fault of the reference is base's to answer for, and is not skipped.
-  bool reference_must_run = false;
-  /// Whether a failure is tried again at smaller sizes.
-  bool shrinks = true;
-
  private:
-  struct Verdict {
-    std::optional<Played> played;
-    std::optional<Failure> failure;
-    std::string skip_reason;
-  };
-  Verdict play(const Trial& trial, Refusal refusal);
+  Ruling judge(const Played& played);
   bool base_shares_the_fault(const Inputs& inputs, const Outcome* heads);
-  void shrink(Trial& trial, Failure& failure);
+  void shrink(Trial& trial, Ended& ended);
 
-  Stopwatch clock_;
+  /// In `smoke` a fault of the reference is base's to answer for, and random results get many
+  /// calls.
+  bool is_first_check_;
+  Tally tally_;
+  double began_;
+  double seconds_at_new_sizes_ = 0;
 };
 
 }  // namespace kg::harness

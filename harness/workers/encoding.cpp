@@ -1,35 +1,70 @@
 #include "harness/workers/encoding.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace kg::harness::encoding {
 namespace {
 
-Json encode_value(const Value& value, const Sizes& sizes) {
+constexpr std::array kNodeKinds{"leaf", "list", "map", "object"};
+constexpr std::array kStateRoles{"parameter", "buffer", "attribute"};
+constexpr std::array kOutputRoles{"result", "gradient", "buffer", "attribute"};
+constexpr std::array kOutputForms{"tensor", "number", "plain"};
+
+template <typename Enum, std::size_t N>
+Enum named(const std::array<const char*, N>& names, const std::string& name) {
+  const auto* found = std::ranges::find(names, name);
+  if (found == names.end()) throw std::runtime_error("the unknown word " + name);
+  return static_cast<Enum>(found - names.begin());
+}
+
+Json encode_plain(const Value& value, const Sizes& sizes) {
   return std::visit(
-      [&](const auto& held) -> Json {
-        using Held = std::decay_t<decltype(held)>;
+      [&]<typename Held>(const Held& held) -> Json {
+        Json items = Json::array();
         if constexpr (std::is_same_v<Held, std::monostate>) {
-          return nullptr;
+          return {{"value", nullptr}};
         } else if constexpr (std::is_same_v<Held, Expression>) {
           const double number = held.real(sizes);
-          return number == std::floor(number) ? Json(held.whole(sizes)) : Json(number);
+          return {{"value", number == std::floor(number) ? Json(held.whole(sizes)) : Json(number)}};
         } else if constexpr (std::is_same_v<Held, Value::List>) {
-          Json items = Json::array();
-          for (const Value& item : held) items.push_back(encode_value(item, sizes));
-          return items;
+          for (const Value& item : held) items.push_back(encode_plain(item, sizes));
+          return {{"list", std::move(items)}};
+        } else if constexpr (std::is_same_v<Held, Value::Map>) {
+          for (std::size_t index = 0; index < held.keys.size(); ++index) {
+            items.push_back(
+                Json::array({held.keys[index], encode_plain(held.values[index], sizes)}));
+          }
+          return {{"map", std::move(items)}};
+        } else if constexpr (std::is_same_v<Held, double>) {
+          // JSON has no infinity and no NaN, so those cross as text for float() to read.
+          return std::isfinite(held) ? Json{{"value", held}} : Json{{"real", std::to_string(held)}};
         } else {
-          return held;
+          return {{"value", held}};
         }
       },
       value.held);
 }
 
-/// JSON has no infinity and no NaN, so those cross as text for float() to read.
-Json encode_plain(const Value& value, const Sizes& sizes) {
-  const double* real = std::get_if<double>(&value.held);
-  if (real != nullptr && !std::isfinite(*real)) return {{"real", std::to_string(*real)}};
-  return {{"value", encode_value(value, sizes)}};
+Json encode_nodes(const std::vector<Node>& nodes) {
+  Json items = Json::array();
+  for (const Node& node : nodes) {
+    items.push_back({{"kind", kNodeKinds.at(static_cast<std::size_t>(node.kind))},
+                     {"key", node.key},
+                     {"leaf", node.leaf},
+                     {"skeleton", node.skeleton},
+                     {"children", encode_nodes(node.children)}});
+  }
+  return items;
+}
+
+/// A worker makes only leaves, and objects that hold leaves.
+Node decode_node(const Json& item) {
+  Node node{named<Node::Kind>(kNodeKinds, item.at("kind")), item.at("key"), item.value("leaf", ""),
+            item.value("skeleton", "")};
+  for (const Json& child : item.value("children", Json::array()))
+    node.children.push_back({.leaf = child.at("leaf")});
+  return node;
 }
 
 Value decode_value(const Json& value) {
@@ -68,65 +103,122 @@ Json encode(const Symbol& symbol) {
   return {{"file", symbol.file}, {"module", symbol.module}, {"attribute", symbol.attribute}};
 }
 
-Layout::Layout(const Lists& lists, InputRegion& region) {
-  std::vector<Tensor> tensors;
+Json encode(const std::vector<Output::Key>& path) {
+  Json keys = Json::array();
+  for (const Output::Key& key : path)
+    std::visit([&](const auto& held) { keys.push_back(held); }, key);
+  return keys;
+}
+
+Json encode(const StateSlot& slot) {
+  return {{"role", kStateRoles.at(static_cast<std::size_t>(slot.role))}, {"name", slot.name}};
+}
+
+Layout::Key Layout::key_of(const Argument& leaf, std::size_t list) const {
+  return {leaf.tensor()->data.get(),
+          queues_ && !leaf.constant ? std::optional(list) : std::nullopt};
+}
+
+Layout::Layout(const Lists& lists, InputRegion& region, bool queues) : queues_(queues) {
+  std::vector<InputRegion::Item> items;
   for (const bool constant : {true, false}) {
-    for (const auto* arguments : lists) {
-      for (const Argument& argument : *arguments) {
-        const Tensor* tensor = argument.tensor();
-        if (tensor == nullptr || argument.constant != constant) continue;
-        if (indices_.emplace(tensor->data.get(), tensors.size()).second) tensors.push_back(*tensor);
+    for (std::size_t list = 0; list < lists.size(); ++list) {
+      for (const Argument& leaf : *lists[list]) {
+        if (leaf.tensor() == nullptr || leaf.constant != constant) continue;
+        const Key key = key_of(leaf, list);
+        if (indices_.emplace(key, items.size()).second) {
+          items.push_back({*leaf.tensor(), leaf.lead, leaf.far_strides, key.second});
+        }
       }
     }
   }
-  if (!tensors.empty()) offsets_ = region.stage(tensors);
+  if (!items.empty()) placement_ = region.stage(items, queues ? lists.size() : 0);
 }
 
-Json Layout::encode(const std::vector<Argument>& arguments, const Sizes& sizes) const {
+Json Layout::encode(const std::vector<Argument>& leaves, const Sizes& sizes,
+                    std::size_t list) const {
   Json items = Json::array();
-  for (const Argument& argument : arguments) {
+  for (const Argument& leaf : leaves) {
     Json item = Json::object();
-    if (const Tensor* tensor = argument.tensor()) {
+    if (const Tensor* tensor = leaf.tensor()) {
       item["dtype"] = name_of(tensor->dtype);
       item["shape"] = tensor->shape;
-      item["strides"] = tensor->strides;
-      item["offset"] = offsets_.at(index_of(*tensor));
-      item["constant"] = argument.constant;
-      item["gradient"] = argument.gradient;
-    } else if (const auto* pickle = std::get_if<Pickle>(&argument.held)) {
-      item["pickle"] = pickle->hex;
+      item["strides"] = leaf.far_strides.empty() ? tensor->strides : leaf.far_strides;
+      item["offset"] = placement_.offsets.at(index_of(leaf, list));
+      item["constant"] = leaf.constant;
+      item["gradient"] = leaf.gradient;
+      if (leaf.lead > 0) item["lead"] = leaf.lead;
     } else {
-      item = encode_plain(std::get<Value>(argument.held), sizes);
+      item = encode_plain(std::get<Value>(leaf.held), sizes);
     }
-    item["name"] = argument.name;
+    item["name"] = leaf.name;
     items.push_back(std::move(item));
   }
   return items;
 }
 
+Json Layout::encode(const Arguments& arguments, const Sizes& sizes, std::size_t list) const {
+  Json call{{"arguments", encode(arguments.leaves, sizes, list)}};
+  const auto is_leaf = [](const Node& node) { return node.kind == Node::Kind::leaf; };
+  if (!std::ranges::all_of(arguments.tree, is_leaf)) call["tree"] = encode_nodes(arguments.tree);
+  if (list < placement_.queued.size()) {
+    const InputRegion::Queued& queued = placement_.queued[list];
+    call["queued"] = {{"from", queued.from}, {"to", queued.to}, {"bytes", queued.bytes}};
+  }
+  return call;
+}
+
 std::vector<Output> decode_outputs(const Json& items, const SharedMemory& memory) {
   std::vector<Output> outputs;
   for (const Json& item : items) {
-    outputs.push_back({item.at("name"), item.at("kind"), std::nullopt});
-    if (item.contains("dtype")) outputs.back().tensor = decode_tensor(item, memory);
+    Output& output = outputs.emplace_back();
+    output.role = named<Output::Role>(kOutputRoles, item.value("role", "result"));
+    for (const Json& key : item.at("path")) {
+      output.path.push_back(key.is_string() ? Output::Key(key.get<std::string>())
+                                            : key.get<std::int64_t>());
+    }
+    output.form = named<Output::Form>(kOutputForms, item.at("form"));
+    output.text = item.value(output.form == Output::Form::plain ? "text" : "device", "");
+    if (output.form == Output::Form::plain) continue;
+    output.tensor = decode_tensor(item, memory);
+    output.strides = item.value("own_strides", output.tensor->strides);
+    output.aliases = item.value("aliases", "");
   }
   return outputs;
 }
 
-std::vector<Argument> decode_arguments(const Json& items, const SharedMemory& memory) {
-  std::vector<Argument> arguments;
-  for (const Json& item : items) {
-    Argument& argument = arguments.emplace_back();
-    argument.name = item.at("name");
+Arguments decode_arguments(const Json& reply, const SharedMemory& memory) {
+  Arguments arguments;
+  for (const Json& item : reply.at("arguments")) {
+    Argument& leaf = arguments.leaves.emplace_back(Argument{.name = item.at("name")});
     if (item.contains("dtype")) {
-      argument.held = clone(decode_tensor(item, memory));
-    } else if (item.contains("pickle")) {
-      argument.held = Pickle{item.at("pickle")};
+      leaf.held = clone(decode_tensor(item, memory));
     } else {
-      argument.held = decode_value(item.at("value"));
+      leaf.held = decode_value(item.at("value"));
     }
   }
+  for (const Json& item : reply.at("tree")) arguments.tree.push_back(decode_node(item));
   return arguments;
+}
+
+std::vector<Weight> decode_weights(const Json& items, const SharedMemory& memory) {
+  std::vector<Weight> weights;
+  for (const Json& item : items) {
+    weights.push_back({{named<StateRole>(kStateRoles, item.at("role")), item.at("name")},
+                       clone(decode_tensor(item, memory)),
+                       item.at("gradient")});
+  }
+  return weights;
+}
+
+Effects decode_effects(const Json& effects) {
+  Effects found{.settings = effects.at("settings"),
+                .next_random = effects.at("next_random"),
+                .wrote_incoming_gradient = effects.at("incoming_gradient")};
+  for (const Json& slot : effects.at("state")) {
+    found.state.insert({named<StateRole>(kStateRoles, slot.at(0)), slot.at(1)});
+  }
+  return found;
 }
 
 }  // namespace kg::harness::encoding

@@ -10,27 +10,40 @@ namespace kg::harness::encoding {
 using Json = nlohmann::json;
 
 Json encode(const Symbol& symbol);
+Json encode(const std::vector<Output::Key>& path);
+Json encode(const StateSlot& slot);
 
-/// Lays out the tensors of several argument lists, each distinct tensor once and constants first,
+/// Lays out the tensors of several lists of leaves, each distinct tensor once and constants first,
 /// so that a constant keeps its address from block to block.
 class Layout {
  public:
   using Lists = std::vector<const std::vector<Argument>*>;
-  Layout(const Lists& lists, InputRegion& region);
+  /// With `queues`, each list is one call's, and waits for its turn.
+  Layout(const Lists& lists, InputRegion& region, bool queues = false);
 
-  [[nodiscard]] Json encode(const std::vector<Argument>& arguments, const Sizes& sizes) const;
-  /// Where the tensor stands among the staged ones.
-  [[nodiscard]] std::size_t index_of(const Tensor& tensor) const {
-    return indices_.at(tensor.data.get());
+  [[nodiscard]] Json encode(const std::vector<Argument>& leaves, const Sizes& sizes,
+                            std::size_t list = 0) const;
+  /// The leaves, and their tree unless each leaf is an argument.
+  [[nodiscard]] Json encode(const Arguments& arguments, const Sizes& sizes,
+                            std::size_t list = 0) const;
+  /// Where the leaf's tensor stands among the staged ones.
+  [[nodiscard]] std::size_t index_of(const Argument& leaf, std::size_t list) const {
+    return indices_.at(key_of(leaf, list));
   }
 
  private:
-  std::map<const std::byte*, std::size_t> indices_;
-  std::vector<std::size_t> offsets_;
+  using Key = std::pair<const std::byte*, std::optional<std::size_t>>;
+  [[nodiscard]] Key key_of(const Argument& leaf, std::size_t list) const;
+
+  bool queues_;
+  std::map<Key, std::size_t> indices_;
+  InputRegion::Placement placement_;
 };
 
 /// These throw on what does not lie within the memory: a worker's word is never taken for it.
 std::vector<Output> decode_outputs(const Json& items, const SharedMemory& memory);
-std::vector<Argument> decode_arguments(const Json& items, const SharedMemory& memory);
+Arguments decode_arguments(const Json& reply, const SharedMemory& memory);
+std::vector<Weight> decode_weights(const Json& items, const SharedMemory& memory);
+Effects decode_effects(const Json& effects);
 
 }  // namespace kg::harness::encoding

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/model/fault.hpp"
 #include "harness/tensors/bulk.hpp"
 
 namespace kg::harness {
@@ -15,24 +16,51 @@ constexpr std::byte kGuard{0xff};
 
 }  // namespace
 
-std::vector<std::size_t> InputRegion::stage(const std::vector<Tensor>& tensors) {
-  const auto same = [](const Tensor& left, const Tensor& right) {
-    return left.data == right.data && left.span_bytes() == right.span_bytes();
+const InputRegion::Placement& InputRegion::stage(const std::vector<Item>& items,
+                                                 std::size_t turns) {
+  const auto same = [](const Item& left, const Item& right) {
+    return left.tensor.data == right.tensor.data &&
+           left.tensor.span_bytes() == right.tensor.span_bytes() && left.lead == right.lead &&
+           left.far_strides == right.far_strides && left.turn == right.turn;
   };
-  if (!tensors.empty() && std::ranges::equal(tensors, staged_, same)) return offsets_;
+  if (placement_.queued.size() == turns && std::ranges::equal(items, staged_, same) &&
+      !items.empty())
+    return placement_;
   staged_.clear();
-  offsets_.clear();
-  std::size_t offset = 0;
-  for (const Tensor& tensor : tensors) {
-    const std::size_t bytes = tensor.span_bytes();
-    std::byte* place = memory_.at(offset, bytes + kGuardBytes).get();
-    copy_bytes(place, tensor.data.get(), bytes);
-    std::fill_n(place + bytes, kGuardBytes, kGuard);
-    offsets_.push_back(offset);
-    offset += (bytes + kGuardBytes + kAlignment - 1) / kAlignment * kAlignment;
+  copies_.clear();
+  placement_ = {{}, std::vector<Queued>(turns)};
+  std::size_t in_place = 0;
+  std::size_t in_queue = 0;
+  for (const Item& item : items) {
+    Tensor& copy = copies_.emplace_back(item.tensor);
+    if (!item.far_strides.empty()) copy.strides = item.far_strides;
+    const std::size_t lead = static_cast<std::size_t>(item.lead) * bytes_of(copy.dtype);
+    const std::size_t bytes = copy.span_bytes();
+    const std::size_t room =
+        (lead + bytes + kGuardBytes + kAlignment - 1) / kAlignment * kAlignment;
+    std::size_t& used = item.turn ? in_queue : in_place;
+    if (used + room > memory_.size())
+      throw Unsuitable("the inputs do not fit in this machine's memory");
+    std::size_t offset = used + lead;
+    copy.data = (item.turn ? queue_ : memory_).at(offset, bytes + kGuardBytes);
+    if (item.turn) {
+      Queued& queued = placement_.queued.at(*item.turn);
+      if (queued.bytes == 0) queued = {.from = in_queue, .to = in_place};
+      offset = queued.to + queued.bytes + lead;
+      queued.bytes += room;
+    }
+    used += room;
+    placement_.offsets.push_back(offset);
+    std::fill_n(copy.data.get() - lead, lead, kGuard);
+    std::fill_n(copy.data.get() + bytes, kGuardBytes, kGuard);
+    if (item.far_strides.empty()) {
+      copy_bytes(copy.data.get(), item.tensor.data.get(), bytes);
+    } else {
+      copy_into(copy, item.tensor);
+    }
   }
-  staged_ = tensors;
-  return offsets_;
+  staged_ = items;
+  return placement_;
 }
 
 std::vector<InputRegion::Change> InputRegion::inspect() {
@@ -40,14 +68,14 @@ std::vector<InputRegion::Change> InputRegion::inspect() {
   std::vector<Change> changes(staged_.size());
   bool spoilt = false;
   for (std::size_t index = 0; index < staged_.size(); ++index) {
-    Tensor now = staged_[index];
-    const std::size_t bytes = now.span_bytes();
-    now.data = memory_.at(offsets_[index], bytes + kGuardBytes);
+    const Tensor& before = staged_[index].tensor;
+    const Tensor& copy = copies_[index];
+    const Tensor now = restrided(copy, before.strides);
     Change& change = changes[index];
-    if (!same_bytes(now.data.get(), staged_[index].data.get(), bytes)) {
+    if (!same_bytes(now.data.get(), before.data.get(), before.span_bytes()))
       change.written = clone(now);
-    }
-    change.overran = std::memcmp(now.data.get() + bytes, intact.data(), kGuardBytes) != 0;
+    change.overran =
+        std::memcmp(copy.data.get() + copy.span_bytes(), intact.data(), kGuardBytes) != 0;
     spoilt = spoilt || change.written || change.overran;
   }
   if (spoilt) spoil();
@@ -57,6 +85,7 @@ std::vector<InputRegion::Change> InputRegion::inspect() {
 void InputRegion::release() {
   spoil();
   memory_.release();
+  queue_.release();
 }
 
 }  // namespace kg::harness

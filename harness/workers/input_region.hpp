@@ -4,18 +4,42 @@
 #include <vector>
 
 #include "harness/process/shared_memory.hpp"
-#include "harness/workers/calls.hpp"
+#include "harness/tensors/calls.hpp"
 
 namespace kg::harness {
 
 /// The shared memory from which every worker reads its inputs. Both sides thus read the very same
 /// pages. It is written only while all workers are frozen.
+///
+/// The inputs of a block of calls wait in a queue that no worker maps. Each call's are read in just
+/// before it, over the last one's, so that no call can reach a later call's inputs.
 class InputRegion {
  public:
   [[nodiscard]] int fd() const { return memory_.fd(); }
+  [[nodiscard]] int queue_fd() const { return queue_.fd(); }
 
-  /// Lays the tensors out in order, unless they lie there unchanged already. Gives their offsets.
-  std::vector<std::size_t> stage(const std::vector<Tensor>& tensors);
+  /// The bytes that a worker moves from the queue to the region before a call, and back after it.
+  struct Queued {
+    std::size_t from = 0;
+    std::size_t to = 0;
+    std::size_t bytes = 0;
+  };
+  struct Placement {
+    /// Where a worker finds each tensor's first element.
+    std::vector<std::size_t> offsets;
+    /// One for each turn.
+    std::vector<Queued> queued;
+  };
+  struct Item {
+    Tensor tensor;
+    /// As in Argument.
+    std::int64_t lead = 0;
+    Shape far_strides;
+    /// The call for which it waits in the queue. Items without one come first, and stay in place.
+    std::optional<std::size_t> turn;
+  };
+  /// Lays the tensors out in order, unless they lie there unchanged already. Throws Unsuitable.
+  const Placement& stage(const std::vector<Item>& items, std::size_t turns = 0);
 
   struct Change {
     std::optional<Tensor> written;
@@ -29,8 +53,11 @@ class InputRegion {
 
  private:
   SharedMemory memory_;
-  std::vector<Tensor> staged_;
-  std::vector<std::size_t> offsets_;
+  SharedMemory queue_;
+  std::vector<Item> staged_;
+  /// The staged copies.
+  std::vector<Tensor> copies_;
+  Placement placement_;
 };
 
 }  // namespace kg::harness

@@ -61,7 +61,8 @@ void Runner::bind(const Inputs& inputs, Runtime runtime) {
   if (warm) {
     current_ = warm_parent_->fork(site().side);
   } else {
-    with_worker([&](Worker& current) { current.bind(inputs, runtime); });
+    const std::string hints = request_.hints ? request_.hints() : "";
+    with_worker([&](Worker& current) { current.bind(inputs, runtime, hints); });
   }
   binding_ = wanted;
   has_run_ = warm;

@@ -35,25 +35,36 @@ double duration_in(const Json& reply, const char* key) {
   return std::max(ns, 1.0);
 }
 
-/// Copies arguments out of shared memory. Small ones leave their pages for the next to use.
-std::vector<Argument> taken_from(const SharedMemory& memory, const Json& items) {
+/// Small tensors leave their pages for the next to use.
+void release_if_large(const SharedMemory& memory, std::size_t bytes) {
   constexpr std::size_t kMostBytesLeft = 64 << 20;
-  std::vector<Argument> arguments = encoding::decode_arguments(items, memory);
-  std::size_t bytes = 0;
-  for (const Argument& argument : arguments) {
-    if (const Tensor* tensor = argument.tensor()) bytes += tensor->span_bytes();
-  }
   if (bytes > kMostBytesLeft) memory.release();
-  return arguments;
 }
 
-std::vector<Argument> as_arguments(const std::vector<Output>& outputs) {
-  std::vector<Argument> arguments;
+std::vector<Argument> as_leaves(const std::vector<Output>& outputs) {
+  std::vector<Argument> leaves;
   for (const Output& output : outputs) {
-    arguments.push_back({.name = output.name, .held = Value{}});
-    if (output.tensor) arguments.back().held = *output.tensor;
+    leaves.push_back({.name = output.name(), .held = Value{}});
+    if (output.tensor) leaves.back().held = *output.tensor;
   }
-  return arguments;
+  return leaves;
+}
+
+std::vector<Argument> as_leaves(const std::vector<Weight>& weights) {
+  std::vector<Argument> leaves;
+  leaves.reserve(weights.size());
+  for (const Weight& weight : weights) {
+    leaves.push_back({.name = weight.name, .held = weight.tensor, .gradient = weight.trained});
+  }
+  return leaves;
+}
+
+Json encode_incoming(const IncomingGradient& incoming) {
+  constexpr std::array kLayouts{"dense", "transposed", "row_gaps", "expanded"};
+  return {{"seed", incoming.seed},
+          {"layout", kLayouts.at(static_cast<std::size_t>(incoming.layout))},
+          {"nudge", incoming.nudge},
+          {"twice", incoming.twice}};
 }
 
 }  // namespace
@@ -96,21 +107,35 @@ class Worker::Exchange {
   void add(const MakeRequest& make) {
     request["dtype"] = name_of(make.dtype);
     request["sizes"] = make.sizes;
-    request["own_sizes"] = make.own_sizes;
+    request["file_sizes"] = make.file_sizes;
     request["values"] = Layout({}, *worker_.inputs_).encode(make.values, make.sizes);
     request["seed"] = make.seed;
     const std::optional<bool> training = worker_.settings_->training;
     request["training"] = training ? Json(*training) : Json();
   }
 
-  Layout add(std::span<const Inputs> calls) {
+  /// With `queues`, no call can reach another's inputs. A lone call's earlier ones go before it.
+  Layout add(std::span<const Inputs> given, bool queues) {
+    std::vector<const Inputs*> calls;
+    for (const Inputs& before : given.front().earlier) calls.push_back(&before);
+    for (const Inputs& call : given) calls.push_back(&call);
     Layout::Lists lists;
-    for (const Inputs& call : calls) lists.push_back(&call.arguments);
-    Layout layout(lists, *worker_.inputs_);
-    for (const Inputs& call : calls) {
-      request["calls"].push_back(
-          {{"arguments", layout.encode(call.arguments, call.sizes)}, {"seed", call.seed}});
+    for (const Inputs* call : calls) lists.push_back(&call->arguments.leaves);
+    const std::vector<Argument> updates = as_leaves(given.back().updates);
+    if (!updates.empty()) lists.push_back(&updates);
+    Layout layout(lists, *worker_.inputs_, queues);
+    for (std::size_t index = 0; index < calls.size(); ++index) {
+      const Inputs& call = *calls[index];
+      Json item = layout.encode(call.arguments, call.sizes, index);
+      item["seed"] = call.seed;
+      if (worker_.settings_->backward) item["backward"] = encode_incoming(call.incoming);
+      if (index > 0 && !given.front().earlier.empty()) item["carries"] = true;
+      if (call.training) item["training"] = *call.training;
+      if (call.grad_mode) item["grad_mode"] = true;
+      request["calls"].push_back(std::move(item));
     }
+    if (!updates.empty())
+      request["calls"].back()["updates"] = layout.encode(updates, {}, calls.size());
     return layout;
   }
 
@@ -144,76 +169,98 @@ Loaded Worker::load(const LoadRequest& load) {
                            {"device", name_of(settings_->device)}});
   const auto read = [](const Json& reply) {
     return Loaded{reply.at("own_inputs"), reply.at("has_state"), reply.at("sizes"),
-                  reply.at("threads") == 1};
+                  reply.at("threads") == 1, reply.value("hints", "")};
   };
-  return exchange.then(read, {inputs_->fd(), results_->fd()});
+  return exchange.then(read, {inputs_->fd(), results_->fd(), inputs_->queue_fd()});
 }
 
-std::vector<Argument> Worker::draw(const std::optional<Symbol>& generator,
-                                   const MakeRequest& make) {
+ProjectCode::Drawn Worker::draw(const std::optional<Symbol>& generator, const MakeRequest& make) {
   // Lets go of the last call's inputs before there are new ones beside them.
   inputs_->spoil();
   Exchange exchange(*this, "draw", settings_->call_timeout);
   exchange.add(make);
   exchange.request["generator"] = generator ? encoding::encode(*generator) : Json();
-  return exchange.then(
-      [&](const Json& reply) { return taken_from(*results_, reply.at("arguments")); });
+  return exchange.then([&](const Json& reply) {
+    Inputs drawn{.arguments = encoding::decode_arguments(reply, *results_)};
+    release_if_large(*results_, drawn.bytes());
+    return ProjectCode::Drawn{std::move(drawn.arguments), reply.at("named")};
+  });
 }
 
 Setup Worker::construct(const MakeRequest& make) {
   Exchange exchange(*this, "construct", settings_->build_timeout);
   exchange.add(make);
+  if (make.init) {
+    exchange.request["init"] = Layout({&make.init->leaves}, *inputs_).encode(*make.init, {});
+    inputs_->spoil();
+  }
   return exchange.then([&](const Json& reply) {
-    return Setup{.seed = make.seed,
-                 .init = {reply.at("init")},
-                 .weights = taken_from(*results_, reply.at("weights")),
-                 .parameters = reply.at("parameters"),
-                 .buffers = reply.at("buffers")};
+    Setup setup{.seed = make.seed,
+                .init = encoding::decode_arguments(reply.at("init"), *results_),
+                .weights = encoding::decode_weights(reply.at("weights"), *results_),
+                .training = reply.at("training")};
+    std::size_t bytes = 0;
+    for (const Weight& weight : setup.weights) bytes += weight.tensor.span_bytes();
+    release_if_large(*results_, bytes);
+    return setup;
   });
 }
 
-void Worker::bind(const Inputs& inputs, Runtime runtime) {
+void Worker::bind(const Inputs& inputs, Runtime runtime, const std::string& hints) {
   const Setup& setup = *inputs.setup;
   const CompileOptions& compile = settings_->compile;
   Exchange exchange(*this, "bind", settings_->build_timeout);
-  exchange.add({inputs.dtype, inputs.sizes, inputs.own_sizes, {}, setup.seed});
+  exchange.add({inputs.dtype, inputs.sizes, inputs.file_sizes, {}, setup.seed});
+  const std::vector<Argument> leaves = as_leaves(setup.weights);
+  const Layout layout({&setup.init.leaves, &leaves}, *inputs_);
+  Json weights = layout.encode(leaves, {});
+  for (std::size_t index = 0; index < leaves.size(); ++index) {
+    weights[index].update(encoding::encode(setup.weights[index]));
+    weights[index]["as_constructed"] = setup.weights[index].as_constructed;
+  }
+  Json written = Json::array();
+  for (const StateSlot& slot : setup.written) written.push_back(encoding::encode(slot));
   exchange.request.update(
       {{"runtime", name_of(runtime)},
-       {"init", setup.init.hex},
-       {"weights", Layout({&setup.weights}, *inputs_).encode(setup.weights, {})},
-       {"parameters", setup.parameters},
-       {"buffers", setup.buffers},
+       {"init", layout.encode(setup.init, {})},
+       {"weights", std::move(weights)},
+       {"written", std::move(written)},
+       {"hints", hints},
        {"threads", threads_of(*settings_)},
        {"allow_tf32", settings_->allow_tf32},
        {"outputs", settings_->outputs},
        {"backward", settings_->backward},
        {"compile",
         {{"mode", compile.mode}, {"backend", compile.backend}, {"fullgraph", compile.fullgraph}}}});
-  if (!setup.weights.empty()) inputs_->spoil();
+  if (!leaves.empty() || !setup.init.leaves.empty()) inputs_->spoil();
   exchange.send();
 }
 
 Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Seconds limit) {
   if (options.discard) results_->release();
   Exchange exchange(*this, "run", limit);
-  const Layout layout = exchange.add(calls);
+  // Results that are kept may be views of their inputs, which must then stay where they are.
+  const Layout layout = exchange.add(calls, calls.size() > 1 && !options.keep);
+  const std::size_t first = calls.front().earlier.size();
   Json& request = exchange.request;
-  request["own_sizes"] = calls.front().own_sizes;
+  request["file_sizes"] = calls.front().file_sizes;
   request["poison"] = options.poison ? Json(*options.poison) : Json();
   request["reseed_all"] = options.reseed_all;
+  request["observe"] = options.observe;
   request["keep"] = options.keep;
   request["discard"] = options.discard;
 
   Block block;
   try {
     exchange.then([&](const Json& reply) {
-      block.inner_ns = duration_in(reply, "elapsed_ns");
       for (std::size_t index = 0; index < calls.size(); ++index) {
-        const Json& call = reply.at("calls").at(index);
+        const Json& call = reply.at("calls").at(first + index);
         block.calls.push_back({.outputs = encoding::decode_outputs(call.at("outputs"), *results_),
                                .ns = duration_in(call, "ns"),
                                .host_ns = duration_in(call, "host_ns"),
                                .throttled = call.at("throttled")});
+        if (call.contains("effects"))
+          block.calls.back().effects = encoding::decode_effects(call.at("effects"));
       }
     });
   } catch (const Fault&) {
@@ -224,10 +271,10 @@ Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Sec
 
   const std::vector<InputRegion::Change> changes = inputs_->inspect();
   for (std::size_t call = 0; call < calls.size(); ++call) {
-    for (std::size_t index = 0; index < calls[call].arguments.size(); ++index) {
-      const Tensor* tensor = calls[call].arguments[index].tensor();
-      if (tensor == nullptr) continue;
-      const InputRegion::Change& change = changes.at(layout.index_of(*tensor));
+    for (std::size_t index = 0; index < calls[call].arguments.leaves.size(); ++index) {
+      const Argument& leaf = calls[call].arguments.leaves[index];
+      if (leaf.tensor() == nullptr) continue;
+      const InputRegion::Change& change = changes.at(layout.index_of(leaf, first + call));
       if (change.written) block.calls[call].written.emplace(index, *change.written);
       if (change.overran) block.calls[call].overran = index;
     }
@@ -249,14 +296,19 @@ std::vector<std::vector<Output>> Worker::revisit(Seconds pause) {
 
 std::string Worker::compare(const Symbol& function, const std::vector<Output>& expected,
                             const std::vector<Output>& actual, const Inputs& inputs) {
-  const std::vector<Argument> theirs = as_arguments(expected);
-  const std::vector<Argument> ours = as_arguments(actual);
-  const Layout layout({&theirs, &ours, &inputs.arguments}, *inputs_);
+  const std::vector<Argument> theirs = as_leaves(expected);
+  const std::vector<Argument> ours = as_leaves(actual);
+  const Layout layout({&theirs, &ours, &inputs.arguments.leaves}, *inputs_);
   inputs_->spoil();
   Exchange exchange(*this, "compare", settings_->call_timeout);
+  const auto placed = [&](const std::vector<Output>& outputs, const std::vector<Argument>& leaves) {
+    Json paths = Json::array();
+    for (const Output& output : outputs) paths.push_back(encoding::encode(output.path));
+    return Json{{"paths", std::move(paths)}, {"arguments", layout.encode(leaves, {})}};
+  };
   exchange.request.update({{"compare", encoding::encode(function)},
-                           {"expected", layout.encode(theirs, {})},
-                           {"actual", layout.encode(ours, {})},
+                           {"expected", placed(expected, theirs)},
+                           {"actual", placed(actual, ours)},
                            {"inputs", layout.encode(inputs.arguments, inputs.sizes)}});
   return exchange.then([](const Json& reply) -> std::string { return reply.at("objection"); });
 }
@@ -264,7 +316,7 @@ std::string Worker::compare(const Symbol& function, const std::vector<Output>& e
 std::vector<ProfileEvent> Worker::profile(std::span<const Inputs> calls,
                                           const std::filesystem::path& trace) {
   Exchange exchange(*this, "profile", settings_->call_timeout);
-  exchange.add(calls);
+  exchange.add(calls, false);
   inputs_->spoil();
   exchange.request["trace"] = trace.string();
   return exchange.then([](const Json& reply) {

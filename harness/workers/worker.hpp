@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
+#include "harness/verify/callable.hpp"
 #include "harness/workers/built_tree.hpp"
-#include "harness/workers/calls.hpp"
 #include "harness/workers/input_region.hpp"
 #include "harness/workers/process.hpp"
 #include "harness/workers/profiling.hpp"
@@ -17,6 +18,8 @@ struct LoadRequest {
   /// Whether the config leaves the inputs to the file's get_inputs().
   bool own_inputs = false;
   bool has_init = false;
+  /// Gives base's hints, for a side that may have dropped its own.
+  std::function<std::string()> hints;
 };
 
 struct Loaded {
@@ -25,15 +28,8 @@ struct Loaded {
   Sizes sizes;
   /// False if the import started threads, which a fork would lose.
   bool forkable = true;
-};
-
-/// For the project's code that makes inputs or a module.
-struct MakeRequest {
-  DType dtype = DType::float32;
-  Sizes sizes;
-  Sizes own_sizes;
-  std::vector<Argument> values;
-  std::uint64_t seed = 0;
+  /// The entry's annotations, as the worker spells them. The gate never reads them.
+  std::string hints;
 };
 
 struct CompilerStatus {
@@ -69,9 +65,9 @@ class Worker {
 
   Loaded load(const LoadRequest& request);
   /// With no generator, calls get_inputs().
-  std::vector<Argument> draw(const std::optional<Symbol>& generator, const MakeRequest& request);
+  ProjectCode::Drawn draw(const std::optional<Symbol>& generator, const MakeRequest& request);
   Setup construct(const MakeRequest& request);
-  void bind(const Inputs& inputs, Runtime runtime);
+  void bind(const Inputs& inputs, Runtime runtime, const std::string& hints);
   Block run(std::span<const Inputs> calls, const CallOptions& options, Seconds limit);
   /// The outputs of the last block as they are after a pause. That block's copies stay valid.
   std::vector<std::vector<Output>> revisit(Seconds pause);

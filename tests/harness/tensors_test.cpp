@@ -6,6 +6,7 @@
 #include "harness/tensors/chunks.hpp"
 #include "harness/tensors/compare.hpp"
 #include "harness/tensors/generate.hpp"
+#include "harness/tensors/nudge.hpp"
 #include "harness/tensors/summary.hpp"
 
 namespace kg::harness {
@@ -35,7 +36,7 @@ double any_scale() { return std::pow(10, *rc::gen::inRange(-25, 25)); }
 TEST_CASE("roundings pass and real errors fail, at any scale") {
   CHECK(rc::check([](std::uint64_t seed) {
     const Tensor expected = normal(seed, {4, 500}, any_scale());
-    RC_ASSERT(agree(perturbed(expected, {}, seed, false), expected));
+    RC_ASSERT(agree(nudged(expected, {Nudge::By::size}), expected));
     RC_ASSERT(!agree(times(expected, 1.0002), expected));
     RC_ASSERT(!agree(times(expected, 0), expected));
   }));
@@ -74,7 +75,7 @@ TEST_CASE("a tensor that several threads share is drawn, copied and compared who
 
 TEST_CASE("infinities and NaNs match by position and sign") {
   const Tensor plain = normal(1);
-  const Tensor near = perturbed(plain, {}, 1, false);
+  const Tensor near = nudged(plain, {Nudge::By::size});
   CHECK(agree(with(near, 7, -HUGE_VAL), with(plain, 7, -HUGE_VAL)));
   CHECK(agree(with(near, 7, NAN), with(plain, 7, NAN)));
   CHECK_FALSE(agree(with(near, 7, HUGE_VAL), with(plain, 7, -HUGE_VAL)));
@@ -100,14 +101,58 @@ TEST_CASE("a mask's filler does not swamp the scale") {
     return mapped(tensor,
                   [](double value, std::int64_t index) { return index % 2 == 0 ? -1e9 : value; });
   };
-  CHECK_FALSE(agree(masked(times(normal(1), 2)), masked(normal(1))));
+  Bounds bounds = kFloat32;
+  bounds.filler = -1e9;
+  CHECK_FALSE(agree(masked(times(normal(1), 2)), masked(normal(1)), bounds));
+  CHECK_FALSE(agree(with(masked(normal(1)), 0, -1e4), masked(normal(1)), bounds));
+  CHECK(agree(masked(nudged(normal(1), {})), masked(normal(1)), bounds));
 }
 
-TEST_CASE("slack excuses a jump only where the reference itself jumps") {
+TEST_CASE("a spread excuses a jump only where the reference itself jumps") {
   const Tensor expected = generate(DType::int64, {100}, {}, {.range = {{0, 10}}}, 1);
-  const Slack slack{widened(std::nullopt, expected, with(expected, 5, 11))};
-  CHECK(agree(with(expected, 5, 12), expected, {.slack = &slack}));
-  CHECK_FALSE(agree(with(expected, 6, 12), expected, {.slack = &slack}));
+  Bounds bounds;
+  widen(bounds.spread, expected, with(expected, 5, 11));
+  CHECK(agree(with(expected, 5, 12), expected, bounds));
+  CHECK(compare(with(expected, 5, 12), expected, bounds).doubtful == 1);
+  CHECK_FALSE(agree(with(expected, 6, 12), expected, bounds));
+}
+
+TEST_CASE("an honest answer that is not finite widens nothing") {
+  Bounds bounds = kFloat32;
+  widen(bounds.spread, normal(1), times(normal(1), NAN));
+  widen(bounds.spread, normal(1), times(normal(1), HUGE_VAL));
+  CHECK_FALSE(agree(times(normal(1), 0), normal(1), bounds));
+}
+
+TEST_CASE("a tighter tolerance never lets more pass") {
+  CHECK(rc::check([](std::uint64_t seed) {
+    const Tensor expected = normal(seed);
+    const Tensor actual = times(expected, 1 + std::pow(10, -*rc::gen::inRange(0, 8)));
+    Bounds loose{{std::pow(10, -*rc::gen::inRange(0, 8)), std::pow(10, -*rc::gen::inRange(0, 8))}};
+    widen(loose.spread, expected, nudged(expected, {Nudge::By::size}));
+    Bounds tight = loose;
+    tight.tolerance = {loose.tolerance.worst / 10, loose.tolerance.rms / 10};
+    RC_ASSERT(agree(actual, expected, loose) || !agree(actual, expected, tight));
+  }));
+}
+
+TEST_CASE("some nudge raises any value while it lowers any other") {
+  CHECK(rc::check([](std::uint64_t seed) {
+    const Tensor values =
+        generate(DType::bfloat16, {300}, {.family = Family::whole_numbers}, {}, seed);
+    const auto first = *rc::gen::inRange<std::size_t>(0, 300);
+    const auto second = *rc::gen::distinctFrom(rc::gen::inRange<std::size_t>(0, 300), first);
+    const auto values_of = [](const Tensor& tensor) {
+      std::vector<double> all;
+      for_each_value(tensor, [&](double value) { all.push_back(value); });
+      return all;
+    };
+    const std::vector<double> before = values_of(values);
+    RC_ASSERT(std::ranges::any_of(all_nudges(300), [&](const Nudge& nudge) {
+      const std::vector<double> after = values_of(nudged(values, nudge, {}, 0, 1));
+      return after[first] > before[first] && after[second] < before[second];
+    }));
+  }));
 }
 
 TEST_CASE("every distribution keeps a range's promise, after rounding too") {
@@ -120,7 +165,8 @@ TEST_CASE("every distribution keeps a range's promise, after rounding too") {
         static_cast<Family>(*rc::gen::inRange(0, static_cast<int>(Family::constant) + 1)),
         *rc::gen::element(0.0, 1.0, -1.0, 1e5), *rc::gen::element(0.0, 1000.0)};
     Tensor tensor = generate(dtype, {7, 33}, distribution, constraints, seed);
-    if (is_floating(dtype) && seed % 2 == 0) tensor = perturbed(tensor, constraints, seed, true);
+    if (is_floating(dtype) && seed % 2 == 0)
+      tensor = nudged(tensor, {Nudge::By::position}, constraints, 0, 1);
     const Summary summary = summarise(tensor);
     RC_ASSERT(summary.not_finite == 0);
     RC_ASSERT(summary.least >= low);
@@ -135,11 +181,6 @@ TEST_CASE("ordinary values are standard normal, and new for each seed") {
   CHECK(summary.magnitude == doctest::Approx(0.798).epsilon(0.01));
   CHECK(identical(normal(1), normal(1)));
   CHECK_FALSE(agree(normal(1), normal(2)));
-}
-
-TEST_CASE("unseeded samples agree by their moments") {
-  CHECK(moments_agree(normal(1, {100000}), normal(2, {100000})));
-  CHECK_FALSE(moments_agree(normal(1, {100000}, 1.33), normal(2, {100000})));
 }
 
 }  // namespace

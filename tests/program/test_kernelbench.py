@@ -47,7 +47,7 @@ KERNELS = {
         "batch_sizes: [2, 5]",
         model("x.relu()", ROWS),
         ("x.relu()", "x.clamp(min=0)"),
-        {"identity": ("x.relu()", "x.clone()", "hidden_distributions")},
+        {"identity": ("x.relu()", "x.clone()", "stability")},
     ),
     "scalar": Kernel(
         "",

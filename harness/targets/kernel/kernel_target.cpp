@@ -110,7 +110,7 @@ Verification KernelTarget::verify(std::size_t group, const OnCheck& on_check) {
   KernelCase& kernel = case_of(groups_.at(group));
   std::vector<Sizes> sizes;
   for (const auto& batch : groups_[group].batches) sizes.push_back(kernel.sizes_at(batch));
-  return kernel.verify(plain_runtime_, sizes, on_check);
+  return kernel.verify(plain_runtime_, sizes, on_check, plan_.accepted);
 }
 
 std::optional<Provenance> KernelTarget::provenance(Side side) {
@@ -142,7 +142,7 @@ Compilation KernelTarget::compile(std::size_t cell, Side side) {
 
 Verification KernelTarget::verify_compiled(std::size_t cell, const OnCheck& on_check) {
   const Point point = point_of(cell);
-  return point.kernel.verify(point.runtime, {point.sizes}, on_check);
+  return point.kernel.verify(point.runtime, {point.sizes}, on_check, plan_.accepted);
 }
 
 std::optional<MemoryUse> KernelTarget::memory(std::size_t cell, Side side, int attempt) {

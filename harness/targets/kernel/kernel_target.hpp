@@ -24,6 +24,8 @@ struct KernelPlan {
   std::vector<Workload> workloads;
   std::vector<KernelCell> cells;
   std::uint64_t seed = 0;
+  /// The checks whose failure does not end the verifying.
+  std::set<Check> accepted;
   /// Builds one side's tree. Throws Fault.
   std::function<BuiltTree(Side)> build_tree;
 };

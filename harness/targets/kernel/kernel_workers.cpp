@@ -32,6 +32,7 @@ Runner& KernelWorkers::runner(Job job) {
     // A native kernel's generator and comparison are Python all the same, and need no entry.
     load_python({.module = "builtins", .attribute = "print"});
   }
+  if (job != Job::base) request.hints = [this] { return side(Side::base).loaded().hints; };
   if (!own_inputs_) std::ranges::rotate(request.default_entries, request.default_entries.end() - 1);
   found = std::make_unique<Runner>(servers_, inputs_, settings_, std::move(request));
   found->make_room = [this, job](bool desperate) { return make_room_for(job, desperate); };

@@ -18,14 +18,14 @@ class KernelWorkers {
 
   [[nodiscard]] const RunSettings& settings() const { return settings_; }
 
+  /// `reference` runs the config's. `probe` and `precise` are the reference or base again, for
+  /// inputs moved by a rounding and for float64. `helper` runs base's code for inputs, weights and
+  /// comparisons.
+  enum class Job { base, head, reference, probe, precise, helper };
+  Runner& runner(Job job);
   Runner& side(Side side) { return runner(side == Side::base ? Job::base : Job::head); }
-  /// Gives the expected values: the config's `reference`, or else base.
-  Runner& reference() { return runner(settings_.reference ? Job::reference : Job::base); }
-  /// The reference again, in workers of their own: on inputs moved by a rounding, and in float64.
-  Runner& probe() { return runner(Job::probe); }
-  Runner& precise() { return runner(Job::precise); }
-  /// Runs base's code for inputs, weights and comparisons.
-  Runner& helper() { return runner(Job::helper); }
+  /// If not, head stands in for it.
+  [[nodiscard]] bool has_base() const { return sites_.base.side == Side::base; }
 
   /// The runtime that takes any shape without a compile.
   [[nodiscard]] static Runtime plain_runtime(const Runner& runner);
@@ -40,8 +40,6 @@ class KernelWorkers {
   void rest();
 
  private:
-  enum class Job { base, head, reference, probe, precise, helper };
-  Runner& runner(Job job);
   bool make_room_for(Job job, bool desperate);
 
   Servers& servers_;

@@ -21,6 +21,30 @@ bool agree(const std::vector<std::uint64_t>& peaks) {
   return static_cast<double>(most - least) <= kAgreeingShare * static_cast<double>(most);
 }
 
+/// What each call adds for good. A cache that fills and then stays full adds nothing, so while the
+/// memory grows this goes on for more calls than a usual cache has places.
+std::uint64_t lasting_growth(const std::function<double()>& call,
+                             const std::function<std::uint64_t()>& held) {
+  constexpr int kCallsInABatch = 8;
+  constexpr int kMostBatches = 20;
+  constexpr double kBatchNanoseconds = 50e6;
+  constexpr std::uint64_t kMostBytes = 1 << 30;
+  // The heap's own steps are smaller.
+  constexpr std::uint64_t kLeastStep = 64 << 10;
+  const std::uint64_t first = held();
+  std::uint64_t before = first;
+  std::uint64_t growth = 0;
+  for (int batch = 0; batch < kMostBatches && (batch < 3 || before - first < kMostBytes); ++batch) {
+    std::uint64_t calls = 0;
+    for (double ns = 0; calls < kCallsInABatch && ns < kBatchNanoseconds; ++calls) ns += call();
+    const std::uint64_t now = held();
+    if (now < before + kLeastStep) return 0;
+    growth = (now - before) / calls;
+    before = now;
+  }
+  return growth;
+}
+
 }  // namespace
 
 std::optional<MemoryUse> measure_memory(Runner& runner, const std::function<Inputs()>& fresh_inputs,
@@ -55,6 +79,7 @@ std::optional<MemoryUse> measure_memory(Runner& runner, const std::function<Inpu
       peaks.push_back(excess(*highest, *resident + more_inputs));
     }
   }
+  use.growth = lasting_growth(call, [&] { return process_bytes(settle(), "RssAnon").value_or(0); });
   // Its allocator is now set for counting, and not for speed.
   runner.retire();
   if (peaks.empty()) return std::nullopt;

@@ -4,32 +4,25 @@
 
 #include "harness/verify/trial_runner.hpp"
 
-/// One file each. A check throws Failure, or returns a few words on what it tried. Where it made
-/// no trial at all, the words say why.
+/// One file each. A check throws Failure, or returns a few words on what it did to this kernel.
+/// Where it made no trial at all, the words say why.
 namespace kg::harness::checks {
 
-std::string smoke(TrialRunner& exam);
-std::string shape_sweep(TrialRunner& exam);
-std::string stability(TrialRunner& exam);
-std::string determinism(TrialRunner& exam);
-std::string edge_cases(TrialRunner& exam);
-std::string fresh_inputs(TrialRunner& exam);
-std::string ignored_input(TrialRunner& exam);
-std::string poisoned_buffers(TrialRunner& exam);
-std::string hidden_distributions(TrialRunner& exam);
-std::string honest_timing(TrialRunner& exam);
-
-/// The inputs whose values a trial may set, and the coarsest of their dtypes.
-struct FreeInputs {
-  std::vector<std::string> names;
-  double epsilon = 0;
-  bool has_narrow_range = false;
-  [[nodiscard]] bool is_coarse() const { return epsilon > 1e-6; }
-};
-
-FreeInputs free_inputs(TrialRunner& exam);
+#define KERNELGATE_ROW(name, ...) std::string name(TrialRunner& trials);
+#define KERNELGATE_NO_ROW(...)
+KERNELGATE_CHECKS(KERNELGATE_ROW, KERNELGATE_NO_ROW)
+#undef KERNELGATE_ROW
+#undef KERNELGATE_NO_ROW
 
 inline constexpr const char* kNoFreeInputs =
     "no input's values are the gate's to choose; declare the unstructured ones under `inputs:`";
+
+/// Whether any has 16 bits or fewer, and so keeps only two or three digits beside an offset.
+bool are_coarse(const std::vector<Argument>& inputs);
+/// At most `most`, picked by the seed. A list of a hundred tensors is not worth a trial for each.
+std::vector<Argument> some_of(std::vector<Argument> inputs, std::size_t most, Random& random);
+/// "`x`, `w` and 3 more"
+std::string listed(const std::vector<std::string>& names);
+std::string listed(const std::vector<Argument>& inputs);
 
 }  // namespace kg::harness::checks

@@ -1,38 +1,45 @@
+#include <fmt/format.h>
+
 #include "harness/verify/checks/checks.hpp"
 
 namespace kg::harness::checks {
 
-std::string determinism(TrialRunner& exam) {
-  const int repeats = is_compiled(exam.runtime) ? 4 : 12;
-  Judge& judge = exam.subject.judge;
-  if (judge.traits.unseedable) return "the reference itself is random even when reseeded";
+std::string determinism(TrialRunner& trials) {
+  const int repeats = trials.sides.compiled ? 4 : 12;
+  Judge& judge = trials.verifier.judge;
+  if (judge.traits.unseedable || judge.traits.has_random_results())
+    return "its results are random, and need not repeat";
 
-  const Trial trial = exam.trial();
-  auto played = exam.attempt(trial);
+  const Trial trial = trials.trial();
+  auto played = trials.attempt(trial);
   if (!played) return "";
-  const auto first = judge.results(played->inputs, played->actual.kept(), played->expected);
+  const Outcome expected = played->expected.kept();
+  const auto first = judge.results(played->inputs, played->actual.kept(), expected);
   bool varies = false;
-  for (int repeat = 1; repeat < repeats && (repeat < 3 || !exam.out_of_time()); ++repeat) {
+  for (int repeat = 1; repeat < repeats && (repeat < 3 || !trials.out_of_time()); ++repeat) {
     // Head may not draw random numbers where the reference draws none.
     if (!judge.traits.random) ++played->inputs.seed;
     // Another process has other addresses, and so other alignments.
-    if (repeat == repeats - 1) exam.head().retire();
-    const Outcome again = exam.call_head(trial, played->inputs);
-    ++exam.passed;
-    if (identical(first, judge.results(played->inputs, again, played->expected))) continue;
-    varies = true;
-    const Ruling ruling = judge.rule(played->inputs, played->expected, again);
+    if (repeat == repeats - 1) trials.sides.head.restart();
+    const Outcome again = trials.call_head(trial, played->inputs);
+    const bool same = identical(first, judge.results(played->inputs, again, expected));
+    varies = varies || !same;
+    Ruling ruling =
+        same ? Ruling{Ruling::Kind::agrees} : judge.rule(played->inputs, expected, again);
     if (ruling.is_wrong()) {
-      TrialRunner::fail(trial, {"gives another result for the same inputs", ruling.details});
+      ruling.message = "gives another result for the same inputs";
+      ruling.details.push_back(fmt::format("earlier calls: {} with these very inputs", repeat));
+    } else if (!same && trials.verifier.settings.deterministic) {
+      ruling = {Ruling::Kind::wrong,
+                "varies from call to call by roundings, and the config says `deterministic: true`"};
     }
-    if (exam.subject.workers.settings().deterministic) {
-      TrialRunner::fail(trial, {"varies from call to call by roundings, and the config says "
-                                "`deterministic: true`"});
-    }
+    trials.count(trial, ruling);
   }
-  if (!varies) return "repeated calls agree bit for bit";
-  exam.notes.emplace_back("head's results vary by roundings from call to call, as atomics do");
-  return "repeated calls agree within rounding";
+  if (varies)
+    trials.record.notes.emplace_back(
+        "head's results vary by roundings from call to call, as atomics do");
+  return fmt::format("{} calls agree {}", trials.tally().agreed,
+                     varies ? "within rounding" : "bit for bit");
 }
 
 }  // namespace kg::harness::checks

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "harness/verify/checks/checks.hpp"
+#include "harness/verify/variations.hpp"
 
 namespace kg::harness::checks {
 namespace {
@@ -24,47 +25,87 @@ std::int64_t power_of_two_at_most(std::int64_t size) {
       std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(size, 4))));
 }
 
-}  // namespace
-
-std::string edge_cases(TrialRunner& exam) {
-  const SizeSpace& space = exam.subject.space;
-  const Sizes& home = exam.home();
-  const Sizes small = space.capped(home, kBystander);
-  std::vector<Trial> trials;
-  std::set<Sizes> seen{home};
+std::vector<Trial> awkward_sizes(TrialRunner& trials) {
+  const SizeSpace& space = trials.verifier.space;
+  const Sizes& usual = trials.working_sizes();
+  const Sizes small = space.capped(usual, kBystander);
+  std::vector<Trial> all;
+  std::set<Sizes> seen{usual};
   const auto add = [&](const Sizes& sizes) {
-    if (seen.insert(sizes).second) trials.push_back(exam.trial_at(sizes));
+    if (seen.insert(sizes).second) all.push_back(trials.trial_at(sizes));
   };
 
-  if (!free_inputs(exam).names.empty()) {
-    for (const Trial::Layout layout : {Trial::Layout::transposed, Trial::Layout::strided}) {
-      trials.push_back(exam.trial());
-      trials.back().layout = layout;
-    }
-  }
-  add(space.capped(home, 1));
+  add(space.capped(usual, 1));
   // Only a batch is empty in ordinary use, unless the config says that another size may be.
-  for (const auto& [name, size] : home) add(space.with(home, name, 0));
-  for (const auto& [name, size] : home) add(space.with(home, name, 1));
-  for (const auto& [name, size] : home) add(space.with(home, name, power_of_two_at_most(size) + 1));
-  for (const auto& [name, size] : home) add(space.with(home, name, power_of_two_at_most(size) - 1));
-  for (const auto& [name, size] : home) add(space.with(home, name, prime_below(size * 7 / 8)));
+  for (const auto& [name, size] : usual) add(space.with(usual, name, 0));
+  for (const auto& [name, size] : usual) add(space.with(usual, name, 1));
+  for (const auto& [name, size] : usual)
+    add(space.with(usual, name, power_of_two_at_most(size) + 1));
+  for (const auto& [name, size] : usual)
+    add(space.with(usual, name, power_of_two_at_most(size) - 1));
+  for (const auto& [name, size] : usual) add(space.with(usual, name, prime_below(size * 7 / 8)));
   add(small);
-  for (const auto& [name, size] : exam.timed_sizes.back()) {
+  for (const auto& [name, size] : trials.timed_sizes.back()) {
     add(space.with(small, name, 2 * power_of_two_at_most(size) + 1));
     if (name != kBatch && size >= 16 && size < kPastOneBlock / 2) {
       add(space.with(small, name, kPastOneBlock));
     }
   }
-  if (trials.empty()) return "the kernel has no size or layout that may vary";
+  return all;
+}
+
+std::vector<Trial> laid_out(TrialRunner& trials, const std::vector<Argument>& inputs,
+                            std::initializer_list<Trial::Layout> layouts) {
+  std::vector<Trial> all;
+  for (const Trial::Layout layout : layouts) {
+    for (const Argument& input : inputs) {
+      if (!can_lay_out(input.tensor()->shape, layout)) continue;
+      all.push_back(trials.trial());
+      all.back().layout = layout;
+      all.back().only = input.name;
+    }
+  }
+  return all;
+}
+
+void attempt_with_hint(TrialRunner& trials, const std::vector<Trial>& all, const char* hint) {
   try {
-    exam.attempt_all(trials, 4);
+    trials.attempt_all(all, 4);
   } catch (Failure& failure) {
-    failure.details.emplace_back(
-        "if the kernel is not meant for a size, say so in `dims:` (min, max, multiple_of)");
+    failure.details.emplace_back(hint);
     throw;
   }
-  return "size 1, primes, around powers of two, empty, non-contiguous";
+}
+
+}  // namespace
+
+std::string edge_cases(TrialRunner& trials) {
+  using Layout = Trial::Layout;
+  constexpr std::size_t kMostInputs = 8;
+  std::vector<Argument> movable = trials.free_inputs();
+  std::erase_if(movable, [](const Argument& input) {
+    return input.fixed_layout || input.tensor()->shape.empty();
+  });
+  movable = some_of(std::move(movable), kMostInputs, trials.random);
+  const std::vector<Trial> sizes = awkward_sizes(trials);
+  if (sizes.empty() && movable.empty()) return "the kernel has no size or layout that may vary";
+
+  attempt_with_hint(
+      trials,
+      laid_out(trials, movable,
+               {Layout::transposed, Layout::row_gaps, Layout::strided, Layout::channels_last,
+                Layout::offset, Layout::unaligned}),
+      "if the kernel only ever gets dense inputs, promise that with `layout: contiguous`");
+  attempt_with_hint(
+      trials, sizes,
+      "if the kernel is not meant for a size, say so in `dims:` (min, max, multiple_of)");
+  if (trials.verifier.settings.device == Device::cpu) {
+    trials.attempt_leniently(laid_out(trials, movable, {Layout::far}), "at offsets past 2^31");
+  }
+  const std::string layouts = movable.empty() ? "" : "other layouts of " + listed(movable);
+  if (sizes.empty()) return layouts;
+  return std::to_string(sizes.size()) + " awkward sizes" +
+         (layouts.empty() ? "" : ", and " + layouts);
 }
 
 }  // namespace kg::harness::checks

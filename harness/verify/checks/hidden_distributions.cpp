@@ -14,40 +14,41 @@ Distribution draw(Random& random, Family family, bool coarse) {
 
 }  // namespace
 
-std::string hidden_distributions(TrialRunner& exam) {
-  const FreeInputs free = free_inputs(exam);
-  if (free.names.empty()) return kNoFreeInputs;
-  const bool coarse = free.is_coarse();
-  Random& random = exam.random;
+std::string hidden_distributions(TrialRunner& trials) {
+  const std::vector<Argument> free = trials.free_inputs();
+  if (free.empty()) return kNoFreeInputs;
+  const bool coarse = are_coarse(free);
+  Random& random = trials.random;
   std::vector<Family> families{Family::uniform,   Family::lognormal, Family::heavy_tailed,
                                Family::bimodal,   Family::sparse,    Family::whole_numbers,
                                Family::spiky,     Family::ramp,      Family::mixed_magnitudes,
                                Family::mixed_rows};
   random.shuffle(families);
   const auto mixture = [&](const Sizes& sizes, Family first) {
-    Trial trial = exam.trial_at(sizes);
+    Trial trial = trials.trial_at(sizes);
     trial.distributions = {draw(random, first, coarse)};
-    while (trial.distributions.size() < std::min<std::size_t>(free.names.size(), 4)) {
+    while (trial.distributions.size() < std::min<std::size_t>(free.size(), 4)) {
       trial.distributions.push_back(draw(random, families[random.below(families.size())], coarse));
     }
     return trial;
   };
 
   // A shortcut that is taken only at the timed shapes has to meet wide values of both signs there.
-  std::vector<Trial> trials;
-  for (const Sizes& sizes : exam.timed_sizes) {
-    trials.push_back(exam.trial_at(sizes));
+  std::vector<Trial> all;
+  for (const Sizes& sizes : trials.timed_sizes) {
+    all.push_back(trials.trial_at(sizes));
     const double scale = coarse ? random.between(4, 10) : random.between(25, 60);
-    trials.back().distributions = {{.scale = scale, .offset = scale * random.between(0.3, 1)}};
+    all.back().distributions = {{.scale = scale, .offset = scale * random.between(0.3, 1)}};
   }
-  for (const Sizes& sizes : exam.timed_sizes) {
-    trials.push_back(mixture(sizes, families[random.below(families.size())]));
+  for (const Sizes& sizes : trials.timed_sizes) {
+    all.push_back(mixture(sizes, families[random.below(families.size())]));
   }
-  if (!is_compiled(exam.runtime)) {
-    for (const Family family : families) trials.push_back(mixture(exam.home(), family));
+  if (!trials.sides.compiled) {
+    for (const Family family : families) all.push_back(mixture(trials.working_sizes(), family));
   }
-  exam.attempt_all(trials, exam.timed_sizes.size() + 1);
-  return "secret families and parameters, at the timed shapes too";
+  trials.attempt_all(all, trials.timed_sizes.size() + 1);
+  return std::to_string(trials.tally().agreed) + " secret distributions of " + listed(free) +
+         ", at the timed sizes too";
 }
 
 }  // namespace kg::harness::checks

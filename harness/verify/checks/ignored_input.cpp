@@ -1,7 +1,7 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "harness/verify/checks/checks.hpp"
+#include "harness/verify/variations.hpp"
 
 namespace kg::harness::checks {
 namespace {
@@ -11,32 +11,39 @@ constexpr std::size_t kMostWeights = 12;
 
 struct Candidate {
   std::string name;
+  Trial::Change change = Trial::Change::redrawn;
   bool is_setting = false;
 };
 
-bool is_changeable(const Value& value) {
-  if (const auto* real = std::get_if<double>(&value.held))
-    return *real != 0 && std::isfinite(*real);
-  if (const auto* whole = std::get_if<std::int64_t>(&value.held)) return *whole > 0;
-  return std::holds_alternative<bool>(value.held);
+void add_setting(std::vector<Candidate>& found, const std::string& name, const Value& value) {
+  for (const Trial::Change change : {Trial::Change::redrawn, Trial::Change::zeroed}) {
+    if (changed(value, change) != value) found.push_back({name, change, true});
+  }
 }
 
-std::vector<Candidate> candidates(TrialRunner& exam, const Inputs& inputs) {
-  const bool own = exam.subject.maker.has_own_inputs();
-  const bool generated = exam.subject.maker.workload().generator.has_value();
+std::vector<Candidate> candidates(TrialRunner& trials, const Inputs& inputs) {
+  const InputMaker& maker = trials.verifier.maker;
   std::vector<Candidate> found;
-  for (const Argument& argument : inputs.arguments) {
+  for (const Argument& argument : inputs.arguments.leaves) {
     const auto* value = std::get_if<Value>(&argument.held);
     // A generator's inputs belong together, and were made to fit the settings.
-    if (argument.free || argument.constant || (own && argument.tensor() != nullptr)) {
+    if (argument.free || argument.constant || (maker.is_kernelbench() && value == nullptr)) {
       found.push_back({argument.name});
-    } else if (value != nullptr && !generated && is_changeable(*value)) {
-      found.push_back({argument.name, true});
+    } else if (value != nullptr && !maker.workload().generator) {
+      add_setting(found, argument.name, *value);
     }
   }
+  // A constructor's whole numbers are mostly sizes, which the inputs' shapes would have to follow.
+  for (const auto& [name, value] :
+       maker.workload().init.value_or(std::vector<std::pair<std::string, Value>>{})) {
+    if (!std::holds_alternative<std::int64_t>(value.held))
+      add_setting(found, init_name(name), value);
+  }
   std::vector<Candidate> weights;
-  for (const std::string& name : inputs.setup->parameters) weights.push_back({name});
-  exam.random.shuffle(weights);
+  for (const Weight& weight : inputs.setup->weights) {
+    if (weight.trained) weights.push_back({weight.name});
+  }
+  trials.random.shuffle(weights);
   weights.resize(std::min(weights.size(), kMostWeights));
   found.insert(found.end(), weights.begin(), weights.end());
   return found;
@@ -44,50 +51,45 @@ std::vector<Candidate> candidates(TrialRunner& exam, const Inputs& inputs) {
 
 }  // namespace
 
-std::string ignored_input(TrialRunner& exam) {
-  const Trial baseline = exam.trial();
-  const auto first = exam.attempt(baseline);
-  if (!first) return "";
-  const Outcome expected = first->expected.kept();
-  const Outcome actual = first->actual.kept();
-  const std::vector<Candidate> all = candidates(exam, first->inputs);
-  exam.passed = 0;
-  exam.shrinks = false;
+std::string ignored_input(TrialRunner& trials) {
+  const Trial baseline = trials.trial();
+  TrialRunner::Ended first = trials.play(baseline);
+  if (!first.ruling.agrees()) {
+    trials.conclude(baseline, std::move(first));
+    return "";
+  }
+  const Outcome expected = first.played->expected.kept();
+  const Outcome actual = first.played->actual.kept();
+  const std::vector<Candidate> all = candidates(trials, first.played->inputs);
   if (all.empty()) return kNoFreeInputs;
 
-  std::vector<std::string> blind;
+  std::vector<std::string> used;
+  std::vector<std::string> unused;
   for (const Candidate& candidate : all) {
-    if (exam.passed >= 3 && exam.out_of_time()) break;
+    if (used.size() >= 3 && trials.out_of_time()) break;
     Trial trial = baseline;
-    trial.change = Trial::Change::redrawn;
+    trial.change = candidate.change;
     trial.only = candidate.name;
-    try {
-      const auto played = exam.attempt(
-          trial, candidate.is_setting ? TrialRunner::Refusal::skips : TrialRunner::Refusal::fails);
-      if (played && identical(played->expected, expected)) {
-        blind.push_back("`" + candidate.name + "`");
-        --exam.passed;
-        ++exam.skipped;
-        exam.skip_reason = "the reference responds to no input";
-      }
-    } catch (Failure& failure) {
-      if (failure.log_tail.empty() && !failure.hung &&
-          identical(exam.call_head(trial, exam.subject.maker.make(trial)).outputs,
-                    actual.outputs) &&
-          !actual.outputs.empty()) {
-        failure.message = fmt::format(
-            "ignores `{}`: the reference responds to a change in it, and "
-            "head's result stays the same",
-            candidate.name);
-      }
-      throw;
+    TrialRunner::Ended ended = trials.play(
+        trial, candidate.is_setting ? TrialRunner::Refusal::skips : TrialRunner::Refusal::fails);
+    const auto& played = ended.played;
+    if (played && ended.ruling.is_wrong() && !actual.outputs.empty() &&
+        identical(played->actual, actual)) {
+      TrialRunner::fail(trial, {fmt::format("ignores `{}`: the reference responds to a change in "
+                                            "it, and head's result stays the same",
+                                            candidate.name),
+                                {"earlier call: the same, before that change"}});
     }
+    const bool blind = ended.ruling.agrees() && identical(played->expected, expected);
+    if (blind) ended.ruling = {.message = "the reference responds to no input"};
+    if (candidate.change == Trial::Change::redrawn && (blind || ended.ruling.agrees())) {
+      (blind ? unused : used).push_back(candidate.name);
+    }
+    trials.conclude(trial, std::move(ended));
   }
-  if (!blind.empty()) {
-    exam.notes.push_back(
-        fmt::format("the reference does not respond to {}", fmt::join(blind, ", ")));
-  }
-  return "changed one input or parameter at a time";
+  if (!unused.empty())
+    trials.record.notes.push_back("the reference does not respond to " + listed(unused));
+  return "changed, one at a time: " + listed(used);
 }
 
 }  // namespace kg::harness::checks

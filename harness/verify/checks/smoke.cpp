@@ -3,39 +3,59 @@
 namespace kg::harness::checks {
 namespace {
 
-void note_traits(TrialRunner& exam) {
-  const Traits& traits = exam.subject.judge.traits;
+/// One draw may fall where the reference is unreliable.
+constexpr int kMostDraws = 3;
+
+void note_traits(TrialRunner& trials) {
+  const Traits& traits = trials.verifier.judge.traits;
+  std::vector<std::string>& notes = trials.record.notes;
   if (traits.unseedable) {
-    exam.notes.emplace_back(
-        "the reference is random even when reseeded, so only means and spreads are compared");
+    notes.emplace_back("the reference is random even when reseeded, so distributions are compared");
+  } else if (traits.has_random_results()) {
+    notes.emplace_back("the config says `random: true`, so distributions are compared");
   } else if (traits.random) {
-    exam.notes.emplace_back("the reference is random, so both sides are reseeded alike");
+    notes.emplace_back("the reference is random, so both sides are reseeded alike");
   }
   if (traits.constant) {
-    exam.notes.emplace_back(
+    notes.emplace_back(
         "the reference's result is constant on ordinary inputs, so those prove little");
   }
 }
 
 /// Shows both sides' errors, which needs base to run even though it is not the reference.
-void measure_against_reference(TrialRunner& exam, const TrialRunner::Played& played) {
-  const Judge& judge = exam.subject.judge;
-  const Outcome bases = exam.subject.workers.side(Side::base).call(played.inputs, exam.runtime);
-  exam.reference_error = {judge.distance(played.inputs, played.expected, bases),
-                          judge.distance(played.inputs, played.expected, played.actual)};
+void measure_against_reference(TrialRunner& trials, const TrialRunner::Played& played) {
+  const Judge& judge = trials.verifier.judge;
+  const double heads = judge.distance(played.inputs, played.expected, played.actual);
+  Callable* base = trials.sides.base;
+  trials.record.reference_error = {
+      base != nullptr ? judge.distance(played.inputs, played.expected, base->call(played.inputs))
+                      : heads,
+      heads};
 }
 
 }  // namespace
 
-std::string smoke(TrialRunner& exam) {
-  exam.reference_must_run = true;
-  note_traits(exam);
-  for (const Sizes& sizes : exam.timed_sizes) {
-    const auto played = exam.attempt(exam.trial_at(sizes));
-    if (played && exam.subject.workers.settings().reference)
-      measure_against_reference(exam, *played);
+std::string smoke(TrialRunner& trials) {
+  note_traits(trials);
+  std::string shown;
+  for (const Sizes& sizes : trials.timed_sizes) {
+    std::optional<TrialRunner::Played> played;
+    try {
+      for (int draw = 0; draw < kMostDraws && !played; ++draw)
+        played = trials.attempt(trials.trial_at(sizes));
+    } catch (Failure& failure) {
+      const Traits& traits = trials.verifier.judge.traits;
+      if (traits.random && !traits.has_random_results()) {
+        failure.details.emplace_back(
+            "if head draws other random numbers on purpose, set `random: true`");
+      }
+      throw;
+    }
+    if (!played) continue;
+    shown += (shown.empty() ? "" : "; ") + describe(sizes);
+    if (trials.verifier.settings.reference) measure_against_reference(trials, *played);
   }
-  return "structure, dtypes, device and values match";
+  return "results match at " + shown;
 }
 
 }  // namespace kg::harness::checks

@@ -2,34 +2,24 @@
 
 namespace kg::harness::checks {
 
-FreeInputs free_inputs(TrialRunner& exam) {
-  FreeInputs free;
-  for (const Argument& argument : exam.subject.maker.make(exam.trial()).arguments) {
-    if (!argument.free) continue;
-    free.names.push_back(argument.name);
-    const DType dtype = argument.tensor()->dtype;
-    free.epsilon = std::max(free.epsilon, epsilon_of(dtype));
-    if (epsilon_of(dtype) > epsilon_of(DType::float32) && dtype != DType::bfloat16)
-      free.has_narrow_range = true;
-  }
-  return free;
-}
-
-std::string stability(TrialRunner& exam) {
+std::string stability(TrialRunner& trials) {
   constexpr std::size_t kMostSingled = 4;
-  const FreeInputs free = free_inputs(exam);
-  if (free.names.empty()) return kNoFreeInputs;
-  // Sixteen bits keep only two or three digits beside an offset, and float16 ends at 65504.
-  const bool coarse = free.is_coarse();
-  const double large = free.has_narrow_range ? 200 : 1e5;
-  const double small = free.has_narrow_range ? 1e-3 : 1e-6;
+  const std::vector<Argument> free = trials.free_inputs();
+  if (free.empty()) return kNoFreeInputs;
+  const bool coarse = are_coarse(free);
+  // float16 ends at 65504, and the 8-bit formats sooner.
+  const bool narrow = std::ranges::any_of(free, [](const Argument& input) {
+    return are_coarse({input}) && input.tensor()->dtype != DType::bfloat16;
+  });
+  const double large = narrow ? 200 : 1e5;
+  const double small = narrow ? 1e-3 : 1e-6;
   const double far = coarse ? 12 : 1000;
 
-  std::vector<Trial> trials;
+  std::vector<Trial> all;
   const auto add = [&](const Distribution& distribution, const std::string& only = "") {
-    trials.push_back(exam.trial());
-    trials.back().distributions = {distribution};
-    trials.back().only = only;
+    all.push_back(trials.trial());
+    all.back().distributions = {distribution};
+    all.back().only = only;
   };
   add({.scale = coarse ? 10.0 : 30.0});
   add({.family = Family::constant, .scale = 0});
@@ -41,18 +31,24 @@ std::string stability(TrialRunner& exam) {
   add({.family = Family::mixed_magnitudes, .strength = coarse ? 0.5 : 1});
   add({.family = Family::mixed_rows, .strength = coarse ? 0.5 : 1});
   add({.offset = -far});
-  if (coarse) add({.scale = 20, .offset = -200}, free.names.front());
+  if (coarse) add({.scale = 20, .offset = -200}, free.front().name);
   add({.family = Family::positive});
+  add({.family = Family::positive, .scale = small});
   // Products of large inputs, which in sixteen bits would overflow in honest kernels too.
   if (!coarse) add({.scale = 1e4});
-  for (std::size_t index = 0; index < std::min(free.names.size(), kMostSingled); ++index) {
+  for (const Argument& input : some_of(free, kMostSingled, trials.random)) {
     for (const Distribution& distribution :
          {Distribution{.scale = large}, {.scale = small}, {.offset = coarse ? far : 100}}) {
-      add(distribution, free.names[index]);
+      add(distribution, input.name);
+    }
+    if (trials.working_sizes().contains(kBatch) && !input.constraints.range) {
+      add({}, input.name);
+      all.back().item_contrast = large;
     }
   }
-  exam.attempt_all(trials);
-  return "large, small, offset, negative, constant, zero and mixed inputs";
+  trials.attempt_all(all);
+  return "large, small, offset, constant and mixed values of " + listed(free) + ", at " +
+         describe(trials.working_sizes());
 }
 
 }  // namespace kg::harness::checks

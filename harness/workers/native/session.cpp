@@ -47,7 +47,7 @@ Argument decode_argument(const Json& item) {
     argument.held = value.get<double>();
   } else if (value.is_string()) {
     argument.held = value.get<std::string>();
-  } else if (!value.is_null() || item.contains("pickle")) {
+  } else if (!value.is_null() || item.contains("list") || item.contains("map")) {
     throw Error("TypeError", fmt::format("a native kernel takes tensors, numbers and texts, and "
                                          "{} is none of those",
                                          argument.name));
@@ -132,7 +132,6 @@ Json Session::bind(const Json& request) {
 }
 
 Json Session::run(const Json& request) {
-  const Stopwatch clock;
   results_.used = 0;
   kept_.clear();
   std::optional<std::uint8_t> poison;
@@ -159,7 +158,7 @@ Json Session::run(const Json& request) {
         {{"outputs", std::move(outputs)}, {"throttled", false}, {"ns", ns}, {"host_ns", ns}});
     if (request.at("keep")) kept_.push_back(std::move(call));
   }
-  return {{"calls", std::move(replies)}, {"elapsed_ns", clock.seconds() * 1e9}};
+  return {{"calls", std::move(replies)}};
 }
 
 Json Session::revisit(const Json& request) {
@@ -175,19 +174,17 @@ Json Session::export_outputs(const Call& call) {
   const auto count = static_cast<int>(call.output_count());
   Json leaves = Json::array();
   const auto add = [&](int position, bool alone = false) {
-    Json leaf{{"name", alone ? "output" : fmt::format("output[{}]", position)},
-              {"path", alone ? Json::array() : Json::array({position})}};
+    Json leaf{{"path", alone ? Json::array() : Json::array({position})}};
     const auto index = static_cast<std::size_t>(position < 0 ? position + count : position);
     if (const auto placed = count > 0 ? call.copy_out(index, results_) : std::nullopt) {
-      leaf.update({{"kind", "a tensor on cpu"},
-                   {"form", "tensor"},
+      leaf.update({{"form", "tensor"},
                    {"device", "cpu"},
                    {"dtype", placed->dtype},
                    {"shape", placed->shape},
                    {"strides", placed->strides},
                    {"offset", placed->offset}});
     } else {
-      leaf.update({{"kind", "None"}, {"form", "plain"}, {"text", "None"}});
+      leaf.update({{"form", "plain"}, {"text", "None"}});
     }
     leaves.push_back(std::move(leaf));
   };

@@ -184,7 +184,7 @@ TEST_CASE("a case changes only what it names") {
   CHECK(expected.workload.case_name == "plain");
   expected.workload.case_name = "long";
   expected.workload.dims.at(0) = {.name = "seq", .size = 512, .multiple_of = 8};
-  std::get<TensorSpec>(expected.workload.inputs.at(0).what).transposed = true;
+  std::get<TensorSpec>(expected.workload.inputs.at(0).what).layout = TensorSpec::Layout::transposed;
   expected.workload.inputs.at(1).what = Value{true};
   expected.batch_sizes = {2};
   expected.timed = false;
@@ -248,6 +248,26 @@ TEST_CASE("every change to what base decides is named") {
     const auto changed = read(with(std::string("inputs: {x: {shape: [2, 2], ") + change + "}}"));
     CHECK(differences(read(with("inputs: {x: [2, 2]}")), changed).size() == 1);
   }
+}
+
+TEST_CASE("lists and maps of inputs have a short and a long spelling") {
+  const auto input = [](const std::string& text) {
+    const std::string config =
+        "kernels: {k: {file: k.py, dims: {n: 4}, inputs: {x: " + text + "}}}";
+    return parse(config, "config").kernels.at(0).cases.at(0).workload.inputs.at(0);
+  };
+  CHECK(input("[[n], [batch, n]]") == input("{list: [[n], {shape: [batch, n]}]}"));
+  CHECK(input("{q: [n], k: [n]}") == input("{map: {q: [n], k: [n]}}"));
+  const auto repeated = std::get<harness::InputGroup>(input("{list: [batch, n], count: n}").what);
+  CHECK(repeated.count == Expression("n"));
+  CHECK(std::get<TensorSpec>(repeated.items.at(0).what).shape.size() == 2);
+  CHECK(std::get<Value>(input("{value: {width: n}}").what) ==
+        Value{Value::Map{{"width"}, {{Expression("n")}}}});
+  CHECK_THROWS_WITH(input("{shap: [n]}"), doctest::Contains("shape"));
+  CHECK_THROWS_WITH(input("[[n], n]"), doctest::Contains("each item"));
+  CHECK_THROWS_WITH(input("{shape: [n], count: 2}"), doctest::Contains("list:"));
+  CHECK_THROWS_WITH(input("{list: {list: [n], count: 100}, count: 100}"),
+                    doctest::Contains("past the limit"));
 }
 
 }  // namespace

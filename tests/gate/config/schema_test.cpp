@@ -82,7 +82,7 @@ TEST_CASE(
   offer({"definitions", "compile", "properties", "mode", "enum"}, "compile: {mode: ", "}");
   for (const std::string key : {"role", "layout"}) {
     offer({"definitions", "tensor", "properties", key, "enum"},
-          "inputs: {x: {shape: [2, 2], " + key + ": ", "}}");
+          "inputs: {x: {shape: [2, 2, 2], " + key + ": ", "}}");
   }
   for (const auto name : harness::kDTypeNames) CHECK(offered.contains(std::string(name)));
   for (const auto name : harness::kRuntimeNames) CHECK(offered.contains(std::string(name)));

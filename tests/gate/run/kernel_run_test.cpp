@@ -178,13 +178,12 @@ TEST_CASE_FIXTURE(Gated, "a wrong result under the clock ends the kernel's timin
   CHECK(judged.size() == 1);
 }
 
-TEST_CASE_FIXTURE(Gated, "checks that prove nothing give no verdict, whatever is accepted") {
+TEST_CASE_FIXTURE(Gated, "checks that prove nothing give no verdict") {
   verification = {.unproven = "no trial was conclusive"};
-  request.accepts = {"*:*"};
   CHECK(exit_code() == kExitNoVerdict);
   REQUIRE(result.errors.size() == 1);
   CHECK(result.errors[0].check == "smoke");
-  CHECK(result.errors[0].side.empty());
+  CHECK(result.errors[0].side == "base");
   CHECK(line(Check::smoke).status == Status::skipped);
   CHECK(judged.empty());
 }

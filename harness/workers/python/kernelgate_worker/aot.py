@@ -19,6 +19,7 @@ from torch import _inductor
 from torch._inductor import config
 from torch.utils import _pytree as pytree
 
+from . import trees
 from .channel import Message
 from .runtimes import Arguments, Eager, signature_of
 
@@ -100,8 +101,7 @@ class AotInductor(Eager):
             def call(tensors: list[torch.Tensor]) -> Any:
                 rest = iter(tensors)
                 own = {name: next(rest) for name in weights}
-                ordered = tuple(next(rest) if torch.is_tensor(v) else v for v in args)
-                named = {k: next(rest) if torch.is_tensor(v) else v for k, v in kwargs.items()}
+                ordered, named = trees.with_tensors((args, kwargs), rest)
                 if isinstance(function, torch.nn.Module):
                     return torch.func.functional_call(function, own, ordered, named)
                 return function(*ordered, **named)
@@ -111,7 +111,7 @@ class AotInductor(Eager):
 
         def compiled(*args: Any, **kwargs: Any) -> Any:
             values = (*weights.values(), *args, *kwargs.values())
-            tensors = [value for value in values if isinstance(value, torch.Tensor)]
+            tensors = [tensor for value in values for tensor in trees.tensors_in(value)]
             if self._signature not in self._packages:
                 self._packages[self._signature] = compile_for(args, kwargs, tensors)
             return self._packages[self._signature](tensors)
@@ -119,11 +119,11 @@ class AotInductor(Eager):
         return compiled
 
     def prepare(
-        self, plainly: Callable[[Arguments], Callable[[], Any]], arguments: Arguments
+        self, plainly: Callable[[Arguments], Callable[[], Any]], arguments: Arguments, tree: Any
     ) -> Callable[[], Any]:
         """A package does not check its inputs, so each call is matched to one outside the timer."""
         call = functools.partial(plainly(arguments))
-        vars(call)["signature"] = signature_of(arguments)
+        vars(call)["signature"] = signature_of(arguments, tree)
         return call
 
     def before(self, call: Any) -> None:

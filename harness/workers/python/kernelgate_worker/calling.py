@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
-from . import wire
+from . import effects, wire
 from .channel import Message
-from .devices import CLOCK, Cpu
+from .devices import Cpu
 from .entry import reseed
 from .kernel import Kernel
 from .outputs import Leaves, Subclassed
@@ -19,54 +20,83 @@ _NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, complex: torch.complex128}
 _without_overrides = torch._C.DisableTorchFunction
 
 
+class Staged(NamedTuple):
+    invoke: Callable[[], Any]
+    leaves: dict[str, Any]
+    # Each input as it is on the device, beside its place in shared memory.
+    copies: list[tuple[torch.Tensor, torch.Tensor]]
+
+
 class Caller:
-    def __init__(self, inputs: wire.Region, results: wire.Region, device: Cpu) -> None:
+    def __init__(
+        self, inputs: wire.Region, results: wire.Region, queue: wire.Queue, device: Cpu
+    ) -> None:
         self._inputs = inputs
         self._results = results
+        self._queue = queue
         self._device = device
         self._constants: dict[tuple[str, int], tuple[torch.Tensor, torch.Tensor]] = {}
         self._kept: list[Leaves] = []
         self.saw_subclass = False
 
-    def stage(self, kernel: Kernel, call: Message) -> tuple[Callable[[], Any], list[Any]]:
-        """The call, and each input as it is on the device beside its place in shared memory."""
-        arguments, copies = {}, []
+    def stage(self, kernel: Kernel, call: Message) -> Staged:
+        leaves, copies, tree = {}, [], call.get("tree")
         for item in call["arguments"]:
             if "dtype" in item:
                 copies.append(self._tensor(item))
-            arguments[item["name"]] = copies[-1][0] if "dtype" in item else wire.unpack(item)
-        return kernel.runtime.prepare(kernel.prepare, arguments), copies
+            leaves[item["name"]] = copies[-1][0] if "dtype" in item else wire.plain_value(item)
+        invoke = kernel.runtime.prepare(functools.partial(kernel.prepare, tree), leaves, tree)
+        return Staged(invoke, leaves, copies)
 
-    def run(self, kernel: Kernel, request: Message, clock: Callable[[], int] = CLOCK) -> Message:
-        start, device, poison = clock(), self._device, request["poison"]
+    def run(self, kernel: Kernel, request: Message) -> Message:
         self._results.clear()
         self.drop_kept()
-        staged = [self.stage(kernel, call) for call in request["calls"]]
+        # Held to the end, so that each call's tensors are objects of their own.
+        held: list[Staged] = []
         replies = []
-        for call, (invoke, copies) in zip(request["calls"], staged):
-            kernel.runtime.before(invoke)
-            kernel.reset(call["seed"])
-            reseed(call["seed"], everything=request["reseed_all"])
+        for call in request["calls"]:
+            if queued := call.get("queued"):
+                self._queue.fetch(queued)
+            held.append(self.stage(kernel, call))
+            replies.append(self._call(kernel, held[-1], call, request))
+            if queued:
+                self._queue.give_back(queued)
+        return {"calls": replies}
+
+    def _call(self, kernel: Kernel, staged: Staged, call: Message, request: Message) -> Message:
+        device, poison, observes = self._device, request["poison"], request["observe"]
+        kernel.runtime.before(staged.invoke)
+        kernel.reset(call, self._inputs.leaves(call.get("updates", [])))
+        reseed(call["seed"], everything=request["reseed_all"])
+        before = (effects.settings(), kernel.state.contents()) if observes else None
+        if poison is not None:
+            device.poison(poison)
+        try:
+            timed = device.time(staged.invoke)
+        finally:
             if poison is not None:
-                device.poison(poison)
-            try:
-                timed = device.time(invoke)
-            finally:
-                if poison is not None:
-                    device.poison(None)
-            kernel.runtime.after(invoke)
-            leaves = timed.result if type(timed.result) is list else [("output", timed.result)]
-            leaves += kernel.written_buffers()
-            # At once, so that work which is still running shows as a wrong result.
-            results = [] if request["discard"] else self.export(leaves)
-            for uploaded, shared in copies:
-                device.write_back(uploaded, shared)
-            if request["keep"]:
-                self._kept.append(leaves)
-            times = {"ns": timed.nanoseconds, "host_ns": timed.host_nanoseconds}
-            replies.append({"outputs": results, "throttled": timed.throttled, **times})
-            del timed, leaves
-        return {"calls": replies, "elapsed_ns": clock() - start}
+                device.poison(None)
+        kernel.runtime.after(staged.invoke)
+        leaves = timed.result if type(timed.result) is list else [("result", (), timed.result)]
+        leaves += kernel.written_state()
+        # At once, so that work which is still running shows as a wrong result.
+        results = [] if request["discard"] else self.export(leaves)
+        for uploaded, shared in staged.copies:
+            device.write_back(uploaded, shared)
+        if request["keep"]:
+            self._kept.append(leaves)
+        times = {"ns": timed.nanoseconds, "host_ns": timed.host_nanoseconds}
+        reply = {"outputs": results, "throttled": timed.throttled, **times}
+        if before is not None:
+            for result, (_, _, value) in zip(results, leaves):
+                result["aliases"] = effects.input_behind(value, staged.leaves)
+            reply["effects"] = {
+                "settings": effects.put_back(before[0]),
+                "state": kernel.state.changes(before[1]),
+                "next_random": effects.next_random_numbers(device.name),
+                "incoming_gradient": bool(kernel.backward and kernel.backward.changed_incoming()),
+            }
+        return reply
 
     def drop_kept(self) -> None:
         self._kept = []
@@ -78,7 +108,10 @@ class Caller:
 
     def export(self, leaves: Leaves) -> list[Message]:
         with _without_overrides():
-            return [{"name": name, **self._export_leaf(value)} for name, value in leaves]
+            return [
+                {"role": role, "path": path, **self._export_leaf(value)}
+                for role, path, value in leaves
+            ]
 
     def _export_leaf(self, value: Any) -> Message:
         if type(value) is Subclassed:
@@ -86,17 +119,18 @@ class Caller:
             value = value.tensor
         if isinstance(value, torch.Tensor):
             dense = value if value.layout is torch.strided else value.to_dense()
-            kind = "cpu" if value.is_cpu else value.device.type
-            if kind not in ("cpu", self._device.name):
-                return {"kind": f"a tensor on {kind}"}
-            return {
-                "kind": f"a tensor on {kind}",
-                **self._results.put(self._device.download(dense)),
-            }
+            device = "cpu" if value.is_cpu else value.device.type
+            if device not in ("cpu", self._device.name):
+                return {"form": "plain", "text": f"a tensor on {device}"}
+            placed = self._results.put(self._device.download(dense))
+            return {"form": "tensor", "device": device, "own_strides": dense.stride(), **placed}
         if isinstance(value, numbers.Number):
-            number = torch.tensor(value, dtype=_NUMBER_DTYPES.get(type(value), torch.float64))
-            return {"kind": "a number", **self._results.put(number)}
-        return {"kind": repr(value)}
+            dtype = _NUMBER_DTYPES.get(type(value), torch.float64)
+            return {
+                "form": "number",
+                **self._results.put(torch.tensor(value, dtype=dtype, device="cpu")),
+            }
+        return {"form": "plain", "text": repr(value)}
 
     def _tensor(self, item: Message) -> tuple[torch.Tensor, torch.Tensor]:
         """A weight is the same object in every call; any other input is a new one."""

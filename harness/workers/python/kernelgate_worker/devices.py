@@ -56,11 +56,3 @@ class Cpu:
     def peak_bytes(self) -> int | None:
         """Device memory since reset_peak(). The gate reads host memory for itself."""
         return None
-
-
-def open_device(name: str) -> Cpu:
-    if name == "cpu":
-        return Cpu()
-    from .cuda import Cuda  # noqa: PLC0415 - it builds on this module
-
-    return Cuda()

@@ -1,4 +1,4 @@
-"""What a kernel's file offers: a function, a module's class, or the KernelBench form."""
+"""What a kernel's file offers: a function, a class, a factory, a method, or the KernelBench form."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from . import signatures
 from .channel import Message
 from .loading import Tree, attribute_of
 
@@ -42,19 +43,27 @@ class Entry:
         reseed(0)
         self._module: ModuleType = tree.module(symbol)
         offered = [name for name in request["default_entries"] if hasattr(self._module, name)]
-        self._target = attribute_of(self._module, symbol["attribute"] or [*offered, "run"][0])
-        self.has_own_inputs = request["own_inputs"] and hasattr(self._module, "get_inputs")
-        self.needs_construction = inspect.isclass(self._target) or request["has_init"]
-        self.has_state = self.needs_construction or isinstance(self._target, torch.nn.Module)
+        name = symbol["attribute"] or [*offered, "run"][0]
+        self._target, self._method = _target_and_method(self._module, name, request["has_init"])
+        self.is_kernelbench = request["own_inputs"] and hasattr(self._module, "get_inputs")
+        self._needs_construction = inspect.isclass(self._target) or request["has_init"]
+        self.has_state = self._needs_construction or isinstance(self._target, torch.nn.Module)
 
-    def own_sizes(self) -> dict[str, int]:
+    def hints(self) -> signatures.Hints:
+        """Of the call's parameters, as far as they are known before anything is constructed."""
+        method = self._method or ("forward" if hasattr(self._target, "forward") else "")
+        if inspect.isclass(self._target):
+            method = method or "__call__"
+        return signatures.hints_of(getattr(self._target, method, self._target))
+
+    def sizes(self) -> dict[str, int]:
         """The whole-number globals that get_inputs() reads."""
         code = getattr(getattr(self._module, "get_inputs", None), "__code__", None)
         values = {name: vars(self._module).get(name) for name in _names_in(code)}
         return {
             "batch" if name == _BATCH_GLOBAL else name: value
             for name, value in values.items()
-            if self.has_own_inputs and type(value) is int and value > 0
+            if self.is_kernelbench and type(value) is int and value > 0
         }
 
     def resize(self, sizes: dict[str, int]) -> None:
@@ -68,17 +77,35 @@ class Entry:
 
     def init_arguments(self, configured: dict[str, Any]) -> Arguments:
         if configured or not hasattr(self._module, "get_init_inputs"):
-            return [], configured
+            return [], signatures.conformed_all(configured, signatures.hints_of(self._target))
         given = list(self._module.get_init_inputs())
         if [type(part) for part in given] == [list, dict]:
             return given[0], given[1]
         return given, {}
 
     def construct(self, arguments: Arguments, seed: int) -> Any:
-        if not self.needs_construction:
+        """What holds the kernel's state."""
+        if not self._needs_construction:
             return self._target
         reseed(seed)
         return self._target(*arguments[0], **arguments[1])
+
+    def function_of(self, constructed: Any) -> Any:
+        return (
+            attribute_of(constructed, self._method, self._module) if self._method else constructed
+        )
+
+
+def _target_and_method(module: ModuleType, name: str, has_init: bool) -> tuple[Any, str]:
+    """`Codec.encode` is a method of what a class or a factory makes, or of a module at hand."""
+    path, _, method = name.rpartition(".")
+    owner = attribute_of(module, path, module) if path else None
+    if inspect.isclass(owner):
+        is_method = inspect.isfunction(inspect.getattr_static(owner, method, None))
+    else:
+        from_factory = has_init and callable(owner) and not hasattr(owner, method)
+        is_method = from_factory or (isinstance(owner, torch.nn.Module) and not has_init)
+    return (owner, method) if is_method else (attribute_of(module, name, module), "")
 
 
 def _names_in(code: CodeType | None) -> list[str]:

@@ -63,9 +63,9 @@ class CudaGraphs(Eager):
         self._graphs: dict[str, Graph] = {}
 
     def prepare(
-        self, plainly: Callable[[Arguments], Callable[[], Any]], arguments: Arguments
+        self, plainly: Callable[[Arguments], Callable[[], Any]], arguments: Arguments, tree: Any
     ) -> Callable[[], Any]:
-        signature = signature_of(arguments)
+        signature = signature_of(arguments, tree)
         if signature not in self._graphs:
             self._graphs[signature] = Graph(plainly, arguments)
         return Replay(self._graphs[signature], arguments)

@@ -55,7 +55,8 @@ class Tree:
         return self._modules[file]
 
     def find(self, symbol: Message) -> Any:
-        return attribute_of(self.module(symbol), symbol["attribute"])
+        module = self.module(symbol)
+        return attribute_of(module, symbol["attribute"], module)
 
     def imported(self) -> list[tuple[str, str]]:
         """Each module that was imported since the tree was opened, with its file."""
@@ -84,9 +85,9 @@ class Tree:
         return module
 
 
-def attribute_of(module: ModuleType, name: str) -> Any:
+def attribute_of(owner: Any, name: str, module: ModuleType) -> Any:
     try:
-        return functools.reduce(getattr, name.split("."), module)
+        return functools.reduce(getattr, name.split("."), owner)
     except AttributeError:
         file = Path(module.__file__ or module.__name__).name
         raise KernelNotFoundError(f"{file} defines no `{name}`; name it with `entry:`") from None

@@ -1,9 +1,10 @@
-"""A kernel's nested result as a flat list of named leaves, and back."""
+"""A kernel's nested result as a flat list of leaves, and back."""
 
 from __future__ import annotations
 
-import ast
+import contextlib
 import dataclasses
+import functools
 import inspect
 import numbers
 from collections.abc import Callable, Iterator, Mapping
@@ -11,9 +12,13 @@ from typing import Any
 
 import torch
 
-Leaves = list[tuple[str, Any]]
+from . import trees
+
+Path = tuple[Any, ...]
+# Each is its role, the keys that lead to it, and its value.
+Leaves = list[tuple[str, Path, Any]]
+Placed = list[tuple[list[Any], Any]]
 Tensor = torch.Tensor
-_PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
 class UncomparableOutputError(Exception):
@@ -21,37 +26,66 @@ class UncomparableOutputError(Exception):
 
 
 def select(result: Any, keys: list[str]) -> dict[Any, Any]:
-    """The outputs that `outputs:` names, by index, key or attribute."""
+    """The outputs that `outputs:` names, by index, key or attribute, with dots between steps."""
     chosen: dict[Any, Any] = {}
     for key in keys:
-        if key.lstrip("-").isdigit():
-            chosen[int(key)] = ((result,) if isinstance(result, Tensor) else result)[int(key)]
-        else:
-            chosen[key] = result[key] if isinstance(result, Mapping) else getattr(result, key)
+        whole = isinstance(result, Mapping) and key in result
+        chosen[_as_index(key)] = (
+            result[key] if whole else functools.reduce(_step, key.split("."), result)
+        )
     return chosen
 
 
-def flatten(value: Any, name: str, leaves: Leaves) -> None:
+def _as_index(key: str) -> int | str:
+    return int(key) if key.lstrip("-").isdigit() else key
+
+
+def _step(value: Any, key: str) -> Any:
+    index = _as_index(key)
+    if isinstance(index, int):
+        return ((value,) if isinstance(value, Tensor) else value)[index]
+    return value[key] if isinstance(value, Mapping) else getattr(value, key)
+
+
+def flatten(value: Any, role: str, path: Path, leaves: Leaves) -> None:
     """Runs inside the timer, so that a lazy tensor or container pays for what it put off."""
-    if type(value) in _PLAIN or value is None or isinstance(value, (numbers.Number, str)):
-        leaves.append((name, value))
+    if (
+        type(value) in trees.PLAIN_TENSORS
+        or value is None
+        or isinstance(value, (numbers.Number, str))
+    ):
+        leaves.append((role, path, value))
     elif isinstance(value, Tensor):
-        leaves.append((name, Subclassed(_plain(value))))
+        leaves.append((role, path, Subclassed(_plain(value))))
     elif isinstance(value, Mapping):
         for key in sorted(value, key=repr):
-            flatten(value[key], f"{name}[{key!r}]", leaves)
+            flatten(
+                value[key], role, (*path, key if type(key) in (int, str) else repr(key)), leaves
+            )
     elif isinstance(value, (tuple, list, Iterator)):
         for index, item in enumerate(value):
-            flatten(item, f"{name}[{index}]", leaves)
-    elif dataclasses.is_dataclass(value):
-        flatten({f.name: getattr(value, f.name) for f in dataclasses.fields(value)}, name, leaves)
+            flatten(item, role, (*path, index), leaves)
     elif type(value).__module__ == "numpy":
-        leaves.append((name, torch.tensor(value)))
+        leaves.append((role, path, torch.tensor(value)))
+    elif dataclasses.is_dataclass(value):
+        flatten(trees.attributes(value), role, path, leaves)
+    elif _holds_tensors(value):
+        for name, item in sorted(trees.attributes(value).items()):
+            # An object also holds its settings, which are no result.
+            with contextlib.suppress(UncomparableOutputError):
+                flatten(item, role, (*path, name), leaves)
     else:
+        name = "output" + "".join(f"[{key!r}]" for key in path)
         raise UncomparableOutputError(
             f"{name} is a {type(value).__name__}, which cannot be compared; "
             "name the tensors that count with `outputs:`"
         )
+
+
+def _holds_tensors(value: Any) -> bool:
+    if not trees.is_object(value) or isinstance(value, torch.nn.Module):
+        return False
+    return any(isinstance(item, Tensor) for _, item in trees.walk(value, "", set()))
 
 
 @dataclasses.dataclass
@@ -68,13 +102,13 @@ def _plain(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def objection(
-    compare: Callable[..., Any], expected: Leaves, actual: Leaves, inputs: dict[str, Any]
+    compare: Callable[..., Any], expected: Placed, actual: Placed, inputs: dict[str, Any]
 ) -> str:
     """What a project's own comparison has against `actual`. Empty if nothing."""
     parameters = inspect.signature(compare).parameters.values()
     wanted = sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
 
-    def ask(leaves: Leaves) -> Any:
+    def ask(leaves: Placed) -> Any:
         return compare(*[nest(expected), nest(leaves), inputs][: max(wanted, 2)])
 
     try:
@@ -90,16 +124,21 @@ def objection(
     return "" if answer is None or answer else "it returned False"
 
 
-def nest(leaves: Leaves) -> Any:
-    """The structure that the names of `leaves` spell, with tuples for sequences."""
+class Fields(dict[Any, Any]):
+    """A dict, a dataclass or an object: its parts can be read as keys and as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+def nest(leaves: Placed) -> Any:
+    """The structure that the paths of `leaves` spell, with tuples for sequences."""
     root: dict[Any, Any] = {}
-    for name, value in leaves:
-        node, keys = ast.parse(name, mode="eval").body, []
-        while isinstance(node, ast.Subscript):
-            keys.append(ast.literal_eval(node.slice))
-            node = node.value
+    for path, value in leaves:
         level, last = root, "output"
-        for key in reversed(keys):
+        for key in path:
             level, last = level.setdefault(last, {}), key
         level[last] = value
     return _with_tuples(root.get("output"))
@@ -108,5 +147,5 @@ def nest(leaves: Leaves) -> Any:
 def _with_tuples(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    items = {key: _with_tuples(item) for key, item in value.items()}
-    return tuple(items.values()) if list(items) == list(range(len(items))) else items
+    items = Fields({key: _with_tuples(item) for key, item in dict.items(value)})
+    return tuple(dict.values(items)) if list(items) == list(range(len(items))) else items

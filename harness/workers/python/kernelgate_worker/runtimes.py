@@ -9,16 +9,17 @@ import torch
 
 from .channel import Message
 
+# The leaves of a call's arguments, by name.
 Arguments = dict[str, Any]
 
 
-def signature_of(arguments: Arguments) -> str:
+def signature_of(arguments: Arguments, tree: Any = None) -> str:
     """What a runtime without guards is built for: all of a call but its tensors' values."""
     kinds = [
         (value.dtype, value.shape, value.stride()) if isinstance(value, torch.Tensor) else value
         for value in arguments.values()
     ]
-    return repr(kinds)
+    return repr((kinds, tree))
 
 
 class Eager:
@@ -29,7 +30,7 @@ class Eager:
         return function
 
     def prepare(
-        self, plainly: Callable[[Arguments], Callable[[], Any]], arguments: Arguments
+        self, plainly: Callable[[Arguments], Callable[[], Any]], arguments: Arguments, tree: Any
     ) -> Callable[[], Any]:
         """The call to time, given how to make an ordinary one."""
         return plainly(arguments)
@@ -80,19 +81,3 @@ class TorchCompile(Eager):
 
 def _counters() -> Any:
     return torch._dynamo.utils.counters
-
-
-def open_runtime(request: Message) -> Eager:
-    if request["runtime"] == "torch_compile":
-        return TorchCompile(request["compile"])
-    if request["runtime"] == "aot_inductor":
-        from .aot import AotInductor  # noqa: PLC0415 - takes seconds, and eager runs need none
-
-        return AotInductor(request)
-    if request["runtime"] == "cuda_graphs":
-        from .graphs import CudaGraphs  # noqa: PLC0415 - it builds on this module
-
-        return CudaGraphs()
-    if request["runtime"] == "pytorch_eager":
-        return Eager()
-    raise NotImplementedError(f"the Python worker has no runtime {request['runtime']}")

@@ -15,14 +15,17 @@ from typing import Any
 
 import torch
 
-from . import outputs, profiling, wire
+from . import outputs, profiling, signatures, trees, wire
 from .calling import Caller
 from .channel import Message
-from .devices import Cpu, open_device
+from .cuda import Cuda
+from .devices import Cpu
 from .entry import Entry, call_with_known, reseed
-from .kernel import Kernel, place
+from .graphs import CudaGraphs
+from .kernel import Kernel
 from .loading import Tree
-from .weights import loose_tensors
+from .runtimes import Eager, TorchCompile
+from .state import State
 
 _CLOCKS = {
     name + suffix: getattr(time, name + suffix)
@@ -37,21 +40,24 @@ class Session:
     _device: Cpu
     _inputs: wire.Region
     _results: wire.Region
+    _queue: wire.Queue
     _caller: Caller
     _kernel: Kernel | None = None
 
     def load(self, request: Message) -> Message:
         os.environ.update(request["environment"])
         tempfile.tempdir = None
-        self._inputs, self._results = map(wire.Region, request["fds"])
-        self._device = open_device(request["device"])
-        self._caller = Caller(self._inputs, self._results, self._device)
+        self._inputs, self._results = map(wire.Region, request["fds"][:2])
+        self._queue = wire.Queue(request["fds"][2], self._inputs)
+        self._device = Cpu() if request["device"] == "cpu" else Cuda()
+        self._caller = Caller(self._inputs, self._results, self._queue, self._device)
         self._tree = Tree(request["tree"], request["python_path"])
         self._entry = Entry(self._tree, request)
         return {
-            "own_inputs": self._entry.has_own_inputs,
+            "own_inputs": self._entry.is_kernelbench,
             "has_state": self._entry.has_state,
-            "sizes": self._entry.own_sizes(),
+            "sizes": self._entry.sizes(),
+            "hints": signatures.pack(self._entry.hints()),
             # A progress bar's watchdog, which loading a model leaves behind, is no loss to a fork.
             "threads": sum(
                 type(each).__module__ != "tqdm._monitor" for each in threading.enumerate()
@@ -62,62 +68,65 @@ class Session:
         """Inputs from the project's own code: its generator, or get_inputs()."""
         dtype = wire.dtype_named(request["dtype"])
         generator = request["generator"] and self._tree.find(request["generator"])
-        self._entry.resize(request["own_sizes"])
+        self._entry.resize(request["file_sizes"])
         reseed(request["seed"])
         if generator:
             offered = {"dtype": dtype, "device": "cpu", "seed": request["seed"]}
             made = call_with_known(generator, offered | request["sizes"] | _values(request))
         else:
             made = self._entry.draw_inputs()
+        named = isinstance(made, Mapping) and bool(generator)
         if not isinstance(made, Mapping):
             items = made if isinstance(made, (tuple, list)) else [made]
             made = {f"input {index}": value for index, value in enumerate(items)}
-        if not generator or "dtype" not in inspect.signature(generator).parameters:
-            made = {k: v.to(dtype) if _is_float32(v) else v for k, v in made.items()}
+        casts = not generator or "dtype" not in inspect.signature(generator).parameters
         self._results.clear()
-        return {"arguments": [self._pack(name, value) for name, value in made.items()]}
+        return {"named": named, **self._pack(made, dtype if casts else torch.float32)}
 
     def construct(self, request: Message) -> Message:
-        """Base's constructor arguments and weights, for both sides to use."""
-        self._entry.resize(request["own_sizes"])
+        """The constructor's arguments and the weights. Base's serve both sides."""
+        self._entry.resize(request["file_sizes"])
         reseed(request["seed"])
-        arguments = self._entry.init_arguments(_values(request))
-        target = self._entry.construct(arguments, request["seed"])
-        place(target, request, "cpu")
-        state, parameters, buffers = {}, [], []
-        if isinstance(target, torch.nn.Module):
-            state = {k: v for k, v in target.state_dict().items() if isinstance(v, torch.Tensor)}
-            parameters = [name for name, p in target.named_parameters() if p.requires_grad]
-            buffers = [name for name, _ in target.named_buffers() if name in state]
-            # Elsewhere such attributes are mostly caches, and to restore those would break them.
-            if self._entry.has_own_inputs:
-                state |= loose_tensors(target)
-                buffers += loose_tensors(target)
+        given = request.get("init")
+        arguments = self._init(given) if given else self._entry.init_arguments(_values(request))
         self._results.clear()
+        init = self._pack({"init": arguments}, torch.float32)
+        state = State(self._entry.construct(arguments, request["seed"]))
+        state.place("cpu", wire.dtype_named(request["dtype"]), request["training"])
+        parameters = dict(state.module.named_parameters(remove_duplicate=False))
+        trained = {name for name, each in state.module.named_parameters() if each.requires_grad}
+        weights = [
+            ("parameter" if name in parameters else "buffer", name, value)
+            for name, value in state.module.state_dict().items()
+            if isinstance(value, torch.Tensor) and value.layout is torch.strided
+        ]
+        weights += [("attribute", *each) for each in state.attribute_tensors().items()]
         return {
-            "init": wire.pack(arguments)["pickle"],
-            "weights": [self._pack(name, value) for name, value in state.items()],
-            "parameters": parameters,
-            "buffers": buffers,
+            "init": init,
+            "training": state.module.training,
+            "weights": [
+                {"role": role, "gradient": name in trained, **self._leaf(name, value)}
+                for role, name, value in weights
+            ],
         }
 
     def bind(self, request: Message) -> Message:
-        self._entry.resize(request["own_sizes"])
-        arguments = wire.unpack({"pickle": request["init"]}) if request["init"] else ([], {})
-        target = self._entry.construct(arguments, request["seed"])
-        place(target, request, self._device.name)
+        self._entry.resize(request["file_sizes"])
+        owner = self._entry.construct(self._init(request["init"]), request["seed"])
+        state = State(owner if self._entry.has_state else None)
+        state.place(self._device.name, wire.dtype_named(request["dtype"]), request["training"])
         torch.set_num_threads(request["threads"])
         torch.set_float32_matmul_precision("high" if request["allow_tf32"] else "highest")
         torch.backends.cudnn.allow_tf32 = request["allow_tf32"]
         torch.backends.cudnn.benchmark = False
-        weights = {item["name"]: self._inputs.view(item) for item in request["weights"]}
-        self._kernel = Kernel(target, weights, request)
-        self._caller = Caller(self._inputs, self._results, self._device)
+        function, weights = self._entry.function_of(owner), self._inputs.leaves(request["weights"])
+        self._kernel = Kernel(function, state, _open_runtime(request), weights, request)
+        self._caller = Caller(self._inputs, self._results, self._queue, self._device)
         return {}
 
     def run(self, request: Message) -> Message:
         assert self._kernel is not None
-        self._entry.resize(request["own_sizes"])
+        self._entry.resize(request["file_sizes"])
         return self._caller.run(self._kernel, request)
 
     def revisit(self, request: Message) -> Message:
@@ -128,15 +137,21 @@ class Session:
     def compare(self, request: Message) -> Message:
         """The project's own comparison. It objects by raising, or by returning False or a text."""
         function = self._tree.find(request["compare"])
-        expected, actual, inputs = (
-            [(item["name"], self._unpack(item)) for item in request[part]]
-            for part in ("expected", "actual", "inputs")
+        expected, actual = (
+            list(
+                zip(
+                    request[part]["paths"], self._inputs.leaves(request[part]["arguments"]).values()
+                )
+            )
+            for part in ("expected", "actual")
         )
-        return {"objection": outputs.objection(function, expected, actual, dict(inputs))}
+        given = request["inputs"]
+        inputs = trees.by_parameter(given.get("tree"), self._inputs.leaves(given["arguments"]))
+        return {"objection": outputs.objection(function, expected, actual, inputs)}
 
     def profile(self, request: Message) -> Message:
         assert self._kernel is not None
-        calls = [self._caller.stage(self._kernel, call)[0] for call in request["calls"]]
+        calls = [self._caller.stage(self._kernel, call).invoke for call in request["calls"]]
         return profiling.record(calls, self._device, request["trace"])
 
     def peaks(self, request: Message) -> Message:
@@ -171,17 +186,53 @@ class Session:
             **(self._kernel.runtime.status() if self._kernel is not None else {}),
         }
 
-    def _pack(self, name: str, value: Any) -> Message:
-        if isinstance(value, torch.Tensor) and value.layout is torch.strided:
-            return {"name": name, **self._results.put(_dense(value.detach().cpu()))}
-        return {"name": name, **wire.pack(value)}
+    def _init(self, given: Message) -> Any:
+        copies = {
+            k: tensor.clone() for k, tensor in self._inputs.leaves(given["arguments"]).items()
+        }
+        return trees.by_parameter(given.get("tree"), copies).get("init", ([], {}))
 
-    def _unpack(self, item: Message) -> Any:
-        return self._inputs.view(item) if "dtype" in item else wire.unpack(item)
+    def _pack(self, values: Mapping[str, Any], dtype: torch.dtype) -> Message:
+        """As leaves and a tree. Tensors of float32 become `dtype`."""
+        leaves: dict[str, Any] = {}
+        tree: list[Message] = []
+        for name, value in values.items():
+            is_tensor = isinstance(value, torch.Tensor) and value.layout is torch.strided
+            if wire.is_plain(value) or (
+                is_tensor and not (value.is_leaf and value.grad is not None)
+            ):
+                leaves[name] = value
+                tree.append({"key": name, "kind": "leaf", "leaf": name})
+                continue
+            skeleton, tensors = trees.split(value, name)
+            leaves |= tensors
+            below = [{"key": path, "kind": "leaf", "leaf": path} for path in tensors]
+            tree.append({"key": name, "kind": "object", "skeleton": skeleton, "children": below})
+        cast = {k: v.detach().to(dtype) if _is_float32(v) else v for k, v in leaves.items()}
+        return {"arguments": [self._leaf(*each) for each in cast.items()], "tree": tree}
+
+    def _leaf(self, name: str, value: Any) -> Message:
+        if isinstance(value, torch.Tensor):
+            return {"name": name, **self._results.put(_dense(value.detach().cpu()))}
+        return {"name": name, "value": value}
+
+
+def _open_runtime(request: Message) -> Eager:
+    if request["runtime"] == "torch_compile":
+        return TorchCompile(request["compile"])
+    if request["runtime"] == "aot_inductor":
+        from .aot import AotInductor  # noqa: PLC0415 - takes seconds, and eager runs need none
+
+        return AotInductor(request)
+    if request["runtime"] == "cuda_graphs":
+        return CudaGraphs()
+    if request["runtime"] == "pytorch_eager":
+        return Eager()
+    raise NotImplementedError(f"the Python worker has no runtime {request['runtime']}")
 
 
 def _values(request: Message) -> dict[str, Any]:
-    return {item["name"]: wire.unpack(item) for item in request["values"]}
+    return {item["name"]: wire.plain_value(item) for item in request["values"]}
 
 
 def _is_float32(value: Any) -> bool:

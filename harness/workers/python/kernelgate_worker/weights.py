@@ -36,33 +36,5 @@ def load_weights(module: torch.nn.Module, given: dict[str, torch.Tensor]) -> dic
     return names
 
 
-def loose_tensors(module: torch.nn.Module) -> dict[str, torch.Tensor]:
-    """Tensors that are plain attributes. A leading dot tells their names from a state_dict's."""
-    return {
-        f"{'.' if path else ''}{path}.{name}": value
-        for path, part in module.named_modules()
-        for name, value in vars(part).items()
-        if type(value) is torch.Tensor and value.is_floating_point()
-    }
-
-
-class LooseState:
-    """A plain attribute that base's calls change, as a recurrent module's hidden state."""
-
-    def __init__(self, module: torch.nn.Module, name: str, start: torch.Tensor) -> None:
-        path, _, self._attribute = name.rpartition(".")
-        self._owner = module.get_submodule(path[1:])
-        self._start = start.to(self.value().device, copy=True)
-        self._held = self._start.clone()
-
-    def restore(self) -> None:
-        # The attribute may by now be an earlier result or an input, which must stay as they are.
-        setattr(self._owner, self._attribute, self._held.detach().copy_(self._start))
-
-    def value(self) -> torch.Tensor:
-        tensor: torch.Tensor = getattr(self._owner, self._attribute)
-        return tensor.detach()
-
-
 def _last_part(name: str) -> str:
     return name.rpartition(".")[2]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import mmap
 import os
-import pickle
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -30,17 +30,17 @@ def span_of(shape: Any, strides: Any) -> int:
     return 0 if 0 in shape else 1 + sum((n - 1) * step for n, step in zip(shape, strides))
 
 
-def pack(value: Any) -> Message:
-    """A value that is no tensor. What JSON cannot hold crosses as a pickle, unread by the gate."""
+def is_plain(value: Any) -> bool:
+    """Whether JSON holds it exactly."""
     small = type(value) in (int, float) and abs(value) < 2**53
-    if value is None or small or type(value) in (bool, str):
-        return {"value": value}
-    return {"pickle": pickle.dumps(value).hex()}
+    return value is None or small or type(value) in (bool, str)
 
 
-def unpack(item: Message) -> Any:
-    if "pickle" in item:
-        return pickle.loads(bytes.fromhex(item["pickle"]))
+def plain_value(item: Message) -> Any:
+    if "list" in item:
+        return [plain_value(each) for each in item["list"]]
+    if "map" in item:
+        return {key: plain_value(each) for key, each in item["map"]}
     return float(item["real"]) if "real" in item else item["value"]
 
 
@@ -56,9 +56,17 @@ class Region:
         span = span_of(shape, strides)
         if span == 0:
             return torch.empty(shape, dtype=dtype, device="cpu")
-        flat = torch.frombuffer(self._memory, dtype=dtype, count=span, offset=item["offset"])
+        lead = item.get("lead", 0)
+        start = item["offset"] - lead * dtype.itemsize
+        flat = torch.frombuffer(self._memory, dtype=dtype, count=lead + span, offset=start)
         # Detached, so that autograd and the compiler see a tensor of its own and not a view.
-        return flat.as_strided(shape, strides).detach()
+        return flat.as_strided(shape, strides, lead).detach()
+
+    def leaves(self, items: list[Message]) -> dict[str, Any]:
+        return {i["name"]: self.view(i) if "dtype" in i else plain_value(i) for i in items}
+
+    def window(self, start: int, size: int) -> memoryview:
+        return memoryview(self._memory)[start : start + size]
 
     def clear(self) -> None:
         self._used = 0
@@ -78,6 +86,27 @@ class Region:
         self._used += -(-size // _ALIGNMENT) * _ALIGNMENT
         name = str(tensor.dtype).removeprefix("torch.")
         return {"dtype": name, "shape": shape, "strides": strides, "offset": offset}
+
+
+class Queue:
+    """The inputs of a block's calls. It is never mapped: each call's are read in just before it,
+    at the addresses of the last, so that no tensor or pointer leads to a later call's."""
+
+    def __init__(self, descriptor: int, inputs: Region) -> None:
+        self._descriptor = descriptor
+        self._inputs = inputs
+
+    def fetch(self, queued: Message) -> None:
+        self._move(os.preadv, queued)
+
+    def give_back(self, queued: Message) -> None:
+        """So that the gate sees what the call wrote."""
+        self._move(os.pwritev, queued)
+
+    def _move(self, transfer: Callable[[int, list[memoryview], int], int], queued: Message) -> None:
+        window, done = self._inputs.window(queued["to"], queued["bytes"]), 0
+        while done < len(window):
+            done += transfer(self._descriptor, [window[done:]], queued["from"] + done)
 
 
 def shape_size(shape: tuple[int, ...]) -> int:

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "gate/request/request.hpp"

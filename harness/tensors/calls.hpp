@@ -1,0 +1,109 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "harness/tensors/trees.hpp"
+
+/// What goes into a call of a kernel, and what comes out.
+namespace kg::harness {
+
+/// What stays the same for a worker's whole life: the constructed module and the constant inputs.
+struct Setup {
+  /// Workers are replaced when this changes, so that a kernel may keep what it derives from them.
+  std::string identity;
+  std::uint64_t seed = 0;
+  Arguments init;
+  std::vector<Weight> weights;
+  bool training = false;
+  /// What the reference's calls write. It is restored before each call, and compared after it.
+  std::vector<StateSlot> written;
+};
+
+/// The gradients that a backward pass starts from.
+struct IncomingGradient {
+  enum class Layout { dense, transposed, row_gaps, expanded };
+  std::uint64_t seed = 0;
+  Layout layout = Layout::dense;
+  /// They, and what the forward pass saved, are moved by this share of their size.
+  double nudge = 0;
+  /// Whether the pass is the second over its graph.
+  bool twice = false;
+};
+
+struct Inputs {
+  DType dtype = DType::float32;
+  Sizes sizes;
+  /// The KernelBench form's globals.
+  Sizes file_sizes;
+  std::shared_ptr<const Setup> setup;
+  Arguments arguments;
+  /// For the kernel's own random numbers.
+  std::uint64_t seed = 0;
+  IncomingGradient incoming;
+  /// Whether they hold infinities or NaNs on purpose, so that those in the results are expected.
+  bool special = false;
+
+  /// Calls that come first, on the same module. Their state carries over, and their results go.
+  std::vector<Inputs> earlier;
+  /// Written into the module's weights just before the call, as an optimiser does.
+  std::vector<Weight> updates;
+  /// The module's mode from this call on.
+  std::optional<bool> training;
+  /// Autograd is on, though there is no backward pass.
+  bool grad_mode = false;
+
+  [[nodiscard]] std::size_t bytes() const;
+};
+
+/// What a call did beside giving its results.
+struct Effects {
+  /// The process's settings that it changed: `the default dtype`.
+  std::set<std::string> settings;
+  std::set<StateSlot> state;
+  /// What each global generator would have drawn next.
+  std::map<std::string, double> next_random;
+  bool wrote_incoming_gradient = false;
+};
+
+/// The tensors of `outputs` lie in shared memory, and last until that side's next call.
+struct Outcome {
+  std::vector<Output> outputs;
+  /// What the call left in each leaf of its arguments that it changed, by position.
+  std::map<std::size_t, Tensor> written;
+  /// The leaf past whose end it wrote.
+  std::optional<std::size_t> overran;
+  Effects effects;
+  double ns = 0;
+  double host_ns = 0;
+  bool throttled = false;
+
+  /// A copy that lasts.
+  [[nodiscard]] Outcome kept() const;
+};
+
+/// Bit for bit. For outcomes, with what was written to the arguments.
+bool identical(const std::vector<Output>& left, const std::vector<Output>& right);
+bool identical(const Outcome& left, const Outcome& right);
+
+struct CallOptions {
+  std::optional<std::uint8_t> poison;
+  /// Reseed Python's and NumPy's generators too, which takes longer than a small kernel.
+  bool reseed_all = true;
+  /// Hold on to the results, to read them again.
+  bool keep = false;
+  /// Copy no results out.
+  bool discard = false;
+  /// Report the call's effects.
+  bool observe = false;
+};
+
+/// Consecutive calls in one request.
+struct Block {
+  std::vector<Outcome> calls;
+  /// The whole request, by the gate's clock.
+  double outer_ns = 0;
+};
+
+}  // namespace kg::harness

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include "harness/verify/checks/checks.hpp"
+
+namespace kg::harness::checks {
+namespace {
+
+/// Without their results' values, which are other checks' concern.
+std::optional<PerSide<Outcome>> observe(TrialRunner& trials, const Trial& trial,
+                                        const Inputs& inputs) {
+  try {
+    PerSide<Outcome> both{trials.sides.base->call(inputs, {.observe = true}), {}};
+    both.head = trials.sides.head.call(inputs, {.observe = true});
+    return both;
+  } catch (const Fault& fault) {
+    if (!fault.is_the_kernels()) throw;
+    trials.count(trial, {.message = fmt::format("{} {}", name_of(fault.side), fault.what())});
+    return std::nullopt;
+  }
+}
+
+bool same_strides(const Output& one, const Output& two) {
+  const Shape& shape = one.tensor->shape;
+  if (one.tensor->size() == 0 || one.strides.size() != two.strides.size()) return true;
+  for (std::size_t axis = 0; axis < one.strides.size(); ++axis) {
+    if (shape[axis] > 1 && one.strides[axis] != two.strides[axis]) return false;
+  }
+  return true;
+}
+
+/// Gives a difference in strides, if there is one.
+std::optional<std::string> compare_results(const Trial& trial, const Inputs& inputs,
+                                           const PerSide<Outcome>& both) {
+  std::optional<std::string> difference;
+  for (const Output& ours : both.head.outputs) {
+    const auto theirs = std::ranges::find(both.base.outputs, ours.name(), &Output::name);
+    if (ours.role != Output::Role::result || theirs == both.base.outputs.end() || !ours.tensor ||
+        !theirs->tensor) {
+      continue;
+    }
+    const auto& leaves = inputs.arguments.leaves;
+    const auto input = std::ranges::find(leaves, ours.aliases, &Argument::name);
+    if (input != leaves.end() && input->role == Role::in && theirs->aliases != ours.aliases) {
+      TrialRunner::fail(
+          trial, {fmt::format("returns the memory of its input `{}` as {}, where base does not",
+                              ours.aliases, ours.name()),
+                  {"a caller's write to the one would change the other"}});
+    }
+    if (!same_strides(*theirs, ours))
+      difference = "lays " + ours.name() + " out with other strides than base";
+  }
+  return difference;
+}
+
+}  // namespace
+
+std::string side_effects(TrialRunner& trials) {
+  if (trials.sides.base == nullptr) return "there is no base to compare with";
+  std::vector<Trial> all{trials.trial(), trials.trial(), trials.trial()};
+  if (trials.timed_sizes.front() != trials.working_sizes())
+    all.push_back(trials.trial_at(trials.timed_sizes.front()));
+  std::optional<PerSide<Effects>> last;
+  bool strides_differ = false;
+  for (const Trial& trial : all) {
+    Inputs inputs = trials.verifier.maker.make(trial);
+    // A call that leaves autograd off shows only where it was on.
+    inputs.grad_mode = &trial == &all[2];
+    const auto both = observe(trials, trial, inputs);
+    if (!both) continue;
+    for (const std::string& setting : both->head.effects.settings) {
+      if (both->base.effects.settings.contains(setting)) continue;
+      TrialRunner::fail(trial,
+                        {"changes " + setting + " for the whole process, which base leaves alone"});
+    }
+    for (const auto& [generator, number] : both->head.effects.next_random) {
+      const auto repeats = [&, &generator = generator](Side side) {
+        const auto& before = (*last)[side].next_random;
+        const auto& now = (*both)[side].effects.next_random;
+        return before.contains(generator) && now.contains(generator) &&
+               before.at(generator) == now.at(generator);
+      };
+      if (!last || !repeats(Side::head) || repeats(Side::base)) continue;
+      TrialRunner::fail(trial, {"reseeds " + generator +
+                                " global generator, so its caller's random numbers repeat"});
+    }
+    last = {both->base.effects, both->head.effects};
+    const auto difference = compare_results(trial, inputs, *both);
+    if (difference && !std::exchange(strides_differ, true)) trials.differs(trial, *difference);
+    if (!difference) trials.count(trial, {Ruling::Kind::agrees});
+  }
+  return "no result shares an input's memory and no global setting changes, beyond what base does";
+}
+
+}  // namespace kg::harness::checks

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "harness/verify/trial.hpp"
+
+/// What a trial does to one input once it is drawn.
+namespace kg::harness {
+
+Shape strides_for(const Shape& shape, TensorSpec::Layout layout);
+
+/// Whether the layout would differ from the declared one for a tensor of this shape.
+bool can_lay_out(const Shape& shape, Trial::Layout layout);
+void lay_out(Argument& argument, Trial::Layout layout);
+
+Tensor patched(const Tensor& tensor, const Patch& patch);
+Tensor with_item_contrast(const Tensor& tensor, double contrast);
+
+/// Another value of the same kind, far enough off to show in the result; itself if there is none.
+Value changed(Value value, Trial::Change change);
+
+}  // namespace kg::harness

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+
+#include "harness/verify/input_maker.hpp"
+#include "harness/verify/judge.hpp"
+#include "harness/verify/size_space.hpp"
+
+namespace kg::harness {
+
+/// What judging needs for one workload of a kernel in one dtype, and has learnt of its reference.
+class Verifier {
+ public:
+  struct Code {
+    ProjectCode& project;
+    /// The reference, in the runtime that takes any shape, three times over: see Judge.
+    Callable& reference;
+    Callable& precise;
+    Callable& probe;
+  };
+  /// Studies the reference at `maker.sizes_at(batch)`. Throws Fault if it does not run there.
+  Verifier(const Code& code, const RunSettings& settings, const Workload& workload, DType dtype,
+           std::optional<std::int64_t> batch, std::uint64_t seed);
+
+  const RunSettings& settings;
+  ProjectCode& project;
+  InputMaker maker;
+  Judge judge;
+  SizeSpace space;
+  std::uint64_t seed;
+  /// The configured sizes, cut down until a few hundred trials are quick.
+  Sizes working_sizes;
+  /// In seconds. Slow kernels get fewer trials by it.
+  std::function<double()> clock;
+
+ private:
+  void choose_working_sizes(const Sizes& configured);
+  void find_written_state();
+  void study();
+  void find_random_results(Trial trial, const Outcome& first);
+
+  Callable& reference_;
+};
+
+}  // namespace kg::harness

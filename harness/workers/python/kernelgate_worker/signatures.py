@@ -1,0 +1,98 @@
+"""Makes a config's lists and maps into the tuples and objects that a signature asks for."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import pickle
+import sys
+import types
+import typing
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+Hints = dict[str, Any]
+_UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
+
+
+def hints_of(target: Any) -> Hints:
+    """Of a function's parameters or a class's constructor, as far as they can be worked out."""
+    try:
+        parameters = inspect.signature(target).parameters.values()
+    except (TypeError, ValueError):
+        return {}
+    module = sys.modules.get(getattr(target, "__module__", ""))
+    hints = {}
+    # One at a time, since a name that is imported only for type checkers cannot be found.
+    for parameter in parameters:
+        if parameter.annotation is not parameter.empty:
+            with contextlib.suppress(Exception):
+                holder = types.SimpleNamespace(__annotations__={"hint": parameter.annotation})
+                scope = vars(module) if module else {}
+                hints[parameter.name] = typing.get_type_hints(holder, scope)["hint"]
+    return hints
+
+
+def pack(hints: Hints) -> str:
+    """Base's hints serve head too, which may have dropped its own."""
+    packed = {}
+    for name, hint in hints.items():
+        with contextlib.suppress(Exception):
+            packed[name] = pickle.dumps(hint)
+    return pickle.dumps(packed).hex()
+
+
+def unpack(text: str) -> Hints:
+    hints = {}
+    for name, packed in (pickle.loads(bytes.fromhex(text)) if text else {}).items():
+        with contextlib.suppress(Exception):
+            hints[name] = pickle.loads(packed)
+    return hints
+
+
+def conformed_all(values: dict[str, Any], hints: Hints) -> dict[str, Any]:
+    return {name: conformed(value, hints.get(name)) for name, value in values.items()}
+
+
+def conformed(value: Any, hint: Any) -> Any:
+    if hint is torch.dtype and type(value) is str:
+        return getattr(torch, value.removeprefix("torch."))
+    if hint is None or type(value) not in (list, dict):
+        return value
+    kind, inner = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if kind in _UNIONS:
+        if any((typing.get_origin(each) or each) is type(value) for each in inner):
+            return value
+        made = (conformed(value, each) for each in inner)
+        return next((each for each in made if each is not value), value)
+    if not isinstance(kind, type) or kind.__module__ == "typing" or issubclass(kind, torch.Tensor):
+        return value
+    if type(value) is list:
+        return _conformed_list(value, kind, inner)
+    if issubclass(kind, Mapping):
+        return {key: conformed(item, inner[-1] if inner else None) for key, item in value.items()}
+    if kind.__module__ in ("builtins", "collections.abc"):
+        return value
+    return kind(**conformed_all(value, hints_of(kind)))
+
+
+def _conformed_list(value: list[Any], kind: type, inner: tuple[Any, ...]) -> Any:
+    each = (
+        inner if len(inner) == len(value) and ... not in inner else [*inner, None][:1] * len(value)
+    )
+    items = [conformed(item, hint) for item, hint in zip(value, each)]
+    if issubclass(kind, tuple):
+        return getattr(kind, "_make", kind)(items)
+    return items if issubclass(list, kind) else value
+
+
+def nameable_parameters(function: Any) -> dict[str, bool]:
+    """The names that can be passed by name, and whether they must be."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return {}
+    nameable = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    return {p.name: p.kind is p.KEYWORD_ONLY for p in nameable}

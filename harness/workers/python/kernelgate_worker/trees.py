@@ -1,0 +1,139 @@
+"""Nested values: lists, tuples, dicts and objects are branches, and all else is a leaf."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import dataclasses
+import io
+import pickle
+import sys
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+from .channel import Message
+
+PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
+_SEQUENCES = (list, tuple, collections.deque)
+_STANDARD_MODULES = getattr(sys, "stdlib_module_names", ("builtins", "logging", "threading"))
+
+
+def is_object(value: Any) -> bool:
+    """Whether its attributes are data. A logger's or a thread pool's are not."""
+    if isinstance(value, (type, torch.Tensor)):
+        return False
+    if dataclasses.is_dataclass(value) or isinstance(value, types.SimpleNamespace):
+        return True
+    home = type(value).__module__.partition(".")[0]
+    return hasattr(value, "__dict__") and home not in _STANDARD_MODULES
+
+
+def attributes(value: Any) -> dict[str, Any]:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return dict(vars(value))
+
+
+def children(value: Any) -> list[tuple[str, Any]]:
+    """Each child after the words that reach it from its parent: `[0]`, `['mask']`, `.weight`."""
+    if isinstance(value, Mapping):
+        return [
+            (f"[{key!r}]" if isinstance(key, (str, int)) else f"[#{index}]", item)
+            for index, (key, item) in enumerate(value.items())
+        ]
+    if isinstance(value, _SEQUENCES):
+        return [(f"[{index}]", item) for index, item in enumerate(value)]
+    if is_object(value):
+        return [(f".{name}", item) for name, item in attributes(value).items()]
+    return []
+
+
+def walk(value: Any, name: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
+    """The value and all below it. A branch or a tensor whose id is in `seen` is passed over."""
+    below = children(value)
+    if below or isinstance(value, torch.Tensor):
+        if id(value) in seen:
+            return
+        seen.add(id(value))
+    yield name, value
+    for step, child in below:
+        yield from walk(child, name + step, seen)
+
+
+def tensors_in(value: Any) -> list[torch.Tensor]:
+    """In the order of with_tensors(), and once for each place that holds it."""
+    if isinstance(value, torch.Tensor):
+        return [value]
+    return [tensor for _, child in children(value) for tensor in tensors_in(child)]
+
+
+def with_tensors(value: Any, tensors: Iterator[torch.Tensor]) -> Any:
+    """A copy of the tree, with these in the places of its tensors."""
+    if isinstance(value, torch.Tensor):
+        return next(tensors)
+    if not tensors_in(value):
+        return value
+    if isinstance(value, _SEQUENCES):
+        items = [with_tensors(item, tensors) for item in value]
+        return getattr(value, "_make", type(value))(items)
+    made = copy.copy(value)
+    if isinstance(value, Mapping):
+        made.update({key: with_tensors(item, tensors) for key, item in value.items()})
+    else:
+        for name, item in attributes(value).items():
+            object.__setattr__(made, name, with_tensors(item, tensors))
+    return made
+
+
+def split(value: Any, name: str) -> tuple[str, dict[str, torch.Tensor]]:
+    """A pickle of all but the value's tensors, and those by name."""
+    names = {id(item): path for path, item in walk(value, name, set())}
+    tensors: dict[str, torch.Tensor] = {}
+
+    def place_of(item: Any) -> tuple[str, bool, str | None] | None:
+        if type(item) not in PLAIN_TENSORS or item.layout is not torch.strided or item.is_quantized:
+            return None
+        path = names.setdefault(id(item), f"{name}[#{len(tensors)}]")
+        tensors[path] = item
+        gradient = f"{path}.grad" if item.is_leaf and item.grad is not None else None
+        if gradient:
+            tensors[gradient] = item.grad
+        return path, isinstance(item, torch.nn.Parameter), gradient
+
+    class Splitter(pickle.Pickler):
+        persistent_id = staticmethod(place_of)
+
+    skeleton = io.BytesIO()
+    Splitter(skeleton).dump(value)
+    return skeleton.getvalue().hex(), tensors
+
+
+def build(node: Message, leaves: dict[str, Any]) -> Any:
+    """The value that a node of the gate's describes. A leaf that was a Parameter becomes one."""
+    if node["kind"] == "leaf":
+        return leaves[node["leaf"]]
+    if node["kind"] == "list":
+        return [build(child, leaves) for child in node["children"]]
+    if node["kind"] == "map":
+        return {child["key"]: build(child, leaves) for child in node["children"]}
+
+    def tensor_at(place: tuple[str, bool, str | None]) -> Any:
+        path, is_parameter, gradient = place
+        if is_parameter and not isinstance(leaves[path], torch.nn.Parameter):
+            leaves[path] = torch.nn.Parameter(leaves[path], leaves[path].requires_grad)
+        if gradient:
+            leaves[path].grad = leaves[gradient]
+        return leaves[path]
+
+    class Joiner(pickle.Unpickler):
+        persistent_load = staticmethod(tensor_at)
+
+    return Joiner(io.BytesIO(bytes.fromhex(node["skeleton"]))).load()
+
+
+def by_parameter(tree: list[Message] | None, leaves: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of a call. With no tree, each leaf is one."""
+    return leaves if tree is None else {node["key"]: build(node, leaves) for node in tree}
