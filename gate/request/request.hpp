@@ -38,12 +38,16 @@ struct Request {
   /// `KERNEL:CHECK`, where either may be `*`.
   std::vector<std::string> accepts;
   std::string accepts_source;
+  /// The pull request's labels that name a kernel and a check. They may be meant for another job.
+  std::vector<std::string> accept_labels;
   /// `plan` is left empty.
   std::optional<report::Shard> shard;
   bool verify = true;
   bool time = true;
   /// Run every kernel, whatever its `paths` say.
   bool ignore_paths = false;
+  /// Gate every kernel as if it had `strict: true`.
+  bool strict = false;
   enum class Profiles { none, changed_cells, all_cells };
   Profiles profiles = Profiles::changed_cells;
   /// Cut workers and build commands off from the network, where the system allows it.
