@@ -15,8 +15,8 @@ void append(std::vector<double>& all, const std::vector<double>& times) {
   for (const double ns : times) {
     if (!std::isfinite(ns) || ns < 0)
       throw std::invalid_argument("a call's time is not a duration");
-    // A coarse clock can read zero.
-    all.push_back(std::max(ns, 1.0));
+    // A coarse clock can read zero. A suite's time for one iteration can be a fraction.
+    all.push_back(ns > 0 ? ns : 1.0);
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "gate/report/report.hpp"
 #include "harness/model/kernel_spec.hpp"
+#include "harness/model/suite_spec.hpp"
 
 namespace kg::config {
 
@@ -34,7 +35,20 @@ struct Thresholds {
   bool operator==(const Thresholds&) const = default;
 };
 
-/// One kernel, with the top-level settings and the defaults filled in.
+struct Band {
+  std::string pattern;
+  double noise_band = 0;
+  bool operator==(const Band&) const = default;
+};
+
+struct Suite {
+  harness::SuiteSpec spec;
+  /// The first that fits a benchmark's name counts.
+  std::vector<Band> bands;
+  bool operator==(const Suite&) const = default;
+};
+
+/// One kernel or suite, with the top-level settings and the defaults filled in.
 struct Kernel {
   std::string name;
   harness::Location location;
@@ -47,6 +61,8 @@ struct Kernel {
   /// Git glob pathspecs. Empty: every change counts.
   std::vector<std::string> paths;
   std::optional<report::CostBasis> cost;
+  /// Set for an entry of `suites:`, whose cells are known only once it is built.
+  std::optional<Suite> suite;
   bool operator==(const Kernel&) const = default;
 };
 
@@ -71,6 +87,8 @@ struct Selection {
 /// Applies all of the selection but `kernels`, which may name a kernel of the other side's config.
 /// Throws UsageError on a bad value, or when the result is past a limit.
 Config overridden(Config config, const Selection& selection);
+
+double noise_band_of(const Kernel& kernel, std::string_view case_name);
 
 /// What head's config would change if it were obeyed, a line each, for kernels that both have.
 std::vector<std::string> differences(const Config& base, const Config& head);

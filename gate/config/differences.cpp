@@ -149,8 +149,26 @@ Facts facts_of(const RunSettings& settings) {
   return facts;
 }
 
+Facts facts_of(const Suite& suite) {
+  const SuiteSpec& spec = suite.spec;
+  Facts facts{{"command", spec.command},
+              {"format", std::string(kSuiteFormatNames.at(static_cast<std::size_t>(spec.format)))},
+              {"benchmark_files", shown(spec.benchmark_files)},
+              {"skip", shown(spec.skip)},
+              {"try_new_on_base", shown(spec.try_new_on_base)},
+              {"compare_results", shown(spec.compare_results)}};
+  if (!spec.test.empty()) facts["test"] = spec.test;
+  for (const Band& band : suite.bands) {
+    std::string& text = facts["noise_bands"];
+    text +=
+        fmt::format("{}{}: {}", text.empty() ? "" : ", ", band.pattern, percent(band.noise_band));
+  }
+  return facts;
+}
+
 Facts facts_of(const Kernel& kernel) {
   Facts facts = facts_of(kernel.settings);
+  if (kernel.suite) facts.merge(facts_of(*kernel.suite));
   facts["runtimes"] = shown(kernel.runtimes);
   facts["dtypes"] = shown(kernel.dtypes);
   facts["noise_band"] = percent(kernel.thresholds.noise_band);

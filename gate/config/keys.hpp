@@ -12,6 +12,7 @@ using Keys = std::vector<std::string>;
 const Keys& settings();
 const Keys& top_level();
 const Keys& kernel();
+const Keys& suite();
 const Keys& named_case();
 const Keys& dim();
 const Keys& tensor();

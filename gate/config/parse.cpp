@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "gate/config/config.hpp"
 #include "gate/config/keys.hpp"
 #include "gate/config/node.hpp"
 #include "gate/config/settings.hpp"
+#include "gate/config/suite.hpp"
 #include "gate/config/text.hpp"
 #include "gate/config/validation.hpp"
 #include "gate/config/values.hpp"
@@ -174,7 +176,7 @@ std::size_t check_top_level(const Node& root) {
   std::size_t weight = 0;
   for (const Node& entry : root.entries("a map with \"kernels:\" (kernelgate init writes one)")) {
     const bool holds_anchors = entry.key.starts_with("x-") || entry.key.starts_with('.');
-    if (holds_anchors || entry.key == "kernels" || entry.key == "$schema") continue;
+    if (holds_anchors || is_among({"kernels", "suites", "$schema"}, entry.key)) continue;
     if (is_among(keys::settings(), entry.key)) {
       weight += entry.weight;
     } else if (is_among(keys::kernel(), entry.key)) {
@@ -187,15 +189,29 @@ std::size_t check_top_level(const Node& root) {
   return weight;
 }
 
+/// Each will copy settings of this weight.
+std::span<const Node> entries_under(const Node& root, const char* key, const char* noun,
+                                    std::size_t inherited_weight) {
+  const Node* map = root.find(key);
+  if (map == nullptr || (map->children.empty() && map->scalar.empty())) return {};
+  const auto& entries =
+      map->entries(fmt::format("a map from each {}'s name to its description", noun));
+  map->allow_copies(inherited_weight, std::min(entries.size(), kMaxCells));
+  return entries;
+}
+
 }  // namespace
 
 Config parse(std::string_view text, const std::string& origin) {
   const Node root = load(text, origin);
   const std::size_t inherited_weight = check_top_level(root);
-  const Node* kernels = root.find("kernels");
-  if (kernels == nullptr || (kernels->children.empty() && kernels->scalar.empty())) {
-    (kernels == nullptr ? root.place : kernels->key_place)
-        .fail("the config names no kernel; add one under \"kernels:\"");
+  const auto kernels = entries_under(root, "kernels", "kernel", inherited_weight);
+  const auto suites = entries_under(root, "suites", "suite", inherited_weight);
+  if (kernels.empty() && suites.empty()) {
+    const Node* empty = root.find("kernels");
+    (empty == nullptr ? root.place : empty->key_place)
+        .fail(
+            "the config names no kernel; add one under \"kernels:\", or a suite under \"suites:\"");
   }
   Settings settings;
   apply_settings(root, settings);
@@ -204,12 +220,17 @@ Config parse(std::string_view text, const std::string& origin) {
   config.time_budget = budget.value_or(config.time_budget);
   budget.reset();
 
-  const auto& entries = kernels->entries("a map from each kernel's name to its description");
-  kernels->allow_copies(inherited_weight, std::min(entries.size(), kMaxCells));
   std::size_t cells = 0;
-  for (const Node& entry : entries) {
+  for (const Node& entry : kernels) {
     config.kernels.push_back(read_kernel(entry, settings));
     validate_at(entry, config.kernels.back(), cells);
+  }
+  for (const Node& entry : suites) {
+    if (std::ranges::count(kernels, entry.key, &Node::key) > 0) {
+      entry.key_place.fail(in_quotes(entry.key) + " names a kernel too; rename one of them");
+    }
+    if (++cells > kMaxCells) entry.fail(fmt::format("past the limit of {} cells", kMaxCells));
+    config.kernels.push_back(read_suite(entry, settings));
   }
   return config;
 }

@@ -60,6 +60,7 @@ Config overridden(Config config, const Selection& selection) {
     // An override need not suit a kernel that will not run.
     if (!selection.kernels.empty() && std::ranges::count(selection.kernels, kernel.name) == 0)
       continue;
+    if (kernel.suite) continue;
     count_cells(kernel, cells);
     validate(kernel);
   }

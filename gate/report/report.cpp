@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gate/support/errors.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::report {
 
@@ -18,9 +19,9 @@ int exit_code_of(const Report& report) {
 }
 
 std::string label_of(const Cell& cell) {
-  return fmt::format("{}{}{} / {}{}", cell.case_name, cell.case_name.empty() ? "" : " / ",
-                     cell.runtime, cell.dtype,
-                     cell.batch ? fmt::format(" / b{}", *cell.batch) : "");
+  return joined(
+      {cell.case_name, cell.runtime, cell.dtype, cell.batch ? fmt::format("b{}", *cell.batch) : ""},
+      " / ");
 }
 
 }  // namespace kg::report

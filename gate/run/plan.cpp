@@ -97,6 +97,9 @@ PlannedKernel plan_kernel(const Request& request, const Configs& configs, const 
   PlannedKernel kernel{.spec = in_base != nullptr ? *in_base : *in_head};
   kernel.head_location = (in_head != nullptr ? in_head : in_base)->location;
   if (request.head.kind == Source::Kind::file) {
+    if (kernel.spec.suite) {
+      throw UsageError(fmt::format("{} is a suite, which needs whole trees; use `check`", name));
+    }
     kernel.spec.location.entry = {request.base.file.filename(), "",
                                   kernel.spec.location.entry.attribute};
     kernel.head_location.entry = {request.head.file.filename(), "",
@@ -104,8 +107,8 @@ PlannedKernel plan_kernel(const Request& request, const Configs& configs, const 
   }
   if (in_head == nullptr) {
     kernel.presence = Presence::removed;
-  } else if (in_base == nullptr ||
-             (configs.shared && is_new(request, changes, kernel.spec.location))) {
+  } else if (in_base == nullptr || (configs.shared && !kernel.spec.suite &&
+                                    is_new(request, changes, kernel.spec.location))) {
     kernel.presence = Presence::added;
   } else if (!is_touched(request, changes, kernel)) {
     kernel.presence = Presence::untouched;
@@ -140,6 +143,12 @@ Plan make_plan(const Request& request, const Configs& configs, const Changes& ch
   for (const std::string& name : selected(request, plan.known_kernels)) {
     PlannedKernel& kernel = plan.kernels.emplace_back(plan_kernel(request, configs, changes, name));
     if (kernel.presence == Presence::removed || kernel.presence == Presence::untouched) continue;
+    if (kernel.spec.suite) {
+      // Every shard builds it, and then takes its part of the benchmarks.
+      whole += name;
+      kernel.runs_here = true;
+      continue;
+    }
     for (const PlannedCell& cell : cells_of(kernel.spec)) {
       whole += blank_cell(kernel.spec, cell_name(kernel.spec, cell)).id;
       const bool timed =
@@ -171,7 +180,7 @@ report::Cell blank_cell(const config::Kernel& kernel, const harness::CellName& n
                     .device = name.device,
                     .dtype = name.dtype,
                     .batch = name.batch,
-                    .noise_band = kernel.thresholds.noise_band,
+                    .noise_band = config::noise_band_of(kernel, name.case_name),
                     .confidence = kernel.thresholds.confidence};
   cell.id = kernel.name + " / " + report::label_of(cell);
   return cell;

@@ -29,7 +29,7 @@ struct Plan {
   /// Every kernel of either config, selected or not.
   std::vector<std::string> known_kernels;
   harness::Seconds time_budget{};
-  /// In all shards together.
+  /// In all shards together. A suite's are added once it is built.
   int timed_cells = 0;
   /// Equal among the shards of one run.
   std::string digest;

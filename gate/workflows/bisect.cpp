@@ -47,6 +47,8 @@ class CommitGate {
     if (!symptom.finding.kernel.empty()) selection.kernels = {symptom.finding.kernel};
     if (!symptom.cell) return;
     request_.verify = false;
+    // A suite's benchmark has none of the rest.
+    if (symptom.cell->dtype.empty()) return;
     selection.runtimes = {symptom.cell->runtime};
     selection.dtypes = {symptom.cell->dtype};
     if (symptom.cell->batch) selection.batch_sizes = {std::to_string(*symptom.cell->batch)};

@@ -11,6 +11,7 @@
 // clang-format off
 #define KERNELGATE_CHECKS(VERIFY, GATE)                                    \
   GATE(build, correctness)                                                 \
+  GATE(test, correctness)                                                  \
   VERIFY(smoke, correctness, kNothing)                                     \
   VERIFY(shape_sweep, correctness, kReference | kOtherShapes)              \
   VERIFY(stability, correctness, kReference)                               \

@@ -15,6 +15,8 @@ std::vector<Check> KernelTarget::checks() const {
   for (std::size_t index = 0; index < kCheckNames.size(); ++index) {
     all.push_back(static_cast<Check>(index));
   }
+  // Only a suite has a `test:` command.
+  std::erase(all, Check::test);
   return all;
 }
 

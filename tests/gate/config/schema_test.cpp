@@ -42,6 +42,7 @@ TEST_CASE("the schema has the parser's keys, and no others") {
         Words(keys::top_level().begin(), keys::top_level().end()));
   for (const auto& [name, known] :
        std::map<std::string, keys::Keys>{{"kernel", keys::kernel()},
+                                         {"suite", keys::suite()},
                                          {"case", keys::named_case()},
                                          {"dim", keys::dim()},
                                          {"tensor", keys::tensor()},
