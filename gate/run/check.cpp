@@ -28,8 +28,8 @@ std::string now_in_utc() {
                      std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
 }
 
-void run_plan(const Request& request, const Plan& plan, const Accepts& accepts,
-              report::Report& report, Progress& progress) {
+void run_plan(const Request& request, Plan& plan, const Accepts& accepts, report::Report& report,
+              Progress& progress) {
   Targets targets(request, plan, progress);
   const SystemClock clock;
   Scheduler scheduler(clock, progress);
@@ -40,6 +40,7 @@ void run_plan(const Request& request, const Plan& plan, const Accepts& accepts,
   for (const PlannedKernel& kernel : plan.kernels) {
     runs.emplace_back(context, kernel, targets.make(kernel, report.seed));
   }
+  for (KernelRun& run : runs) plan.timed_cells += run.discover();
   for (KernelRun& run : runs) run.start();
   scheduler.finish();
   for (KernelRun& run : runs) run.finish();
@@ -69,7 +70,7 @@ report::Report check(const Request& request, Progress& progress) {
   const Accepts accepts(request.accepts);
   report::Report report = blank_report(request);
   try {
-    const Plan plan = make_plan(request);
+    Plan plan = make_plan(request);
     accepts.require_known(plan.known_kernels);
     report.config_differences = plan.config_differences;
     if (report.shard) report.shard->plan = plan.digest;

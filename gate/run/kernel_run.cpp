@@ -32,8 +32,13 @@ KernelRun::KernelRun(const Context& context, const PlannedKernel& plan,
 
 void KernelRun::list_cells() {
   slots_.clear();
-  for (const harness::TargetCell& cell : target_->cells()) {
-    slots_.push_back({slots_.size(), cell, blank_cell(plan_.spec, cell.name)});
+  // The plan has dealt out a kernel's cells already.
+  const report::Shard shard =
+      plan_.spec.suite ? context_.request.shard.value_or(report::Shard{}) : report::Shard{};
+  const std::vector<harness::TargetCell> cells = target_->cells();
+  for (auto index = static_cast<std::size_t>(shard.index - 1); index < cells.size();
+       index += static_cast<std::size_t>(shard.count)) {
+    slots_.push_back({index, cells[index], blank_cell(plan_.spec, cells[index].name)});
   }
   expect_timed_cells(static_cast<int>(
       std::ranges::count_if(slots_, [&](const Slot& slot) { return is_timed(slot); })));
@@ -72,6 +77,13 @@ bool KernelRun::attempt(Check check, const std::string& label, Step step) {
   }
 }
 
+int KernelRun::discover() {
+  if (!plan_.spec.suite || !plan_.runs_here) return 0;
+  assembled_ = assemble(plan_.presence == Presence::added);
+  return static_cast<int>(std::ranges::count_if(
+      target_->cells(), [](const auto& cell) { return cell.untimed_because.empty(); }));
+}
+
 void KernelRun::start() {
   if (plan_.presence == Presence::removed) {
     skip_reason_ = "not run, since head has no such kernel";
@@ -83,7 +95,8 @@ void KernelRun::start() {
                                                          : "its cells are in other shards";
     return;
   }
-  const bool verified = assemble(plan_.presence == Presence::added) && verify_groups();
+  if (!assembled_) assembled_ = assemble(plan_.presence == Presence::added);
+  const bool verified = *assembled_ && verify_groups();
   // A head that does not run outranks a broken base, so it has to be tried alone.
   if (!verified && base_broken_ && !head_alone_ && assemble(true)) verify_groups();
   for (Slot& slot : slots_) {
@@ -173,7 +186,7 @@ void KernelRun::measure(Slot& slot) {
 
 void KernelRun::begin_timing(Slot& slot) {
   const config::Thresholds& thresholds = plan_.spec.thresholds;
-  const stats::Policy policy{.noise_band = thresholds.noise_band,
+  const stats::Policy policy{.noise_band = slot.cell.noise_band,
                              .confidence = thresholds.confidence,
                              .cells = context_.plan.timed_cells,
                              .must_decide = thresholds.fail_on_undecided};

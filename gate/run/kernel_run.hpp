@@ -27,6 +27,9 @@ class KernelRun {
   KernelRun(const Context& context, const PlannedKernel& plan,
             std::unique_ptr<harness::Target> target);
 
+  /// Builds a suite, to learn its cells. Gives the number that are timed, in all shards together,
+  /// which every verdict of the run depends on. A kernel's are in the plan already.
+  int discover();
   /// All but the later turns of sampling.
   void start();
   /// Once sampling has ended: verdicts, profiles, and the kernel's place in the report.
@@ -77,6 +80,8 @@ class KernelRun {
   int cells_to_come_ = 0;
   /// Whether head stands in for a base that is missing or broken.
   bool head_alone_ = false;
+  /// What came of assemble(), once it has been tried.
+  std::optional<bool> assembled_;
   bool base_broken_ = false;
   bool unproven_ = false;
   std::string skip_reason_;
