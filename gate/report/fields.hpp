@@ -62,6 +62,8 @@ void fields(auto& field, Is<Provenance> auto& side) {
   field("threads", side.threads);
   field("flags", side.flags);
   field("files", side.files);
+  field("compiler", side.compiler);
+  field("openmp", side.openmp);
 }
 
 void fields(auto& field, Is<Finding> auto& finding) {

@@ -45,6 +45,10 @@ struct Provenance {
   /// Pinned settings, such as `allow_tf32=false`.
   std::vector<std::string> flags;
   std::vector<LoadedFile> files;
+  /// As the tree's loaded libraries name it: `GCC 12.2.0`.
+  std::string compiler;
+  /// The file of the OpenMP runtime that a native kernel loaded.
+  std::string openmp;
 };
 
 /// A reason to fail, or to give no verdict.

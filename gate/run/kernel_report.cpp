@@ -148,7 +148,8 @@ void KernelReport::note(const std::string& text) {
 
 void KernelReport::record_provenance(Side side, const harness::Provenance& found) {
   report::Provenance& provenance = side == Side::base ? kernel_.base : kernel_.head;
-  provenance = {found.python, found.torch, found.threads, found.flags, {}};
+  provenance = {found.python, found.torch,    found.threads, found.flags,
+                {},           found.compiler, found.openmp};
   if (!found.files.empty()) {
     const std::vector<std::string> hashes = git::hash_files(found.tree, found.files);
     for (std::size_t index = 0; index < found.files.size(); ++index) {

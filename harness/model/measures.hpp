@@ -59,6 +59,10 @@ struct Provenance {
   /// The files of `tree` that were loaded, and the one among them that holds an imported entry.
   std::vector<std::string> files;
   std::string entry_file;
+  /// What compiled the libraries among them.
+  std::string compiler;
+  /// The file of a native kernel's OpenMP runtime.
+  std::string openmp;
 };
 
 }  // namespace kg::harness

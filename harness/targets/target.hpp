@@ -72,6 +72,11 @@ class Target {
   }
   /// With `judges`, a wrong result in a timed call is a Failure. The target must outlive it.
   virtual std::unique_ptr<PairSource> pairs(std::size_t cell, bool judges) = 0;
+  /// As pairs(), of both sides built again with every function and loop aligned alike. Null for
+  /// code that the target does not build. Throws Fault if there is no such build to be had.
+  virtual std::unique_ptr<PairSource> aligned_pairs(std::size_t /*cell*/, bool /*judges*/) {
+    return nullptr;
+  }
   /// For a cell that `has_profile`. Writes a Chrome trace where `trace` is not empty.
   virtual CallProfile profile(std::size_t /*cell*/, Side /*side*/,
                               std::optional<double> /*known_call_ns*/,

@@ -45,6 +45,8 @@ struct Sides {
   bool compiled = false;
   /// Whether the runtime overwrites a result in the next call by design, as a CUDA graph does.
   bool results_are_reused = false;
+  /// Whether head's worker can put an unreadable page behind each tensor.
+  bool has_guard_pages = false;
 };
 
 /// Base's code around the kernel.
