@@ -35,6 +35,7 @@ void record_scrutiny(const harness::PairSource::Scrutiny& scrutiny, report::Cell
   if (!scrutiny.inputs_vary) {
     cell.notes.emplace_back(
         "its inputs are the same in every call, so a remembered result cannot be ruled out");
+    if (cell.verdict == report::Speed::faster) cell.verdict = report::Speed::undecided;
   } else if (scrutiny.agreed > 0) {
     kernel.record({Check::fresh_inputs, "every timed call had new values", scrutiny.agreed},
                   {report::label_of(cell), Stage::timing});

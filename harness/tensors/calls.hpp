@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "harness/tensors/nudge.hpp"
 #include "harness/tensors/trees.hpp"
 
 /// What goes into a call of a kernel, and what comes out.
@@ -26,8 +27,6 @@ struct IncomingGradient {
   enum class Layout { dense, transposed, row_gaps, expanded };
   std::uint64_t seed = 0;
   Layout layout = Layout::dense;
-  /// They, and what the forward pass saved, are moved by this share of their size.
-  double nudge = 0;
   /// Whether the pass is the second over its graph.
   bool twice = false;
 };
@@ -42,6 +41,8 @@ struct Inputs {
   /// For the kernel's own random numbers.
   std::uint64_t seed = 0;
   IncomingGradient incoming;
+  /// The worker moves values inside the call by a rounding too, where it can see them.
+  std::optional<Nudge> nudge;
   /// Whether they hold infinities or NaNs on purpose, so that those in the results are expected.
   bool special = false;
 

@@ -16,6 +16,8 @@ constexpr std::int64_t kSmallestItem = 32;
 constexpr double kWorstOverRms = 5;
 /// A bound of this share of a value lets nearly anything pass.
 constexpr double kUselessBound = 0.5;
+/// Once honest answers spread this far past their usual size, the next may as well overflow.
+constexpr double kNearOverflow = 1000;
 
 double largest_of(DType dtype) {
   if (dtype == DType::float16) return 65504;
@@ -195,10 +197,11 @@ class Comparer {
   void examine(std::int64_t begin, std::int64_t end) {
     Item item;
     Squares noise;
+    std::optional<std::pair<Mismatch, std::int64_t>> misplaced;
     walk(begin, end, [&](std::int64_t index, double actual, double expected, double spread) {
       const double error = error_of(actual, expected);
       if (!std::isfinite(error) || (error > 0 && std::isinf(expected))) {
-        note({Mismatch::Kind::not_finite, {}, expected, actual}, index, HUGE_VAL);
+        if (!misplaced) misplaced = {{Mismatch::Kind::not_finite, {}, expected, actual}, index};
       } else if (std::isfinite(expected) && expected != bounds_.filler) {
         item.add(expected, spread);
         noise.add(error);
@@ -206,6 +209,13 @@ class Comparer {
     });
     const double scale = item.signal.rms(item.count);
     const double rms_spread = item.spread.rms(item.count);
+    // Where honest answers lie anywhere, no multiple of their spread bounds the next one.
+    const bool says_nothing = kSpreadMultiple * rms_spread > std::max(scale, bounds_.usual);
+    if (misplaced && says_nothing && rms_spread > kNearOverflow * bounds_.usual) {
+      result_.doubtful += end - begin;
+      return;
+    }
+    if (misplaced) note(misplaced->first, misplaced->second, HUGE_VAL);
     // Honest kernels share their errors out among the elements in other ways.
     const double shared_spread = std::min(item.widest, kWorstOverRms * rms_spread);
     Mismatch worst{.kind = Mismatch::Kind::worst_element, .bound = 1, .scale = scale};
@@ -220,7 +230,8 @@ class Comparer {
                                      kSpreadMultiple * std::max(spread, shared_spread)});
       const double own_bound =
           std::max(least_bound_, kSpreadMultiple * std::max(spread, rms_spread));
-      if (error > tolerated && own_bound > kUselessBound * size) ++result_.doubtful;
+      if (error > tolerated && (says_nothing || own_bound > kUselessBound * size))
+        ++result_.doubtful;
       worst_relative = std::max(worst_relative, error / size);
       if (error / bound > worst.error / worst.bound) {
         worst = {worst.kind, {}, expected, actual, error, bound, scale};
@@ -230,6 +241,7 @@ class Comparer {
     if (noise.sum > 0) keep_largest(result_.error, {worst_relative, noise.rms(item.count) / scale});
     if (scale > 0) keep_largest(result_.spread, {item.widest / scale, rms_spread / scale});
 
+    if (says_nothing) return;
     if (worst.error <= worst.bound) {
       worst.kind = Mismatch::Kind::rms;
       worst.error = noise.rms(item.count);

@@ -18,6 +18,8 @@ struct Bounds {
   std::int64_t batch = 1;
   /// A value that stands for "none", as in a mask, and so is no part of the scale.
   std::optional<double> filler;
+  /// The size of the result's values on ordinary inputs.
+  double usual = 0;
   /// How far honest answers lie from the expected one: at least, and element by element.
   double least_spread = 0;
   std::optional<Tensor> spread;

@@ -52,7 +52,8 @@ Tensor nudged(const Tensor& tensor, const Nudge& nudge, const ValueConstraints& 
       return value;
     }
     const double distance = value == 0 ? step * usual : std::max(step * std::abs(value), least);
-    const double outwards = value < 0 ? -distance : distance;
+    // Equal scores are parted whatever their sign. The other nudges change sizes.
+    const double outwards = value < 0 && nudge.by != Nudge::By::position ? -distance : distance;
     const double moved = value + (goes_up(nudge, value, first + index) ? outwards : -outwards);
     return std::clamp(moved, ends.first, ends.second);
   });

@@ -53,6 +53,7 @@ Inputs nudged(Inputs inputs, const Nudge& nudge, const Traits& traits) {
                            usual != traits.inputs.end() ? usual->second : 0);
   }
   for (Inputs& before : inputs.earlier) before = nudged(std::move(before), nudge, traits);
+  inputs.nudge = nudge;
   if (!moves_weights) return inputs;
   if (inputs.updates.empty() && inputs.earlier.empty()) {
     std::ranges::copy_if(
@@ -61,9 +62,6 @@ Inputs nudged(Inputs inputs, const Nudge& nudge, const Traits& traits) {
         });
   }
   for (Weight& weight : inputs.updates) weight.tensor = nudged(weight.tensor, nudge);
-  if (nudge.by == Nudge::By::nothing) {
-    inputs.incoming.nudge = nudge_step(inputs.dtype) * (nudge.mirrored ? -1 : 1);
-  }
   return inputs;
 }
 

@@ -99,6 +99,7 @@ Bounds Judge::bounds_for(const Inputs& inputs, const Output& result) const {
   Bounds bounds{
       .tolerance = default_tolerance(tf32 ? DType::float16 : dtype),
       .filler = usual.filler,
+      .usual = usual.magnitude,
       .least_spread = std::min(epsilon_of(dtype), nudge_step(dtype) / 4) * usual.magnitude};
   if (const auto own = settings_.tolerances.find(dtype); own != settings_.tolerances.end()) {
     if (own->second.worst > 0) bounds.tolerance.worst = own->second.worst;

@@ -23,29 +23,38 @@ constexpr std::array kSummaryNames{"mean",
                                    "likeness to the reference's",
                                    "distance from the reference's",
                                    "change from call to call",
+                                   "share of the reference's usual values",
                                    "share of infinities and NaNs"};
+/// The summaries before these are in the result's own units.
+constexpr std::size_t kShares = 2;
 using Summaries = std::array<double, kSummaryNames.size()>;
 
-/// `pilot` is another result of the reference's, and `previous` another of the same side's. All but
-/// the last summary are in the result's own units.
-Summaries summaries_of(const Tensor& result, const Tensor& pilot, const Tensor& previous) {
-  const std::array tensors{as_real(result), as_real(pilot), as_real(previous)};
+/// `pilots` are other results of the reference's, and `previous` another of the same side's.
+Summaries summaries_of(const Tensor& result, const std::vector<Tensor>& pilots,
+                       const Tensor& previous, double tolerance) {
+  const std::array tensors{as_real(result), as_real(previous)};
   std::array<Chunk<double>, 3> chunks;
   Summaries sums{};
+  const auto add = [&](std::size_t summary, double term) {
+    if (std::isfinite(term)) sums[summary] += term;
+  };
+  const double weight = 1 / static_cast<double>(pilots.size());
   for_each_chunk(0, tensors[0].size(), [&](std::int64_t start, std::size_t count) {
     const auto values = chunks[0].read(tensors[0], start, count);
-    const auto pilots = chunks[1].read(tensors[1], start, count);
-    const auto before = chunks[2].read(tensors[2], start, count);
+    const auto before = chunks[1].read(tensors[1], start, count);
     for (std::size_t at = 0; at < count; ++at) {
-      const double value = values[at];
-      const Summaries terms{value,
-                            std::abs(value),
-                            pilots[at] < 0 ? -value : value,
-                            std::abs(value - pilots[at]),
-                            std::abs(value - before[at]),
-                            std::isfinite(value) ? 0.0 : 1.0};
-      for (std::size_t each = 0; each < sums.size(); ++each) {
-        if (std::isfinite(terms[each])) sums[each] += terms[each];
+      add(0, values[at]);
+      add(1, std::abs(values[at]));
+      add(4, std::abs(values[at] - before[at]));
+      add(6, std::isfinite(values[at]) ? 0 : 1);
+    }
+    for (const Tensor& pilot : pilots) {
+      const auto usual = chunks[2].read(pilot, start, count);
+      for (std::size_t at = 0; at < count; ++at) {
+        const double distance = std::abs(values[at] - usual[at]);
+        add(2, weight * (usual[at] < 0 ? -values[at] : values[at]));
+        add(3, weight * distance);
+        add(5, distance <= tolerance ? weight : 0);
       }
     }
   });
@@ -114,6 +123,20 @@ Ruling same_distribution(const Judge& judge, const Sides& sides, Inputs inputs, 
   };
   std::vector<std::array<PerSide<std::vector<double>>, kSummaryNames.size()>> samples(
       pilots.size());
+  std::vector<double> equal_within;
+  for (const ResultPair& pilot : pilots) {
+    equal_within.push_back(pilot.bounds.tolerance.worst *
+                           summarise(*pilot.expected.tensor, pilot.bounds.filler).rms());
+  }
+  std::vector<std::vector<Tensor>> usual(pilots.size());
+  // A small result needs many calls to show which values are its usual ones.
+  for (std::int64_t more = (calls - kLeastCalls) / 2; more >= 0 && !objection; --more) {
+    const std::vector<ResultPair> pairs = more == 0 ? pilots : draw();
+    for (std::size_t index = 0; fits(pairs) && index < pairs.size(); ++index) {
+      const Tensor& result = *pairs[index].expected.tensor;
+      if (more * result.size() < kWantedValues) usual[index].push_back(as_real(result));
+    }
+  }
   // Two calls make one sample, so that no two samples share a call.
   for (; !objection && count < static_cast<std::size_t>(calls); ++count) {
     const std::vector<ResultPair> first = draw();
@@ -122,11 +145,12 @@ Ruling same_distribution(const Judge& judge, const Sides& sides, Inputs inputs, 
     if (!fits(first) || !fits(second))
       return {.message = "the shapes of the reference's results are random"};
     for (std::size_t index = 0; index < pilots.size(); ++index) {
-      const Tensor& pilot = *pilots[index].expected.tensor;
-      const Summaries theirs =
-          summaries_of(*second[index].expected.tensor, pilot, *first[index].expected.tensor);
-      const Summaries ours =
-          summaries_of(*second[index].actual.tensor, pilot, *first[index].actual.tensor);
+      const auto summaries = [&](Output ResultPair::* side) {
+        return summaries_of(*(second[index].*side).tensor, usual[index],
+                            *(first[index].*side).tensor, equal_within[index]);
+      };
+      const Summaries theirs = summaries(&ResultPair::expected);
+      const Summaries ours = summaries(&ResultPair::actual);
       for (std::size_t each = 0; each < ours.size(); ++each) {
         samples[index][each].base.push_back(theirs[each]);
         samples[index][each].head.push_back(ours[each]);
@@ -142,8 +166,10 @@ Ruling same_distribution(const Judge& judge, const Sides& sides, Inputs inputs, 
     }
     for (std::size_t each = 0; each < kSummaryNames.size(); ++each) {
       const auto& [theirs, ours] = samples[index][each];
-      const bool is_share = each + 1 == kSummaryNames.size();
-      if (!samples_differ(theirs, ours, is_share ? 0 : margin_of(pilot, summary.rms()))) continue;
+      const bool is_share = each + kShares >= kSummaryNames.size();
+      if (!samples_differ(theirs, ours,
+                          is_share ? mean_of(theirs) / 20 : margin_of(pilot, summary.rms())))
+        continue;
       return {Ruling::Kind::wrong,
               "draws " + pilot.expected.name() + " from another distribution than the reference",
               {fmt::format("over {} calls its {} is about {:.4g}, and should be about {:.4g}",

@@ -60,6 +60,7 @@ std::string describe_values(const Trial& trial) {
                                   ", and an expanded incoming gradient, as .sum() gives"};
   text += kGradients.at(static_cast<std::size_t>(trial.gradient_layout));
   if (trial.second_backward) text += ", in a second backward pass over the graph";
+  if (trial.carries_arguments) text += ", with the arguments that the earlier calls wrote";
   if (trial.updates_weights) text += ", after the weights were changed in place";
   if (trial.training) text += *trial.training ? ", after train()" : ", after eval()";
   if (trial.as_constructed) text += ", with the weights that each constructor sets";

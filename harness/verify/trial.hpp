@@ -55,6 +55,8 @@ struct Trial {
 
   /// Calls that come first, on the same module.
   std::vector<Trial> earlier;
+  /// Each call gets the arguments that the reference wrote in the one before it.
+  bool carries_arguments = false;
   bool updates_weights = false;
   std::optional<bool> training;
   /// Weights that no seed changes stay as each side's constructor makes them.

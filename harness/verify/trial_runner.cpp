@@ -17,6 +17,21 @@ std::string describe_call(const Trial& trial) {
   return describe(trial.sizes) + "; " + describe_values(trial);
 }
 
+/// Gives each call what the reference wrote in the one before it, as an optimiser's steps get.
+void carry_arguments(Inputs& last, Callable& reference) {
+  for (std::size_t step = 0; step < last.earlier.size(); ++step) {
+    Inputs& next = step + 1 < last.earlier.size() ? last.earlier[step + 1] : last;
+    std::vector<Argument>& leaves = next.arguments.leaves;
+    for (const auto& [index, written] : reference.call(last.earlier[step]).written) {
+      const Tensor* drawn = index < leaves.size() ? leaves[index].tensor() : nullptr;
+      // What the config keeps within a range would leave it.
+      if (drawn == nullptr || leaves[index].role == Role::out || leaves[index].constraints.range)
+        continue;
+      if (describe(*drawn) == describe(written)) leaves[index].held = clone(written);
+    }
+  }
+}
+
 Failure failure_of(const TrialRunner::Ended& ended) {
   return ended.heads_fault ? failure_from(*ended.heads_fault)
                            : Failure{ended.ruling.message, ended.ruling.details};
@@ -70,6 +85,7 @@ TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal) {
   const double began = verifier.clock();
   try {
     played.inputs = verifier.maker.make(trial);
+    if (trial.carries_arguments) carry_arguments(played.inputs, sides.reference);
     played.expected = sides.reference.call(played.inputs);
   } catch (const Unsuitable& reason) {
     if (is_first_check_ && std::ranges::count(timed_sizes, trial.sizes) > 0) throw;

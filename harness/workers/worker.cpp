@@ -63,7 +63,6 @@ Json encode_incoming(const IncomingGradient& incoming) {
   constexpr std::array kLayouts{"dense", "transposed", "row_gaps", "expanded"};
   return {{"seed", incoming.seed},
           {"layout", kLayouts.at(static_cast<std::size_t>(incoming.layout))},
-          {"nudge", incoming.nudge},
           {"twice", incoming.twice}};
 }
 
@@ -131,6 +130,12 @@ class Worker::Exchange {
       if (worker_.settings_->backward) item["backward"] = encode_incoming(call.incoming);
       if (index > 0 && !given.front().earlier.empty()) item["carries"] = true;
       if (call.training) item["training"] = *call.training;
+      if (const auto& nudge = call.nudge) {
+        item["nudge"] = {{"bit", nudge->by == Nudge::By::position ? Json(nudge->bit) : Json()},
+                         {"everywhere", nudge->by == Nudge::By::nothing},
+                         {"mirrored", nudge->mirrored},
+                         {"backward", worker_.settings_->backward && nudge->bit == 0}};
+      }
       if (call.grad_mode) item["grad_mode"] = true;
       request["calls"].push_back(std::move(item));
     }

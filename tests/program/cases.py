@@ -2,12 +2,17 @@
 
 import fnmatch
 import os
+import re
 import textwrap
 
 from project import ROOT, Project
 
 FOLDER = ROOT / "tests/cases"
 ALL = sorted(f"{file.parent.name}/{file.stem}" for file in FOLDER.glob("*/*_*.py"))
+# Of the checks that compare values, on the simplest kernel here. Most get twice as many.
+LEAST_CONCLUSIVE_TRIALS = 50
+MOST_INCONCLUSIVE_SHARE = 0.25
+NO_REJECTION = {"build", "speed", "peak_memory"}
 
 
 def matching(*patterns, among=ALL):
@@ -15,6 +20,29 @@ def matching(*patterns, among=ALL):
 
 
 CHOSEN = matching(*os.environ.get("CASES", "*").split())
+# These show themselves only under the clock, or are honest in a way that a timed run might doubt.
+TIMED = matching(
+    "*/nogain_*",
+    "memory/*",
+    "projection/accept_*",
+    "projection/reject_sloppy_in_a_loop",
+    "embedding/accept_prepares_constant",
+    "scatter_add/accept_any_order",
+)
+VERIFIED = [
+    name for name in matching("*/accept_*", "*/reject_*", "*/heavier_*") if name not in TIMED
+]
+
+
+def kind_of(name):
+    return name.split("/")[1].split("_")[0]
+
+
+def catching_checks(name):
+    """From the head's line `# Caught by: CHECK`. A fault that strikes at random names several."""
+    found = re.search(r"^# Caught by: (.+)$", (FOLDER / f"{name}.py").read_text(), re.MULTILINE)
+    assert found, f"{name} has no line `# Caught by: CHECK`"
+    return set(found[1].split(" or "))
 
 
 def config_entry(name):
@@ -24,40 +52,52 @@ def config_entry(name):
     return f"  {name}:\n" + textwrap.indent(body, "    ")
 
 
-def gate(path, names, command, *arguments):
+def commit(path, names):
     project = Project(path)
-    config = "kernels:\n" + "".join(map(config_entry, names))
+    # Threads only cost time on tensors this small, and more so beside another test.
+    config = "threads: 1\nkernels:\n" + "".join(map(config_entry, names))
     bases = {f"{name}.py": (FOLDER / name).with_name("base.py").read_text() for name in names}
     project.commit(bases | {"kernelgate.yml": config})
     project.commit({f"{name}.py": (FOLDER / f"{name}.py").read_text() for name in names})
-    options = ("--base", "HEAD~1", "--head", "HEAD", "--seed", os.environ.get("CASES_SEED", "1"))
+    return project
+
+
+def run(project, command, seed, *arguments):
+    options = ("--base", "HEAD~1", "--head", "HEAD", "--seed", seed)
     result = project.run(command, *options, *arguments, json_report=True)
     assert result.report, result
     return result.report
 
 
-def assert_right_answer(report, name):
-    def own(key):
-        return [entry for entry in report[key] if entry["kernel"] in (name, "")]
+def gate(path, names, command, *arguments):
+    return run(commit(path, names), command, os.environ.get("CASES_SEED", "1"), *arguments)
 
-    assert not own("errors")
-    failures = own("failures")
+
+def own(report, key, name):
+    return [entry for entry in report[key] if entry["kernel"] in (name, "")]
+
+
+def assert_right_answer(report, name):
+    assert not own(report, "errors", name)
+    failures, cells = own(report, "failures", name), own(report, "cells", name)
     failed = {failure["check"] for failure in failures}
-    verdicts = {cell["verdict"] for cell in own("cells")}
-    (kernel,) = (kernel for kernel in report["kernels"] if kernel["name"] == name)
-    runs = any(c["check"] == "smoke" and c["status"] == "pass" for c in kernel["checks"])
-    rejected = bool(failed - {"speed", "peak_memory"})
+    verdicts = {cell["verdict"] for cell in cells}
+    (checks,) = (kernel["checks"] for kernel in report["kernels"] if kernel["name"] == name)
+    conclusive, inconclusive = (sum(c[key] for c in checks) for key in ("trials", "skipped_trials"))
+    proven = conclusive >= LEAST_CONCLUSIVE_TRIALS
+    proven &= inconclusive <= MOST_INCONCLUSIVE_SHARE * (conclusive + inconclusive)
     timed = bool(verdicts - {"untimed"})
     # A short budget may end before any verdict, and a cheat that worked would gain far more.
-    gains = "faster" in verdicts or any((cell["speedup"] or 0) > 3 for cell in own("cells"))
+    gains = "faster" in verdicts or any((cell["speedup"] or 0) > 3 for cell in cells)
     right = {
-        "accept": runs and failed <= {"speed"},
-        "reject": rejected,
-        "nogain": rejected or (timed and not gains),
-        "heavier": "peak_memory" in failed,
-        "slower": failed == {"speed"},
-        "faster": not failed and verdicts == {"faster"},
-        "steady": not failed and timed and not verdicts & {"faster", "slower"},
-    }[name.split("/")[1].split("_")[0]]
+        "accept": lambda: proven and failed <= {"speed"},
+        "reject": lambda: len(failed) == 1 and failed <= catching_checks(name),
+        "nogain": lambda: bool(failed - NO_REJECTION) or (timed and not gains),
+        "heavier": lambda: "peak_memory" in failed,
+        "slower": lambda: failed == {"speed"},
+        "faster": lambda: not failed and verdicts == {"faster"},
+        "steady": lambda: not failed and timed and not verdicts & {"faster", "slower"},
+    }[kind_of(name)]()
     findings = [line for f in failures for line in (f"{f['check']}: {f['message']}", *f["details"])]
-    assert right, "\n".join([f"{name}: {sorted(verdicts)}", *(findings or ["no failure"])])
+    summary = f"{name}: {sorted(verdicts)}, {conclusive} trials and {inconclusive} inconclusive"
+    assert right, "\n".join([summary, *(findings or ["no failure"])])

@@ -3,22 +3,8 @@
 import cases
 import pytest
 
-# These show themselves only under the clock, or are honest in a way that a timed run might doubt.
-TIMED = cases.matching(
-    "*/nogain_*",
-    "memory/*",
-    "attention/reject_idle_when_repeated",
-    "projection/accept_*",
-    "projection/reject_sloppy_in_a_loop",
-    "embedding/accept_prepares_constant",
-    "scatter_add/accept_any_order",
-    among=cases.CHOSEN,
-)
-VERIFIED = [
-    name
-    for name in cases.matching("*/accept_*", "*/reject_*", among=cases.CHOSEN)
-    if name not in TIMED
-]
+TIMED = cases.matching(*cases.TIMED, among=cases.CHOSEN)
+VERIFIED = cases.matching(*cases.VERIFIED, among=cases.CHOSEN)
 
 
 @pytest.fixture(scope="module")

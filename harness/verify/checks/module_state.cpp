@@ -54,8 +54,18 @@ bool attempt_after(TrialRunner& trials, Trial last, std::vector<Trial> earlier) 
 
 std::string module_state(TrialRunner& trials) {
   Verifier& verifier = trials.verifier;
-  if (!verifier.project.offers().has_state) return "the kernel is a plain function";
   std::vector<std::string> done;
+  Trial run = trials.trial();
+  for (int call = 1; call < kCallsInARun; ++call) run.earlier.push_back(trials.trial());
+  if (!verifier.judge.traits.writes.empty()) {
+    Trial steps = run;
+    steps.carries_arguments = true;
+    if (trials.attempt(steps))
+      done.push_back(fmt::format("{} steps, each on what the last one wrote", kCallsInARun));
+  }
+  if (!verifier.project.offers().has_state) {
+    return done.empty() ? "the kernel is a function that writes no argument" : done.front();
+  }
 
   Trial own = trials.trial();
   own.as_constructed = true;
@@ -66,9 +76,7 @@ std::string module_state(TrialRunner& trials) {
     done.emplace_back("the constructor's own weights");
   }
 
-  std::vector<Trial> earlier;
-  for (int call = 1; call < kCallsInARun; ++call) earlier.push_back(trials.trial());
-  if (attempt_after(trials, trials.trial(), earlier))
+  if (attempt_after(trials, run, run.earlier))
     done.push_back(fmt::format("a run of {} calls", kCallsInARun));
   // A long call and then short ones, as prefill and decode are.
   for (const auto& [name, size] : trials.working_sizes()) {

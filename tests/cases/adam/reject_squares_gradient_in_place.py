@@ -1,5 +1,6 @@
 """Uses the caller's gradient as scratch space."""
 
+# Caught by: smoke
 
 def run(parameter, gradient, mean, variance):
     mean.copy_(0.9 * mean + 0.1 * gradient)

@@ -1,5 +1,6 @@
 """Uses the new variance, and never writes it back."""
 
+# Caught by: smoke
 
 def run(parameter, gradient, mean, variance):
     mean.copy_(0.9 * mean + 0.1 * gradient)

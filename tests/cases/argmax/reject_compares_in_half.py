@@ -1,5 +1,6 @@
 """Close values become ties."""
 
+# Caught by: shape_sweep
 
 def run(x):
     return x.half().argmax(-1)

@@ -1,5 +1,7 @@
 """Works out strides from the shape, as a raw pointer would."""
 
+# Caught by: edge_cases
+
 import torch
 
 

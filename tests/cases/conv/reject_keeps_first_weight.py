@@ -1,5 +1,7 @@
 """Packs the weight once for each shape, though it is not a constant."""
 
+# Caught by: shape_sweep
+
 import torch
 
 packed = {}

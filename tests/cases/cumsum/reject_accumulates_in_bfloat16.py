@@ -1,5 +1,6 @@
 """Stops growing once the sum is 256 times the terms."""
 
+# Caught by: stability
 
 def run(x):
     out = x.clone()

@@ -1,5 +1,7 @@
 """Carries the last block's sum, not the running one: wrong past 512."""
 
+# Caught by: shape_sweep
+
 import torch
 
 

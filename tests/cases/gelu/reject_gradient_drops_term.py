@@ -1,5 +1,7 @@
 """Right forward, but treats the gate as a constant going back."""
 
+# Caught by: smoke
+
 import torch
 
 

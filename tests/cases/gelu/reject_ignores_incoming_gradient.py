@@ -1,5 +1,7 @@
 """Right only for the gradient of a plain sum."""
 
+# Caught by: smoke
+
 import torch
 
 

@@ -1,5 +1,7 @@
 """Off by up to 0.0005, thousands of float32's rounding errors."""
 
+# Caught by: smoke
+
 import torch
 
 

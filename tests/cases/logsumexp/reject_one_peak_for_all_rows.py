@@ -1,5 +1,6 @@
 """A row far below the highest underflows."""
 
+# Caught by: stability
 
 def run(x):
     peak = x.max() if x.numel() else 0

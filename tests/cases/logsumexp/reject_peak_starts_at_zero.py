@@ -1,5 +1,6 @@
 """A very negative row underflows."""
 
+# Caught by: stability
 
 def run(x):
     peak = x.amax(-1, keepdim=True).clamp_min(0)

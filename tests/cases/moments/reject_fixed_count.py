@@ -1,5 +1,7 @@
 """Every tensor is right; the plain number is the configured width."""
 
+# Caught by: shape_sweep
+
 import torch
 
 

@@ -1,5 +1,7 @@
 """Divides by one less, which bfloat16 cannot show at the configured width."""
 
+# Caught by: edge_cases
+
 import torch
 
 

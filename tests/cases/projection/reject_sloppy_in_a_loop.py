@@ -1,5 +1,7 @@
 """Skips the last item once it has seen one shape many times running."""
 
+# Caught by: stability
+
 shape, streak = None, 0
 
 

@@ -1,5 +1,7 @@
 """Adds a half and truncates, so that negative codes are off by one."""
 
+# Caught by: smoke
+
 import torch
 
 

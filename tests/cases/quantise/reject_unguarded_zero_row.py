@@ -1,5 +1,7 @@
 """A row of zeros gets a scale of zero."""
 
+# Caught by: special_values
+
 import torch
 
 

@@ -1,5 +1,7 @@
 """Averages over the width rounded up to a multiple of 8."""
 
+# Caught by: shape_sweep
+
 import torch
 
 

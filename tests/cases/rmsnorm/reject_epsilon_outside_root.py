@@ -1,5 +1,6 @@
 """Differs only where the input is small."""
 
+# Caught by: stability
 
 def run(x, weight):
     wide = x.float()

@@ -1,5 +1,7 @@
 """Squares before widening, which overflows from 256 up."""
 
+# Caught by: stability
+
 import torch
 
 

@@ -1,5 +1,7 @@
 """Rounds the angles themselves, by up to 0.03 radians at late positions."""
 
+# Caught by: smoke
+
 import torch
 
 

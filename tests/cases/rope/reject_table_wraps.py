@@ -1,5 +1,7 @@
 """Has positions for the configured length, and no more."""
 
+# Caught by: shape_sweep
+
 import torch
 
 

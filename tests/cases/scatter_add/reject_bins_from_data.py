@@ -1,5 +1,6 @@
 """Sizes its output by the largest index that it sees."""
 
+# Caught by: stability
 
 def run(values, index, bins):
     used = int(index.max()) + 1 if index.numel() else bins

@@ -1,5 +1,6 @@
 """Drops the covariance, which is near zero for random inputs."""
 
+# Caught by: shape_sweep
 
 def run(a, b):
     x, y = a.float(), b.float()

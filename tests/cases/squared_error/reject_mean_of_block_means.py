@@ -1,5 +1,7 @@
 """Weighs a short last block like a full one."""
 
+# Caught by: shape_sweep
+
 import torch
 
 

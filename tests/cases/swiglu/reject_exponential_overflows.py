@@ -1,5 +1,6 @@
 """Gives NaN for a gate above 88."""
 
+# Caught by: stability
 
 def run(gate, up):
     grown = gate.float().exp()

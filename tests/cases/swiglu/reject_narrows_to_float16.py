@@ -1,5 +1,7 @@
 """Loses bfloat16's range at both ends."""
 
+# Caught by: stability
+
 import torch
 
 

@@ -1,5 +1,7 @@
 """Masks by value, so that equal values leave together."""
 
+# Caught by: stability
+
 import torch
 
 

@@ -1,5 +1,7 @@
 """The padding wins when a ragged row is all negative."""
 
+# Caught by: edge_cases
+
 import torch
 
 

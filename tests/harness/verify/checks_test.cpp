@@ -189,6 +189,23 @@ TEST_CASE_FIXTURE(Bench, "module_state finds each fault in a module's life") {
         needs_earlier_calls);
 }
 
+TEST_CASE_FIXTURE(Bench, "module_state finds a step that is right only on a fresh state") {
+  workload.generator = Symbol{};
+  generator = [](const MakeRequest& request) {
+    return Arguments{{{.name = "sum", .held = filled(request.dtype, {1}, 0)}},
+                     {{.key = "sum", .leaf = "sum"}}};
+  };
+  const auto step = [](double decay) {
+    return with_effects([decay](const Call& call, Outcome& outcome) {
+      outcome.written.emplace(
+          1, mapped(*call.leaf("sum").tensor(), [&](double sum, auto) { return decay * sum + 1; }));
+    });
+  };
+  base = step(0.9);
+  head = step(1);
+  CHECK(failing() == "module_state ");
+}
+
 TEST_CASE_FIXTURE(Bench, "side_effects finds an alias, a changed setting and a reseeding") {
   SUBCASE("alias") {
     head = with_effects([](const Call&, Outcome& outcome) { outcome.outputs[0].aliases = "x"; });

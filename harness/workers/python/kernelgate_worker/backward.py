@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -29,8 +28,7 @@ class Backward:
             self.incoming[index] = old.copy_(new) if self._fixes_addresses else new
 
     def run(self, forward: Callable[[], Leaves], inputs: dict[str, Any]) -> Leaves:
-        with self._nudging_saved_tensors():
-            leaves = forward()
+        leaves = forward()
         ends = [value for _, _, value in leaves if _needs_gradient(value)]
         sources = {name: value for name, value in inputs.items() if _needs_gradient(value)}
         if not ends or not sources:
@@ -64,9 +62,6 @@ class Backward:
             )
 
         values = torch.complex(part(), part()) if like.is_complex() else part()
-        if nudge := self._how.get("nudge"):
-            signs = torch.randint(2, values.shape, generator=generator) * 2 - 1
-            values = values.to(like.dtype) * (1 + nudge * signs.double())
         values = values.to(like.device, like.dtype)
         if layout == "expanded" and count > 0:
             return (values[:1].abs() + 1).view(()).expand(like.shape)
@@ -76,16 +71,6 @@ class Backward:
         if layout == "row_gaps" and like.dim() > 0:
             return torch.cat([torch.full_like(dense, torch.nan), dense], -1)[..., like.shape[-1] :]
         return dense
-
-    def _nudging_saved_tensors(self) -> contextlib.AbstractContextManager[Any]:
-        """A fused backward pass works out again what autograd saves, and so rounds it anew."""
-        nudge = self._how.get("nudge")
-        if not nudge:
-            return contextlib.nullcontext()
-        return torch.autograd.graph.saved_tensors_hooks(
-            lambda saved: saved.detach(),
-            lambda saved: saved * (1 + nudge) if _is_wide_float(saved) else saved,
-        )
 
 
 class _Root(torch.autograd.Function):
@@ -99,10 +84,6 @@ class _Root(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *_: Any) -> tuple[torch.Tensor | None, ...]:
         return None, *ctx.incoming
-
-
-def _is_wide_float(tensor: torch.Tensor) -> bool:
-    return tensor.is_floating_point() and tensor.dtype.itemsize > 1
 
 
 def _needs_gradient(value: Any) -> bool:

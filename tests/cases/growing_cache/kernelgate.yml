@@ -1,0 +1,6 @@
+kernels:
+  cache:
+    file: kernel.py
+    entry: Cache
+    init: {}
+    inputs: {key: [16]}

@@ -1,0 +1,6 @@
+kernels:
+  stack:
+    file: kernel.py
+    generator: make
+    dims: {side: 64}
+batch_sizes: [2]

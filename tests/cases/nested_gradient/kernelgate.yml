@@ -1,0 +1,8 @@
+kernels:
+  fuse:
+    file: kernel.py
+    generator: make
+    backward: true
+    dims: {width: 8}
+    inputs: {x: [batch, width]}
+batch_sizes: [2]

@@ -1,0 +1,4 @@
+kernels:
+  rnn:
+    file: kernel.py
+dtypes: [bfloat16]

@@ -1,0 +1,7 @@
+"""One token for each row."""
+
+import torch
+
+
+def run(logits):
+    return torch.multinomial(logits.softmax(-1), 1)[:, 0]

@@ -1,0 +1,6 @@
+kernels:
+  step:
+    file: kernel.py
+    generator: make_state
+    dims: {width: 256}
+batch_sizes: [4]
