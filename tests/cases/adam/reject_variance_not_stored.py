@@ -2,6 +2,7 @@
 
 # Caught by: smoke
 
+
 def run(parameter, gradient, mean, variance):
     mean.copy_(0.9 * mean + 0.1 * gradient)
     variance = 0.999 * variance + 0.001 * gradient * gradient

@@ -2,5 +2,6 @@
 
 # Caught by: shape_sweep
 
+
 def run(x):
     return x.half().argmax(-1)

@@ -2,5 +2,6 @@
 
 # Caught by: special_values
 
+
 def run(x):
     return x.shape[-1] - 1 - x.flip(-1).argmax(-1)

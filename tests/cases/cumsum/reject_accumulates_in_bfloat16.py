@@ -2,6 +2,7 @@
 
 # Caught by: stability
 
+
 def run(x):
     out = x.clone()
     columns = out.unbind(-1)

@@ -2,5 +2,6 @@
 
 # Caught by: stability
 
+
 def run(ids, table):
     return table[ids.clamp_min(0)].masked_fill((ids <= 0)[..., None], 0)

@@ -2,5 +2,6 @@
 
 # Caught by: smoke
 
+
 def run(ids, table):
     return table[ids.clamp_min(0).short().long()].masked_fill((ids == -100)[..., None], 0)

@@ -2,6 +2,7 @@
 
 # Caught by: stability
 
+
 def run(x):
     peak = x.max() if x.numel() else 0
     return (x - peak).exp().sum(-1).log() + peak

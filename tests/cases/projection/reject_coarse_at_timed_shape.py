@@ -2,6 +2,7 @@
 
 # Caught by: smoke
 
+
 def run(x, weight):
     if x.shape == (4, 64, 192):
         x = x.bfloat16().to(x.dtype)

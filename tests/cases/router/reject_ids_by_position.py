@@ -2,6 +2,7 @@
 
 # Caught by: smoke
 
+
 def run(scores):
     weights, ids = scores.float().softmax(-1).topk(2)
     return weights / weights.sum(-1, keepdim=True), ids.sort(-1).values

@@ -2,5 +2,6 @@
 
 # Caught by: smoke
 
+
 def run(logits):
     return logits.argmax(-1)

@@ -2,5 +2,6 @@
 
 # Caught by: smoke
 
+
 def run(x):
     return x.new_zeros(())

@@ -2,6 +2,7 @@
 
 # Caught by: stability
 
+
 def run(x):
     if x.numel() == 0:
         return x @ x.mT

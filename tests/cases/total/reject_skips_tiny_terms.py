@@ -2,5 +2,6 @@
 
 # Caught by: stability
 
+
 def run(x):
     return x.masked_fill(x.abs() < 1e-6, 0).sum()
