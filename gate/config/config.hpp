@@ -60,6 +60,8 @@ struct Kernel {
   Thresholds thresholds;
   /// Git glob pathspecs. Empty: every change counts.
   std::vector<std::string> paths;
+  /// Leave untimed the cells that the change cannot reach.
+  bool skip_unchanged = false;
   std::optional<report::CostBasis> cost;
   /// Set for an entry of `suites:`, whose cells are known only once it is built.
   std::optional<Suite> suite;

@@ -177,6 +177,7 @@ Facts facts_of(const Kernel& kernel) {
   facts["max_memory_increase"] = percent(kernel.thresholds.max_memory_increase);
   add(facts, "time_budget", kernel.thresholds.own_time_budget);
   if (!kernel.paths.empty()) facts["paths"] = shown(kernel.paths);
+  facts["skip_unchanged"] = shown(kernel.skip_unchanged);
   if (const auto& cost = kernel.cost) {
     facts["cost"] = fmt::format("{} of {} {} a {}", percent(cost->share), cost->spend,
                                 cost->currency, cost->period);

@@ -164,6 +164,7 @@ const std::vector<Setting>& table() {
       {"build", [](N n, K k) { k.location.build = read_build(n); }},
       {"env", [](N n, K k) { apply_env(n, k.settings.env); }},
       {"paths", [](N n, K k) { k.paths = read_paths(n); }},
+      {"skip_unchanged", [](N n, K k) { k.skip_unchanged = read_flag(n); }},
       {"training", [](N n, K k) { k.settings.training = read_flag(n); }},
       {"backward", [](N n, K k) { k.settings.backward = read_flag(n); }},
       {"deterministic", [](N n, K k) { k.settings.deterministic = read_flag(n); }},

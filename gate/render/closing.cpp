@@ -48,6 +48,8 @@ std::string range_phrase(const std::vector<const Cell*>& cells) {
 /// `head is 5.1% slower in 1 of 3 cells and as fast as base in 2`, or empty if nothing was timed.
 std::string speed_summary(const Report& report) {
   std::vector<std::string> parts;
+  const auto reached = static_cast<std::size_t>(
+      std::ranges::count_if(report.cells, [](const Cell& cell) { return !is_skipped(cell); }));
   const auto by_speedup = [](const Cell* cell) { return cell->timing ? cell->timing->speedup : 1; };
   for (const Speed verdict : {Speed::slower, Speed::faster, Speed::same, Speed::undecided}) {
     std::vector<const Cell*> cells;
@@ -58,8 +60,8 @@ std::string speed_summary(const Report& report) {
     std::ranges::sort(cells, {}, by_speedup);
     std::string phrase = range_phrase(cells);
     if (verdict == Speed::same) phrase = "as fast as base";
-    if (cells.size() < report.cells.size()) {
-      phrase += parts.empty() ? fmt::format(" in {} of {} cells", cells.size(), report.cells.size())
+    if (cells.size() < reached) {
+      phrase += parts.empty() ? fmt::format(" in {} of {} cells", cells.size(), reached)
                               : fmt::format(" in {}", cells.size());
     } else if (cells.size() > 1) {
       phrase +=
@@ -112,7 +114,13 @@ std::string pass_summary(const Report& report) {
       (report.accepted.empty() ? ""
                                : ", " + counted(report.accepted.size(), "failure") + " accepted");
   const std::string speed = speed_summary(report);
-  return speed.empty() ? checks + "; nothing was timed" : speed + "; " + checks;
+  const auto unreached = static_cast<std::size_t>(
+      std::ranges::count_if(report.cells, [](const Cell& cell) { return is_skipped(cell); }));
+  if (speed.empty()) {
+    return checks + (unreached > 0 ? "; the change reaches no timed cell" : "; nothing was timed");
+  }
+  return joined(
+      {speed, unreached > 0 ? counted(unreached, "other cell") + " unchanged" : "", checks}, "; ");
 }
 
 }  // namespace

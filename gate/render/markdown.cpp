@@ -99,6 +99,7 @@ struct Outline {
   std::vector<Kernel> kernels;
   std::vector<const Cell*> cells;
   std::string sentence;
+  std::string unchanged;
 };
 
 class Page {
@@ -112,6 +113,7 @@ class Page {
   std::string render() {
     std::string page = verdict();
     page += cells();
+    if (!outline_.unchanged.empty()) page += markdown_text(outline_.unchanged, 600) + "\n\n";
     page += findings("Failures", report_.failures);
     page += findings("Why there is no verdict", report_.errors);
     page += findings("Accepted", report_.accepted);
@@ -362,7 +364,11 @@ std::string headline(const Report& report) {
 }
 
 std::string markdown(const Report& report, const MarkdownOptions& options) {
-  const Outline outline{kernels_of(report), worst_first(report), closing_sentence(report)};
+  Outline outline{kernels_of(report), worst_first(report), closing_sentence(report),
+                  unchanged_line(report)};
+  std::erase_if(outline.cells, [](const Cell* cell) { return is_skipped(*cell); });
+  std::ranges::stable_partition(outline.kernels,
+                                [&](const Kernel& kernel) { return !is_skipped(report, kernel); });
   // Cutting the text instead could leave a fence or a fold open, and would lose the last section.
   // Growing it keeps the work in step with the limit, however large the report.
   std::string fitting = verdict_word(report) + '\n';

@@ -131,7 +131,8 @@ void show_kernel(Screen& screen, const Report& report, const report::Kernel& ker
   screen.line(2, {{reference_note(kernel)}});
   for (const std::string& note : kernel.notes) screen.line(2, {{"note:", Ink::caution}, {note}});
 
-  const Cells cells = cells_of(report, kernel.name);
+  Cells cells = cells_of(report, kernel.name);
+  std::erase_if(cells, [](const Cell* cell) { return is_skipped(*cell); });
   show_cells(screen, cells);
   show_cell_notes(screen, report, cells);
   for (const Cell* cell : cells_to_explain(cells)) show_profile_difference(screen, *cell);
@@ -183,7 +184,7 @@ std::string terminal(const Report& report, bool colour) {
   for (const report::Kernel& kernel : kernels_of(report)) {
     if (kernel.presence == report::Presence::untouched) {
       untouched.push_back(kernel.name);
-    } else {
+    } else if (!is_skipped(report, kernel)) {
       show_kernel(screen, report, kernel);
     }
   }
@@ -192,6 +193,8 @@ std::string terminal(const Report& report, bool colour) {
     screen.line(0, {{"Not run, as the change is outside their paths:", Ink::dim},
                     {joined(untouched, ", ")}});
   }
+  screen.gap();
+  screen.line(0, {{unchanged_line(report), Ink::dim}});
   show_caveats(screen, report);
   for (const auto& finding : report.accepted) {
     show_finding(screen, {"ACCEPTED", Ink::caution}, finding, false);

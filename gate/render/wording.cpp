@@ -105,6 +105,36 @@ std::string undecided_advice(const report::Report& report, const Cell& cell) {
       budget_text(budget_to_settle(report)));
 }
 
+std::string unchanged_line(const report::Report& report) {
+  constexpr std::size_t kMostNames = 6;
+  /// Less than this is not worth a line of anyone's report.
+  constexpr double kSecondsWorthSaving = 2;
+  std::size_t skipped = 0;
+  std::size_t timed = 0;
+  double seconds = 0;
+  std::vector<std::string> names;
+  for (const Cell& cell : report.cells) {
+    if (is_skipped(cell)) {
+      ++skipped;
+      if (names.empty() || names.back() != cell.kernel) names.push_back(cell.kernel);
+    } else if (!cell.unchanged.empty() && cell.timing) {
+      ++timed;
+      seconds += cell.timing->seconds;
+    }
+  }
+  if (const std::size_t all = names.size(); all > kMostNames) {
+    names.resize(kMostNames);
+    names.back() = fmt::format("and {} more", all - kMostNames + 1);
+  }
+  const std::string done =
+      fmt::format("Verified but not timed, as the change cannot reach {}: {} of {}.",
+                  skipped == 1 ? "it" : "them", counted(skipped, "cell"), joined(names, ", "));
+  const std::string advice = fmt::format(
+      "Timing {} that the change cannot reach took {}, which `skip_unchanged: true` would save.",
+      counted(timed, "cell"), wall_time(seconds));
+  return joined({skipped > 0 ? done : "", seconds >= kSecondsWorthSaving ? advice : ""}, " ");
+}
+
 std::string finding_title(const report::Finding& finding) {
   const std::string what = joined({finding.kernel, finding.check}, ": ");
   const std::string where = joined({finding.side, finding.cell}, ", ");

@@ -38,6 +38,10 @@ std::string host_times(const report::Cell& cell);
 /// gives that time. Empty for any other.
 std::string undecided_advice(const report::Report& report, const report::Cell& cell);
 
+/// The one line that stands for the cells which the change cannot reach: that they were not timed,
+/// or what `skip_unchanged` would have saved. Empty where there are none.
+std::string unchanged_line(const report::Report& report);
+
 /// `attention: speed (head, pytorch_eager / float32 / b8)`
 std::string finding_title(const report::Finding& finding);
 /// `--accept attention:speed`, quoted for a shell.

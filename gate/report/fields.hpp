@@ -150,6 +150,7 @@ void fields(auto& field, Is<Cell> auto& cell) {
   field("confidence", cell.confidence);
   field("memory", cell.memory);
   field("notes", cell.notes);
+  field("unchanged", cell.unchanged);
   field("base_profile", cell.base_profile);
   field("head_profile", cell.head_profile);
 }

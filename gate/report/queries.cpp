@@ -50,6 +50,19 @@ bool is_changed(const Cell& cell) {
   return cell.timing && (cell.verdict == Speed::faster || cell.verdict == Speed::slower);
 }
 
+bool is_skipped(const Cell& cell) {
+  return cell.verdict == Speed::untimed && !cell.unchanged.empty();
+}
+
+bool is_skipped(const Report& report, const Kernel& kernel) {
+  for (const auto* findings : {&report.failures, &report.errors, &report.accepted}) {
+    if (std::ranges::count(*findings, kernel.name, &Finding::kernel) > 0) return false;
+  }
+  const std::vector<const Cell*> cells = cells_of(report, kernel.name);
+  return kernel.notes.empty() && !cells.empty() &&
+         std::ranges::all_of(cells, [](const Cell* cell) { return is_skipped(*cell); });
+}
+
 double speedup_of(const Cell& cell) { return cell.timing ? cell.timing->speedup : 1; }
 
 bool is_about_cost(const Finding& finding) {

@@ -16,6 +16,10 @@ std::vector<Kernel> kernels_of(const Report& report);
 std::vector<const Cell*> cells_of(const Report& report, const std::string& kernel);
 /// Faster or slower, so that its speedup is a result.
 bool is_changed(const Cell& cell);
+/// Left untimed, since the change cannot reach it.
+bool is_skipped(const Cell& cell);
+/// Whether there is nothing to say of it but that it passed and all its cells were skipped.
+bool is_skipped(const Report& report, const Kernel& kernel);
 /// 1 for a cell that was not timed.
 double speedup_of(const Cell& cell);
 

@@ -166,6 +166,8 @@ struct Cell {
   /// For a cell that is faster or slower.
   std::optional<Profile> base_profile;
   std::optional<Profile> head_profile;
+  /// Why the change cannot reach it, or empty. With `skip_unchanged` it is then untimed.
+  std::string unchanged;
 };
 
 /// Something about the machine or the build that makes the times less trustworthy.

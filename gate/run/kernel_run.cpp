@@ -181,7 +181,16 @@ void KernelRun::measure(Slot& slot) {
     gate_memory(*target_, slot.index, plan_.spec.thresholds.max_memory_increase, report_,
                 slot.cell);
   });
-  if (runs && is_timed(slot) && !unproven_) begin_timing(slot);
+  if (runs && is_timed(slot) && !unproven_ && !skips(slot)) begin_timing(slot);
+}
+
+bool KernelRun::skips(Slot& slot) {
+  if (context_.request.ignore_paths) return false;
+  slot.cell.unchanged = target_->unchanged(slot.index);
+  if (slot.cell.unchanged.empty() || !plan_.spec.skip_unchanged) return false;
+  slot.outline.untimed_because = "not timed, since " + slot.cell.unchanged;
+  expect_timed_cells(cells_to_come_ - 1);
+  return true;
 }
 
 void KernelRun::begin_timing(Slot& slot) {
@@ -208,7 +217,10 @@ void KernelRun::begin_timing(Slot& slot) {
 void KernelRun::conclude(Slot& slot) {
   slot.concluded = true;
   slot.timed->conclude();
-  if (!slot.cell.timing) return;
+  if (!slot.cell.timing) {
+    slot.cell.unchanged.clear();
+    return;
+  }
   if (const auto scrutiny = slot.source->scrutiny()) record_scrutiny(*scrutiny, slot.cell, report_);
   gate_speed(slot.cell, plan_.spec.thresholds.fail_on_undecided, report_);
 

@@ -55,6 +55,8 @@ class KernelRun {
   void record(const harness::Verification& verification, const report::Cell& cells);
   void measure(Slot& slot);
   void compile_and_verify(Slot& slot);
+  /// Records whether the change can reach the cell. True if it is then not to be timed.
+  bool skips(Slot& slot);
   void begin_timing(Slot& slot);
   void conclude(Slot& slot);
   void add_profiles(Slot& slot);

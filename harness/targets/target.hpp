@@ -70,6 +70,8 @@ class Target {
   virtual std::optional<MemoryUse> memory(std::size_t /*cell*/, Side /*side*/, int /*attempt*/) {
     return std::nullopt;
   }
+  /// Why the change cannot alter the cell's speed. Empty unless that has been shown.
+  virtual std::string unchanged(std::size_t /*cell*/) { return {}; }
   /// With `judges`, a wrong result in a timed call is a Failure. The target must outlive it.
   virtual std::unique_ptr<PairSource> pairs(std::size_t cell, bool judges) = 0;
   /// As pairs(), of both sides built again with every function and loop aligned alike. Null for

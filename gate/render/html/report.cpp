@@ -163,8 +163,14 @@ std::string html(const Report& report) {
   Html body = verdict_card(report);
   body += findings(report);
   body += caveats(report);
+  Html folded;
   for (const report::Kernel& kernel : in_order_of_interest(report))
-    body += kernel_card(report, kernel);
+    (is_skipped(report, kernel) ? folded : body) += kernel_card(report, kernel);
+  const Html unchanged = prose(unchanged_line(report));
+  body += folded.text.empty()
+              ? markup_if_any(R"(<p class="muted">{}</p>)", unchanged)
+              : markup(R"(<details><summary class="muted">{}</summary>{}</details>)", unchanged,
+                       folded);
   body += calculators(report);
   body +=
       markup(R"(<p class="muted small">kernelgate {}, seed {}</p>)", report.version, report.seed);

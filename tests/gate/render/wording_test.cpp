@@ -5,8 +5,11 @@
 #include <cmath>
 
 #include "gate/render/cost.hpp"
+#include "gate/render/html.hpp"
+#include "gate/render/markdown.hpp"
 #include "gate/render/profile.hpp"
 #include "gate/render/profile_difference.hpp"
+#include "gate/render/terminal.hpp"
 #include "gate/support/format.hpp"
 #include "tests/gate/report/sample.hpp"
 
@@ -36,6 +39,36 @@ TEST_CASE("the closing sentence says what happened") {
   report = passing({});
   report.kernels[0].presence = report::Presence::untouched;
   CHECK(closing_sentence(report).starts_with("the change touches no kernel"));
+}
+
+TEST_CASE("cells that the change cannot reach are folded into one line") {
+  report::Report report = passing({cell(1, Speed::faster, 4.2)});
+  for (int index = 0; index < 9; ++index) {
+    const std::string name = "op" + std::to_string(index);
+    report.kernels.push_back({.name = name});
+    report.cells.push_back({.id = name + " / b1", .kernel = name, .unchanged = "same code"});
+  }
+  const std::string line =
+      "Verified but not timed, as the change cannot reach them: 9 cells of op0, op1, op2, op3, "
+      "op4, and 4 more.";
+  CHECK(unchanged_line(report) == line);
+  CHECK(closing_sentence(report).starts_with("head is 4.20x faster; 9 other cells unchanged; "));
+  CHECK(html(report).find(line) != std::string::npos);
+  for (const std::string& text : {terminal(report, false), markdown(report)}) {
+    CHECK(text.find("Verified but not timed") != std::string::npos);
+    CHECK(text.find("op8") == std::string::npos);
+  }
+
+  report.failures = {{"op8", "determinism", "differs"}};
+  CHECK_FALSE(is_skipped(report, report.kernels.back()));
+}
+
+TEST_CASE("the report says what skip_unchanged would have saved") {
+  report::Report report = passing({cell(1, Speed::same, 1)});
+  CHECK(unchanged_line(report).empty());
+  report.cells[0].unchanged = "same code";
+  report.cells[0].timing->seconds = 30;
+  CHECK(unchanged_line(report).ends_with("which `skip_unchanged: true` would save."));
 }
 
 TEST_CASE("noise is not shown as a result, and an interval is rounded outwards") {

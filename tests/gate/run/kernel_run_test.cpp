@@ -27,6 +27,8 @@ struct Script {
   harness::Verification verification{{{Check::smoke, "values match", 3}}};
   harness::Verification compiled_verification;
   harness::PerSide<std::uint64_t> peak{64 << 20, 64 << 20};
+  /// The cells that the change cannot reach.
+  std::set<std::size_t> unchanged;
   double slowdown = 1;
   bool wrong_when_timed = false;
   harness::PairSource::Scrutiny scrutiny{true, 7};
@@ -64,6 +66,9 @@ class FakeTarget final : public harness::Target {
   std::optional<harness::MemoryUse> memory(std::size_t /*cell*/, Side side,
                                            int /*attempt*/) override {
     return harness::MemoryUse{script_.peak[side]};
+  }
+  std::string unchanged(std::size_t cell) override {
+    return script_.unchanged.contains(cell) ? "its code is the same" : "";
   }
   std::unique_ptr<harness::PairSource> pairs(std::size_t /*cell*/, bool judges) override {
     script_.judged.push_back(judges);
@@ -113,6 +118,30 @@ struct Gated : fakes::Planning, Script {
   }
   void fail_smoke() { verification.outcomes[0].failure = {"gives wrong values"}; }
 };
+
+TEST_CASE_FIXTURE(Gated, "a cell out of reach is skipped only by base's config, in a plain run") {
+  const std::string skipping = "k: {file: k.py, skip_unchanged: true}";
+  unchanged = {0};
+  slowdown = 2;
+  SUBCASE("by both") {
+    CHECK(exit_code(skipping, skipping) == 1);
+    CHECK(result.cells.at(0).verdict == Speed::untimed);
+    CHECK(result.cells.at(0).notes ==
+          std::vector<std::string>{"not timed, since its code is the same"});
+    CHECK(result.cells.at(1).verdict == Speed::slower);
+  }
+  SUBCASE("by head alone") {
+    CHECK(exit_code("k: {file: k.py}", skipping) == 1);
+    CHECK(result.cells.at(0).verdict == Speed::slower);
+    CHECK(result.cells.at(0).unchanged == "its code is the same");
+  }
+  SUBCASE("in a run of everything") {
+    request.ignore_paths = true;
+    CHECK(exit_code(skipping, skipping) == 1);
+    CHECK(result.cells.at(0).verdict == Speed::slower);
+    CHECK(result.cells.at(0).unchanged.empty());
+  }
+}
 
 TEST_CASE_FIXTURE(Gated, "cells that are known only after the build are timed") {
   checks = {Check::build, Check::smoke, Check::fresh_inputs, Check::speed};
