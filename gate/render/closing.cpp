@@ -93,6 +93,15 @@ std::string error_summary(const Report& report) {
   return fmt::format("{} (and {})", text, counted(report.errors.size() - 1, "more error"));
 }
 
+/// Empty if every undecided cell is at least as fast as base.
+std::string open_slowdown(const Report& report) {
+  const double slowdown = slowdown_not_ruled_out(report);
+  if (slowdown <= 0) return "";
+  if (!(slowdown < 10)) return "no slowdown is ruled out";
+  return fmt::format("a slowdown of up to {} is not ruled out",
+                     slowdown < 1 ? percent(slowdown) : ratio(1 + slowdown));
+}
+
 std::string pass_summary(const Report& report) {
   const auto untouched = [](const report::Kernel& kernel) {
     return kernel.presence == report::Presence::untouched;
@@ -119,8 +128,9 @@ std::string pass_summary(const Report& report) {
   if (speed.empty()) {
     return checks + (unreached > 0 ? "; the change reaches no timed cell" : "; nothing was timed");
   }
-  return joined(
-      {speed, unreached > 0 ? counted(unreached, "other cell") + " unchanged" : "", checks}, "; ");
+  return joined({speed, open_slowdown(report),
+                 unreached > 0 ? counted(unreached, "other cell") + " unchanged" : "", checks},
+                "; ");
 }
 
 }  // namespace

@@ -75,7 +75,18 @@ bool is_right(const Report& report, const std::string& kernel) {
   });
 }
 
-bool can_accept_error(const Finding& error) { return error.side == "base"; }
+bool can_accept_error(const Finding& error) {
+  return error.side == "base" || (error.side == "head" && is_about_cost(error));
+}
+
+double slowdown_not_ruled_out(const Report& report) {
+  double largest = 0;
+  for (const Cell& cell : report.cells) {
+    if (cell.verdict != Speed::undecided || !cell.timing) continue;
+    largest = std::max(largest, 1 / cell.timing->speedup_low - 1);
+  }
+  return largest;
+}
 
 double budget_to_settle(const Report& report) {
   constexpr double kMargin = 1.25;

@@ -27,9 +27,12 @@ double speedup_of(const Cell& cell);
 bool is_about_cost(const Finding& finding);
 /// Whether it passed, or was excused from, every check on its results.
 bool is_right(const Report& report, const std::string& kernel);
-/// Any failure can be accepted; of the errors, only a broken base. A missing device or the wrong
-/// code in head is nothing that a change can have meant.
+/// Any failure can be accepted; of the errors, a broken base and a suspected slowdown. A missing
+/// device or the wrong code in head is nothing that a change can have meant.
 bool can_accept_error(const Finding& error);
+
+/// The largest that any undecided cell's interval allows, as a fraction. 0 if none allows any.
+double slowdown_not_ruled_out(const Report& report);
 
 /// The `time_budget`, in seconds, that would probably settle the undecided cells. A run starts from
 /// nothing, so it needs what this one spent and what its open cells lack.

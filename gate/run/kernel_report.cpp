@@ -82,7 +82,11 @@ void KernelReport::add_failure(report::Finding finding) {
 
 void KernelReport::add_error(report::Finding finding) {
   report::CheckResult& line = line_of(finding.check);
-  if (line.summary.empty()) line.summary = finding.message;
+  // What other cells showed does not hold for this one.
+  if (line.status != Status::fail && withheld_.insert(finding.check).second) {
+    line.status = Status::skipped;
+    line.summary = finding.message;
+  }
   report_.errors.push_back(std::move(finding));
 }
 
@@ -96,7 +100,7 @@ void KernelReport::record(const harness::CheckOutcome& outcome, const Place& pla
     found.details = outcome.failure->details;
     found.log_tail = outcome.failure->log_tail;
     add_failure(std::move(found));
-  } else if (line.status == Status::skipped) {
+  } else if (line.status == Status::skipped && !withheld_.contains(line.check)) {
     if (outcome.passed > 0 || line.summary.empty()) line.summary = outcome.summary;
     if (outcome.passed > 0) line.status = Status::pass;
   }
@@ -140,6 +144,12 @@ void KernelReport::fail(Check check, const Place& place, const std::string& mess
   found.message = message;
   found.details = std::move(details);
   add_failure(std::move(found));
+}
+
+void KernelReport::withhold_verdict(Check check, const Place& place, const std::string& message) {
+  report::Finding found = finding(check, place);
+  found.message = message;
+  add_error(std::move(found));
 }
 
 void KernelReport::note(const std::string& text) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "gate/run/plan.hpp"
 #include "harness/model/measures.hpp"
 #include "harness/model/verification.hpp"
@@ -31,6 +33,7 @@ class KernelReport {
   /// With a whole sentence.
   void fail(harness::Check check, const Place& place, const std::string& message,
             std::vector<std::string> details = {});
+  void withhold_verdict(harness::Check check, const Place& place, const std::string& message);
   void note(const std::string& text);
   void record_provenance(harness::Side side, const harness::Provenance& found);
 
@@ -46,6 +49,8 @@ class KernelReport {
   const Request& request_;
   report::Report& report_;
   report::Kernel kernel_;
+  /// The checks that have an error, and so cannot pass.
+  std::set<std::string> withheld_;
 };
 
 }  // namespace kg::run

@@ -222,7 +222,8 @@ void KernelRun::conclude(Slot& slot) {
     return;
   }
   if (const auto scrutiny = slot.source->scrutiny()) record_scrutiny(*scrutiny, slot.cell, report_);
-  gate_speed(slot.cell, plan_.spec.thresholds.fail_on_undecided, report_);
+  gate_speed(slot.cell, plan_.spec.thresholds.fail_on_undecided, slot.timed->still_looks_slower(),
+             report_);
 
   const report::Speed verdict = slot.cell.verdict;
   const bool changed = verdict == report::Speed::faster || verdict == report::Speed::slower;

@@ -12,10 +12,14 @@ namespace {
 constexpr double kFirstTurnShare = 0.7;
 /// Longer than this in one generation, and its quirks would weigh too much.
 constexpr double kLongestSlice = 40;
-/// Fewer pairs say nothing of the noise, so these are taken whatever the budget.
-constexpr int kLeastPairs = 2;
-/// A slowdown that is being confirmed may overrun the budget by this share.
+/// Fewer pairs could not show even a gross slowdown, so these are taken whatever the budget.
+constexpr int kLeastPairs = 4;
+/// A cell that looks slower goes on until it has overrun the budget by this share, and has this
+/// many pairs. A bound in seconds alone would let a head pass by being slow enough.
 constexpr double kConfirmingOverrun = 0.25;
+constexpr int kPairsOfASuspect = 32;
+/// Each turn pays for a new generation.
+constexpr int kPairsOfATurnPastTheBudget = 8;
 /// Parents that are kept for their slow start-up serve this many times as long as they took.
 constexpr double kParentLifetime = 3;
 constexpr int kLeastPairsPerParent = 8;
@@ -27,7 +31,8 @@ double Scheduler::Entry::seconds_left() const {
 }
 
 bool Scheduler::Entry::wants_time() const {
-  return cell->is_open() && (cell->pairs() < kLeastPairs || seconds_left() > 0);
+  const int least = cell->awaits_confirmation() ? kPairsOfASuspect : kLeastPairs;
+  return cell->is_open() && (cell->pairs() < least || seconds_left() > 0);
 }
 
 void Scheduler::add(TimedCell& cell, Budget& budget) {
@@ -94,8 +99,9 @@ void Scheduler::take_turn(std::span<const Entry> sharing, double slice) {
   const auto due = [&] {
     std::vector<Entry> found;
     std::ranges::copy_if(sharing, std::back_inserter(found), [&](const Entry& entry) {
+      const int least = budget.left() > 0 ? 1 : kPairsOfATurnPastTheBudget;
       return entry.wants_time() && !entry.cell->awaits_generation_after(generation_) &&
-             (taken == 0 || entry.cell->pairs() < kLeastPairs || budget.spent < end);
+             (taken < least || entry.cell->pairs() < kLeastPairs || budget.spent < end);
     });
     return found;
   };

@@ -8,7 +8,8 @@ namespace kg::run {
 
 using harness::Check;
 
-void gate_speed(const report::Cell& cell, bool fail_on_undecided, KernelReport& kernel) {
+void gate_speed(const report::Cell& cell, bool fail_on_undecided, bool looks_slower,
+                KernelReport& kernel) {
   const report::Timing& timing = cell.timing.value();
   const Place place{report::label_of(cell), Stage::timing};
   const std::string range = fmt::format("{} to {}", signed_percent(1 / timing.speedup_high - 1),
@@ -23,6 +24,12 @@ void gate_speed(const report::Cell& cell, bool fail_on_undecided, KernelReport& 
                 fmt::format("the speed is undecided (head's time is {} of base's), and the config "
                             "says `on_undecided: fail`",
                             range));
+  } else if (looks_slower) {
+    kernel.withhold_verdict(
+        Check::speed, place,
+        fmt::format("head looks slower, by {} ({}), and time ran out before that was confirmed or "
+                    "cleared; raise `time_budget`",
+                    percent(1 / timing.speedup - 1), range));
   } else if (cell.verdict == report::Speed::undecided) {
     kernel.record({Check::speed, "undecided", 0, 1}, place);
   } else {

@@ -10,7 +10,8 @@ namespace {
 
 using harness::Side;
 
-/// A suspect cell is cleared once a slowdown is less likely than this.
+/// A cell is suspect once a slowdown is this likely, and cleared once it is less likely than that.
+constexpr double kSuspectFrom = 0.8;
 constexpr double kClearedBelow = 0.5;
 
 report::Speed speed_of(stats::Verdict verdict) {
@@ -111,7 +112,13 @@ void TimedCell::add(const harness::PairSample& sample, int generation) {
   evidence_.add(pair);
   estimate_ = evidence_.estimate();
   confirming_ = estimate_.advice == stats::Advice::confirm ||
-                (confirming_ && estimate_.p_slower >= kClearedBelow);
+                estimate_.p_slower >= (confirming_ ? kClearedBelow : kSuspectFrom);
+}
+
+bool TimedCell::still_looks_slower() const {
+  // The cells share the risk, or a run of many would seldom get a verdict.
+  return is_open() && estimate_.verdict == stats::Verdict::undecided &&
+         1 - estimate_.p_slower <= (1 - policy_.confidence) / policy_.cells;
 }
 
 bool TimedCell::awaits_generation_after(int generation) const {

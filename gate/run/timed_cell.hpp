@@ -36,6 +36,8 @@ class TimedCell {
   [[nodiscard]] bool awaits_generation_after(int generation) const;
   /// Whether it has looked slower, and has been neither confirmed nor cleared.
   [[nodiscard]] bool awaits_confirmation() const { return confirming_; }
+  /// Whether it is undecided only for want of time, and too likely slower to pass.
+  [[nodiscard]] bool still_looks_slower() const;
   [[nodiscard]] int pairs() const { return static_cast<int>(timing_.pairs.size()); }
   [[nodiscard]] std::optional<double> seconds_to_settle() const;
   [[nodiscard]] const stats::Estimate& estimate() const { return estimate_; }

@@ -92,6 +92,17 @@ TEST_CASE("the closing sentence calls the speed undecided, not head") {
             .starts_with("the speed is undecided; "));
 }
 
+TEST_CASE("a pass says how large a slowdown its undecided cells could hide") {
+  report::Report report = passing(
+      {cell(1, Speed::undecided, 1), cell(2, Speed::undecided, 1), cell(4, Speed::same, 1)});
+  report.cells[1].timing->speedup_low = 0.8;
+  report.cells[2].timing->speedup_low = 0.5;
+  CHECK(closing_sentence(report).find("; a slowdown of up to 25% is not ruled out; ") !=
+        std::string::npos);
+  report.cells[0].timing->speedup_low = 0;
+  CHECK(closing_sentence(report).find("; no slowdown is ruled out; ") != std::string::npos);
+}
+
 TEST_CASE("undecided says what it rules out, what would settle it, and how to get that") {
   report::Report report = sample::everything();
   // Four cells spent 20 s each; with the 40 s lacking and a margin, that is 150 s.

@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include <cmath>
+
 #include "bench/replay/simulation.hpp"
 #include "gate/support/errors.hpp"
 #include "tests/gate/run/planning.hpp"
@@ -30,6 +32,8 @@ struct Script {
   /// The cells that the change cannot reach.
   std::set<std::size_t> unchanged;
   double slowdown = 1;
+  /// How far head's time swings from pair to pair.
+  double swing = 0;
   bool wrong_when_timed = false;
   harness::PairSource::Scrutiny scrutiny{true, 7};
 
@@ -75,8 +79,9 @@ class FakeTarget final : public harness::Target {
     auto source = std::make_unique<harness::fakes::FakeSource>(script_.pool);
     source->its_traits.whole_runs = true;
     source->its_scrutiny = script_.scrutiny;
-    source->ns_of = [this](Side side, int) {
-      return side == Side::head ? 1e6 * script_.slowdown : 1e6;
+    source->ns_of = [this, call = 0](Side side, int) mutable {
+      if (side == Side::base) return 1e6;
+      return 1e6 * script_.slowdown * std::exp(script_.swing * std::sin(++call * 0.9 + 0.5));
     };
     source->on_round = [this, judges](auto&) {
       script_.clock.advance(1);
@@ -172,6 +177,19 @@ TEST_CASE_FIXTURE(Gated, "a slower head fails, and only a timed run replays it")
   CHECK(result.failures[0].replay.starts_with("kernelgate check"));
   CHECK(result.cells.at(0).head_profile);
   CHECK_FALSE(result.cells.at(1).head_profile);
+}
+
+TEST_CASE_FIXTURE(Gated, "a head that still looks slower when time is up gets no verdict") {
+  slowdown = 1.05;
+  swing = 0.08;
+  budget.total = 1;
+  SUBCASE("by itself") { CHECK(exit_code() == kExitNoVerdict); }
+  SUBCASE("unless it is meant") {
+    request.accepts = {"k:speed"};
+    CHECK(exit_code() == kExitPass);
+  }
+  CHECK(line(Check::speed).status == Status::skipped);
+  CHECK(line(Check::speed).summary.starts_with("head looks slower"));
 }
 
 TEST_CASE_FIXTURE(Gated, "a heavier head fails, and is timed all the same") {

@@ -93,11 +93,36 @@ TEST_CASE_FIXTURE(Scheduled, "a cheap pair serves one cell, and a dear one all o
   CHECK(pool.rests > 0);
 }
 
-TEST_CASE_FIXTURE(Scheduled, "a cell gets two pairs when the budget is gone") {
+TEST_CASE_FIXTURE(Scheduled, "a cell gets four pairs when the budget is gone") {
   budget.spent = 200;
   const Cell& cell = steady_cell(1);
   run();
-  CHECK(cell.timed->pairs() == 2);
+  CHECK(cell.timed->pairs() == 4);
+}
+
+TEST_CASE_FIXTURE(Scheduled, "a slowdown cannot pass by using up the budget") {
+  SUBCASE("pairs are cheap") { pool.cheap = true; }
+  SUBCASE("pairs are dear") { pool.cheap = false; }
+  budget.total = 0.5;
+  steady_cell(800);
+  steady_cell(1.2);
+  // Its first pair's base is slow for life.
+  cell_with([call = 0]() mutable { return ++call == 1 ? 0.8 : 2; });
+  run();
+  for (const Cell& cell : cells) {
+    CHECK(cell.result.verdict == Speed::slower);
+    CHECK(cell.timed->pairs() <= 12);
+  }
+}
+
+TEST_CASE_FIXTURE(Scheduled, "a suspect that never settles is given up at the bound") {
+  budget.total = 1;
+  const Cell& cell = cell_with(
+      [call = 0]() mutable { return 1.05 * std::exp(0.08 * std::sin(++call * 0.9 + 0.5)); });
+  run();
+  CHECK(cell.timed->pairs() == 32);
+  CHECK(cell.timed->still_looks_slower());
+  CHECK(pool.generation <= 6);
 }
 
 TEST_CASE_FIXTURE(Scheduled, "a slowdown is confirmed in a new generation, past the budget") {
