@@ -6,6 +6,7 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/mark.h>
 #include <yaml-cpp/parser.h>
+#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <map>
@@ -13,6 +14,7 @@
 
 #include "gate/config/config.hpp"
 #include "gate/config/node.hpp"
+#include "gate/config/source.hpp"
 #include "gate/config/text.hpp"
 
 namespace kg::config {
@@ -63,8 +65,8 @@ void pair_up(Node& map) {
 
 class Builder : public YAML::EventHandler {
  public:
-  explicit Builder(const std::string& origin)
-      : origin_(std::make_shared<const std::string>(origin)) {}
+  Builder(const Source& source, const std::string& origin)
+      : source_(source), origin_(std::make_shared<const std::string>(origin)) {}
 
   [[nodiscard]] Place place(const YAML::Mark& mark) const {
     return {origin_, std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1};
@@ -91,9 +93,13 @@ class Builder : public YAML::EventHandler {
     Node node = start(Node::Kind::scalar, mark, tag);
     if (!is_utf8(value)) node.fail(in_quotes(value) + " is not UTF-8; save the file as UTF-8");
     if (value.find('\0') != std::string::npos) node.fail("a value cannot hold a zero byte");
-    if (tag == "!") node.style = Node::Style::quoted;
-    if (tag.ends_with(":str")) node.style = Node::Style::tagged_as_text;
     node.scalar = value;
+    if (tag == "!") {
+      node.style = Node::Style::quoted;
+      const auto typed = source_.check_quoted(static_cast<std::size_t>(mark.pos), node.place);
+      if (typed) node.scalar = YAML::Load(*typed).Scalar();
+    }
+    if (tag.ends_with(":str")) node.style = Node::Style::tagged_as_text;
     node.weight += value.size();
     add(std::move(node), anchor);
   }
@@ -163,6 +169,7 @@ class Builder : public YAML::EventHandler {
     }
   }
 
+  const Source& source_;
   std::shared_ptr<const std::string> origin_;
   std::vector<Subtree> open_;
   std::map<YAML::anchor_t, Subtree> anchors_;
@@ -190,6 +197,7 @@ std::string mend_for(const std::string& message) {
   if (message.find("anchor") != std::string::npos || message.find("alias") != std::string::npos) {
     return "define the anchor first, or quote a value that starts with * or &";
   }
+  if (message.find("EOF") != std::string::npos) return "close the quote that was left open";
   if (message.find("flow") != std::string::npos) return "close each [ and {, and check the commas";
   return "check the indentation, and quote a value that holds \": \"";
 }
@@ -197,12 +205,13 @@ std::string mend_for(const std::string& message) {
 }  // namespace
 
 Node load(std::string_view bytes, const std::string& origin) {
-  Builder builder(origin);
   if (bytes.size() > kMaxFileBytes) {
-    builder.place({}).fail(
+    Place{std::make_shared<const std::string>(origin), 1, 1}.fail(
         fmt::format("the file is past the limit of {} MiB; split it", kMaxFileBytes >> 20));
   }
-  const std::string text = tidied(bytes, origin);
+  const Source source(bytes, origin);
+  Builder builder(source, origin);
+  const std::string& text = source.text();
   refuse_common_slips(text, builder, /*is_broken=*/false);
   std::istringstream stream(text);
   try {

@@ -8,7 +8,6 @@
 #include <numeric>
 
 #include "gate/config/config.hpp"
-#include "gate/support/errors.hpp"
 
 namespace kg::config {
 namespace {
@@ -17,22 +16,6 @@ constexpr std::size_t kLongestQuote = 80;
 constexpr std::size_t kLongestList = 40;
 
 bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; }
-
-/// In either width and byte order, a character below U+0100 is its byte beside a zero.
-std::string tidied_wide(std::string_view bytes) {
-  const auto is_character = [&](std::size_t at, char code) {
-    return at < bytes.size() && bytes[at] == code && (at ^ 1U) < bytes.size() &&
-           bytes[at ^ 1U] == 0;
-  };
-  std::string text(bytes);
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (is_character(i, '\xA0')) text[i] = ' ';
-    const bool before_line_feed =
-        is_character(i + 2, '\n') || (is_character(i + 2, 0) && is_character(i + 4, '\n'));
-    if (is_character(i, '\r') && !before_line_feed) text[i] = '\n';
-  }
-  return text;
-}
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -49,29 +32,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 }  // namespace
-
-std::string tidied(std::string_view bytes, const std::string& origin) {
-  // YAML starts with an ASCII character, which UTF-16 and UTF-32 pad with zeros.
-  const std::size_t zero = bytes.find('\0');
-  if (zero < 4) return tidied_wide(bytes);
-  if (zero != std::string_view::npos) {
-    throw UsageError(origin + ":1:1: this is not a text file; save it as YAML, in UTF-8");
-  }
-  std::string_view rest = bytes;
-  if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
-  std::string text;
-  for (; !rest.empty(); rest.remove_prefix(1)) {
-    if (rest.starts_with("\r\n")) continue;
-    if (rest.starts_with("\xC2\xA0")) {
-      // A no-break space, pasted from a web page, is invisible and would become part of a key.
-      text += ' ';
-      rest.remove_prefix(1);
-    } else {
-      text += rest.front() == '\r' ? '\n' : rest.front();
-    }
-  }
-  return text;
-}
 
 bool is_identifier(std::string_view text) {
   const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };

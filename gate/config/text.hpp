@@ -7,10 +7,6 @@
 
 namespace kg::config {
 
-/// A file's bytes with line ends that yaml-cpp knows, and plain spaces for no-break ones. Decoding
-/// them is left to yaml-cpp. Throws UsageError if they are not text.
-std::string tidied(std::string_view bytes, const std::string& origin);
-
 bool is_identifier(std::string_view text);
 bool has_control_character(std::string_view text);
 /// With control characters escaped, so that it stays on one line of a message.

@@ -43,4 +43,30 @@ TEST_CASE("UTF-16 and UTF-32 read with any line ends, with or without a byte ord
   }
 }
 
+TEST_CASE("a character beyond the first plane survives UTF-16") {
+  CHECK(load(in_wide_units(u"a: \U0001F600", 2, false), "wide.yml").children.at(0).scalar ==
+        "\U0001F600");
+}
+
+TEST_CASE("a no-break space stays what it is between quotes, and only there") {
+  const Node root =
+      load("a:\u00A0'é\u00A0''x'\nb: &b \"1\u00A0\\\"2\n\u00A0 3\"\nc: 1\u00A02\n", "k.yml");
+  CHECK(root.children.at(0).scalar == "é\u00A0'x");
+  CHECK(root.children.at(1).scalar == "1\u00A0\"2 3");
+  CHECK(root.children.at(2).scalar == "1 2");
+}
+
+TEST_CASE("a quote that is left open is refused where it starts") {
+  for (const std::string text :
+       {"a:\n  b: \"fast\nc: 1\n", "a:\n  b: 'it''s\n", "a:\n  b: \"x\\\"\n", "a:\n  b: &b \"x\n",
+        "a:\n  b: \"fast\nc:\n  d: slow\"\n"}) {
+    CAPTURE(text);
+    for (const std::string& bytes :
+         {text, in_wide_units(std::u16string(text.begin(), text.end()), 2, true)}) {
+      CHECK_THROWS_WITH(load(bytes, "k.yml"), doctest::Contains("k.yml:2:6: this quote is"));
+    }
+  }
+  CHECK(load("a: \"\n  echo note: x\n  done: y\n\"\nb: |\n  \"\n", "k.yml").children.size() == 2);
+}
+
 }  // namespace kg::config
