@@ -31,7 +31,7 @@ void KernelTarget::build(bool head_alone) {
   const BuiltTree head = plan_.build_tree(Side::head);
   const BuiltTree base = head_alone ? head : plan_.build_tree(Side::base);
   workers_.emplace(commons_.servers, commons_.inputs, plan_.settings, PerSide{base, head},
-                   plan_.workloads.front());
+                   plan_.workloads);
 }
 
 std::vector<std::string> KernelTarget::load() {
@@ -39,12 +39,13 @@ std::vector<std::string> KernelTarget::load() {
   plain_runtime_ = KernelWorkers::plain_runtime(workers_->side(Side::head));
   Runner& base = workers_->side(Side::base);
   const Loaded& loaded = base.loaded();
-  const Workload& workload = plan_.workloads.front();
-  if (!loaded.own_inputs && workload.inputs.empty() && !workload.generator) {
+  const auto bare = std::ranges::find_if(plan_.workloads, leaves_inputs_to_file);
+  if (!loaded.own_inputs && bare != plan_.workloads.end()) {
     const Location& location = base.site().location;
     throw Misconfigured(
-        fmt::format("has no inputs: {} defines no get_inputs(), so describe them under `inputs:` "
+        fmt::format("has no inputs{}: {} defines no get_inputs(), so describe them under `inputs:` "
                     "in a config, which `kernelgate init` can start",
+                    bare->case_name.empty() ? "" : " in case " + bare->case_name,
                     location.library.empty() ? location.entry.file : location.library));
   }
   std::vector<std::string> notes;
@@ -58,9 +59,15 @@ std::vector<std::string> KernelTarget::load() {
 
 /// Keeps one cell of those that differ only by batch. False if none had a batch.
 bool KernelTarget::drop_batches() {
-  std::erase_if(plan_.cells, [](const KernelCell& cell) { return !cell.has_first_batch; });
+  const auto is_the_files = [&](const KernelCell& cell) {
+    return leaves_inputs_to_file(plan_.workloads.at(cell.workload));
+  };
+  std::erase_if(plan_.cells, [&](const KernelCell& cell) {
+    return is_the_files(cell) && !cell.has_first_batch;
+  });
   bool had_one = false;
   for (KernelCell& cell : plan_.cells) {
+    if (!is_the_files(cell)) continue;
     had_one = had_one || cell.outline.name.batch;
     cell.outline.name.batch.reset();
   }

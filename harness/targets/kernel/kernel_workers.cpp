@@ -5,13 +5,14 @@
 namespace kg::harness {
 
 KernelWorkers::KernelWorkers(Servers& servers, InputRegion& inputs, RunSettings settings,
-                             PerSide<BuiltTree> sites, const Workload& workload)
+                             PerSide<BuiltTree> sites, const std::vector<Workload>& workloads)
     : servers_(servers),
       inputs_(inputs),
       settings_(std::move(settings)),
       sites_(std::move(sites)),
-      own_inputs_(workload.inputs.empty() && !workload.generator),
-      has_init_(workload.init.has_value()) {}
+      own_inputs_(std::ranges::any_of(workloads, leaves_inputs_to_file)),
+      has_init_(std::ranges::any_of(workloads,
+                                    [](const Workload& each) { return each.init.has_value(); })) {}
 
 Runner& KernelWorkers::runner(Job job) {
   std::unique_ptr<Runner>& found = runners_[job];

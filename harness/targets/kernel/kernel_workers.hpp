@@ -7,11 +7,16 @@
 
 namespace kg::harness {
 
+/// Whether the config leaves its inputs to the file's get_inputs().
+inline bool leaves_inputs_to_file(const Workload& workload) {
+  return workload.inputs.empty() && !workload.generator;
+}
+
 /// The runners of one kernel. Each starts when it is first needed.
 class KernelWorkers {
  public:
   KernelWorkers(Servers& servers, InputRegion& inputs, RunSettings settings,
-                PerSide<BuiltTree> sites, const Workload& workload);
+                PerSide<BuiltTree> sites, const std::vector<Workload>& workloads);
   KernelWorkers(const KernelWorkers&) = delete;
   KernelWorkers& operator=(const KernelWorkers&) = delete;
   ~KernelWorkers() = default;
