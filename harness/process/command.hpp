@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/process/descriptor.hpp"
 #include "harness/process/environment.hpp"
 
 namespace kg::harness {
@@ -25,7 +26,8 @@ struct Command {
   std::optional<std::uint64_t> memory_limit;
 };
 
-/// A process in a group of its own. The group dies with this object, or with the gate.
+/// A process in a group of its own. It and all that it started end with this object, or with the
+/// gate.
 class Child {
  public:
   /// `descriptors` become the child's 0, 1, 2 and so on. Throws if the program cannot start.
@@ -35,16 +37,21 @@ class Child {
   ~Child();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
-  /// Kills what is left of the group, and gives the child's wait status.
+  [[nodiscard]] bool has_ended() const;
+  [[nodiscard]] bool ends_within_tick() const;
+  /// Ends whatever is left, and gives the child's wait status.
   int finish();
 
  private:
+  Descriptor keeper_;
   pid_t pid_ = -1;
   std::optional<int> status_;
 };
 
 /// `exited with status 2`, `was killed by SIGSEGV`.
 std::string describe_status(int wait_status);
+/// By a signal that no crash raises.
+bool was_killed_from_outside(int wait_status);
 
 struct RunOptions {
   std::string input;
@@ -60,6 +67,8 @@ struct Completed {
   std::string ending;
   std::string output;
   std::string errors;
+  /// From outside, so that its failure says nothing of the command.
+  bool killed = false;
 };
 
 Completed run(const Command& command, const RunOptions& options = {});

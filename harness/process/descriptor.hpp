@@ -32,6 +32,8 @@ class Descriptor {
 class MemoryFile {
  public:
   explicit MemoryFile(std::string_view content = {});
+  /// One that another process made.
+  explicit MemoryFile(Descriptor file) : file_(std::move(file)) {}
 
   [[nodiscard]] int fd() const { return file_.get(); }
   [[nodiscard]] std::string read() const;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <set>
 #include <sstream>
@@ -87,6 +88,24 @@ std::optional<std::uint64_t> process_bytes(pid_t pid, std::string_view field) {
   const std::string text = field_of(fmt::format("/proc/{}/status", pid), field);
   if (text.empty()) return std::nullopt;
   return std::stoull(text) * 1024;
+}
+
+bool has_exited(pid_t pid) {
+  return kill(pid, 0) != 0 ||
+         field_of(fmt::format("/proc/{}/status", pid), "State").starts_with('Z');
+}
+
+std::vector<pid_t> children_of(pid_t parent) {
+  std::vector<pid_t> children;
+  std::error_code unreadable;
+  for (const auto& entry : fs::directory_iterator("/proc", unreadable)) {
+    const std::string name = entry.path().filename();
+    if (name.find_first_not_of("0123456789") == name.npos &&
+        field_of(entry.path() / "status", "PPid") == std::to_string(parent)) {
+      children.push_back(std::stoi(name));
+    }
+  }
+  return children;
 }
 
 bool reset_peak_memory(pid_t pid) {

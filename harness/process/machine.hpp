@@ -21,6 +21,9 @@ std::string system_name();
 
 /// A line of /proc/PID/status, such as `VmHWM`, in bytes.
 std::optional<std::uint64_t> process_bytes(pid_t pid, std::string_view field);
+/// Whether it is gone, or only waits for its parent to reap it.
+bool has_exited(pid_t pid);
+std::vector<pid_t> children_of(pid_t parent);
 /// Starts `VmHWM` afresh. False where the system cannot.
 bool reset_peak_memory(pid_t pid);
 std::vector<std::filesystem::path> mapped_libraries(pid_t pid);

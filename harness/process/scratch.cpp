@@ -1,9 +1,11 @@
 #include "harness/process/scratch.hpp"
 
-#include <cstdlib>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <random>
 #include <string>
 
-#include "harness/process/descriptor.hpp"
 #include "harness/process/janitor.hpp"
 
 namespace kg::harness {
@@ -11,12 +13,19 @@ namespace kg::harness {
 namespace fs = std::filesystem;
 
 Scratch::Scratch() {
-  std::string pattern = fs::temp_directory_path() / "kernelgate-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) {
-    throw_errno("cannot make " + pattern + " (set TMPDIR to a writable folder)");
+  // Named before it is made, so that the janitor knows of it at every moment.
+  const fs::path parent = fs::canonical(fs::temp_directory_path());
+  for (std::random_device device;;) {
+    path_ = parent / fmt::format("kernelgate-{:08x}", device());
+    if (fs::exists(fs::symlink_status(path_))) continue;
+    janitor::watch(path_);
+    if (mkdir(path_.c_str(), S_IRWXU) == 0) return;
+    const std::error_code cause(errno, std::generic_category());
+    janitor::forget(path_);
+    if (cause == std::errc::file_exists) continue;
+    throw std::system_error(cause,
+                            "cannot make " + path_.string() + " (set TMPDIR to a writable folder)");
   }
-  path_ = fs::canonical(pattern);
-  janitor::watch(path_);
 }
 
 Scratch::~Scratch() {

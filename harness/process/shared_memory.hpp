@@ -13,17 +13,22 @@ class SharedMemory {
  public:
   SharedMemory();
 
-  [[nodiscard]] int fd() const { return file_.get(); }
+  [[nodiscard]] int fd() const;
   [[nodiscard]] std::size_t size() const { return size_; }
   /// Keeps the mapping alive. Throws if the bytes lie outside it.
   [[nodiscard]] std::shared_ptr<std::byte> at(std::size_t offset, std::size_t bytes) const;
   /// Gives the touched pages back. They then read as zeros.
   void release() const;
+  /// Also gives back the descriptor and the address space. The next use opens other memory, so no
+  /// worker may still have this.
+  void close();
 
  private:
-  Descriptor file_;
+  void open() const;
+
   std::size_t size_;
-  std::shared_ptr<std::byte> mapping_;
+  mutable Descriptor file_;
+  mutable std::shared_ptr<std::byte> mapping_;
 };
 
 }  // namespace kg::harness

@@ -11,7 +11,11 @@ struct Interrupted {
   int signal;
 };
 
-/// From now on SIGINT, SIGTERM and SIGHUP end the current wait, so that destructors run.
+/// The exit code is this plus the signal's number.
+inline constexpr int kExitAfterSignal = 128;
+
+/// From now on SIGINT, SIGTERM and SIGHUP end the current wait, so that destructors run, and end
+/// the program a second later at most. One that the program was started to ignore stays ignored.
 void catch_interrupts();
 void throw_if_interrupted();
 

@@ -38,8 +38,13 @@ class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
   /// Throws Fault if the process dies or passes a limit.
   Reply ask(const std::string& request, const Limits& limits,
             const std::vector<int>& descriptors = {});
+  /// As ask(), of a process that both sides may share: a fault is laid to the one that asks.
+  Reply ask_for(Side side, const std::string& request, const Limits& limits,
+                const std::vector<int>& descriptors = {});
 
   [[nodiscard]] pid_t pid() const { return pid_; }
+  /// As far as is known without asking it.
+  [[nodiscard]] bool has_ended() const;
   [[nodiscard]] Fault fault(Fault::Kind kind, const std::string& what) const;
   /// Begins to end it, so that several can be torn down at once.
   void kill() const;
@@ -48,7 +53,12 @@ class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
   WorkerProcess(std::shared_ptr<WorkerProcess> parent, Side side, Channel channel);
   Reply await(const Limits& limits);
   void signal(int number) const;
-  std::string reap();
+  void enforce_memory_limit(const Limits& limits);
+  /// Each ends the process. The fault is given again for every later request.
+  Fault end_for(Fault::Kind kind, const std::string& what);
+  Fault lost();
+  /// Its wait status, unless it was reaped before or its parent is gone.
+  std::optional<int> reap();
 
   std::shared_ptr<WorkerProcess> parent_;
   Side side_ = Side::base;
@@ -56,7 +66,11 @@ class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
   std::optional<Channel> channel_;
   std::optional<Child> child_;
   pid_t pid_ = 0;
-  std::optional<std::string> ending_;
+  struct Ending {
+    Fault::Kind kind;
+    std::string what;
+  };
+  std::optional<Ending> ending_;
 };
 
 }  // namespace kg::harness

@@ -155,7 +155,7 @@ bool Runner::retire_parent() {
 
 void Runner::reset() {
   retire_parent();
-  results_.release();
+  results_.close();
 }
 
 }  // namespace kg::harness
