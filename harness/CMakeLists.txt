@@ -9,11 +9,14 @@ kernelgate_room(harness_verify FOLDERS verify verify/checks OPTIMIZE 1 USES harn
 kernelgate_room(harness_sampling FOLDERS sampling OPTIMIZE 1 USES harness_model)
 kernelgate_room(harness FOLDERS targets/kernel OPTIMIZE 1
                 USES harness_workers harness_verify harness_sampling)
+kernelgate_room(harness_suite FOLDERS targets/suite USES harness_workers harness_sampling
+                USES_PRIVATELY nlohmann_json::nlohmann_json)
+target_link_libraries(harness PUBLIC harness_suite)
 add_subdirectory(workers/native)
 add_subdirectory(device)
 
 file(GLOB python_worker CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/workers
-     workers/python/kernelgate_worker/*.py)
+     workers/python/*/*.py)
 foreach(file IN LISTS python_worker)
   configure_file(workers/${file} ${PROJECT_BINARY_DIR}/${KERNELGATE_LIBDIR}/${file} COPYONLY)
 endforeach()

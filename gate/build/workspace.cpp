@@ -54,6 +54,12 @@ const fs::path& Workspace::tree(Side side) {
   return into;
 }
 
+std::vector<std::string> Workspace::changed_files() const {
+  if (request_.base.kind != run::Source::Kind::commit) return {};
+  return git::changed_files(git::Repository(request_.repository), request_.base.revision.commit,
+                            request_.head.revision.commit);
+}
+
 harness::BuiltTree Workspace::site_of(Side side, const harness::Location& location) const {
   harness::BuiltTree site{.side = side, .tree = trees_[side], .location = location};
   const std::string& forced = side == Side::base ? request_.base_python : request_.head_python;
@@ -104,7 +110,10 @@ harness::BuiltTree Workspace::build(Side side, const harness::Location& location
     throw Fault(*built->second);
   }
   harness::BuiltTree site = site_of(side, location);
-  if (site.python.empty() && location.library.empty()) {
+  // A suite has no entry, and needs an interpreter only if it names one.
+  const bool wants_python =
+      !(location.entry.file + location.entry.module + location.python).empty();
+  if (site.python.empty() && location.library.empty() && wants_python) {
     throw Fault(Fault::Kind::no_worker, side,
                 fmt::format("has no interpreter{}; name one that has torch with `python:`",
                             location.python.empty() ? "" : " " + location.python));

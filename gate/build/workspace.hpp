@@ -23,6 +23,9 @@ class Workspace {
   harness::BuiltTree build(harness::Side side, const harness::Location& location,
                            const harness::RunSettings& settings);
 
+  /// The files that may differ between the sides.
+  [[nodiscard]] std::vector<std::string> changed_files() const;
+
   harness::Servers& servers() { return servers_; }
 
  private:

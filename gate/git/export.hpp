@@ -19,6 +19,11 @@ void export_working_tree(const Repository& repository, const std::filesystem::pa
 bool differs(const Repository& repository, const std::string& base, const std::string& head,
              const std::vector<std::string>& pathspecs);
 
+/// The files that differ, and in a working tree also those that were only touched. An empty `head`
+/// is the working tree.
+std::vector<std::string> changed_files(const Repository& repository, const std::string& base,
+                                       const std::string& head);
+
 /// Git's blob id of each file, which need not be in any repository.
 std::vector<std::string> hash_files(const std::filesystem::path& folder,
                                     const std::vector<std::string>& files);

@@ -37,7 +37,13 @@ const config::Kernel& chosen(const config::Config& config, const std::vector<std
   if (wanted.size() > 1) throw UsageError("a run rewrites one kernel; pass --kernel once");
   std::vector<std::string> names;
   for (const config::Kernel& kernel : config.kernels) {
-    if (wanted.empty() ? config.kernels.size() == 1 : kernel.name == wanted[0]) return kernel;
+    if (wanted.empty() ? config.kernels.size() == 1 : kernel.name == wanted[0]) {
+      if (!kernel.suite) return kernel;
+      throw UsageError(fmt::format(
+          "{} is a suite, whose fixed inputs could not show a rewrite to be right; describe the "
+          "kernel under `kernels:`",
+          kernel.name));
+    }
     names.push_back(kernel.name);
   }
   if (wanted.empty()) {

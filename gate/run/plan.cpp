@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gate/support/errors.hpp"
+#include "gate/support/text.hpp"
 #include "harness/model/random.hpp"
 
 namespace kg::run {
@@ -182,7 +183,7 @@ report::Cell blank_cell(const config::Kernel& kernel, const harness::CellName& n
                     .batch = name.batch,
                     .noise_band = config::noise_band_of(kernel, name.case_name),
                     .confidence = kernel.thresholds.confidence};
-  cell.id = kernel.name + " / " + report::label_of(cell);
+  cell.id = joined({kernel.name, report::label_of(cell)}, " / ");
   return cell;
 }
 

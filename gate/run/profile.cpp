@@ -36,7 +36,7 @@ std::vector<report::Profile> profile(const Request& request, Progress& progress,
   std::vector<report::Profile> profiles;
   for (const PlannedKernel& kernel : plan.kernels) {
     const config::Kernel& spec = kernel.spec;
-    if (!spec.location.library.empty()) continue;
+    if (!spec.location.library.empty() || spec.suite) continue;
     const auto target = targets.make(kernel, request.seed.value_or(0));
     try {
       target->build(true);
@@ -58,7 +58,8 @@ std::vector<report::Profile> profile(const Request& request, Progress& progress,
   }
   if (profiles.empty()) {
     throw UsageError(
-        "a native kernel has no ops for torch's profiler to see; use perf or nsys on it");
+        "a native kernel or a suite has no ops for torch's profiler to see; use perf or nsys on "
+        "it");
   }
   return profiles;
 }

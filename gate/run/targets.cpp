@@ -1,10 +1,12 @@
 #include "gate/run/targets.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "gate/build/workspace.hpp"
 #include "gate/run/accepts.hpp"
 #include "harness/targets/kernel/kernel_target.hpp"
+#include "harness/targets/suite/suite_target.hpp"
 
 namespace kg::run {
 namespace {
@@ -21,16 +23,58 @@ harness::KernelCell kernel_cell(const config::Kernel& spec, const PlannedCell& c
           .has_first_batch = !cell.batch || *cell.batch == its_case.batch_sizes.front()};
 }
 
+harness::BuiltTree build_suite(const Request& request, const PlannedKernel& suite,
+                               harness::Side side, build::Workspace& workspace) {
+  const bool is_base = side == harness::Side::base;
+  harness::BuiltTree site = workspace.build(
+      side, is_base ? suite.spec.location : suite.head_location, suite.spec.settings);
+  if (!(is_base ? request.base_python : request.head_python).empty() ||
+      !harness::variable("KERNELGATE_PYTHON").empty()) {
+    site.location.python = site.python;
+  }
+  return site;
+}
+
 }  // namespace
 
 struct Targets::Shared {
   Shared(const Request& request, Progress& progress)
-      : accepts(request.accepts), workspace(request, progress) {}
+      : request(request),
+        progress(progress),
+        accepts(request.accepts),
+        workspace(request, progress) {}
 
+  harness::SuitePlan suite_plan(const PlannedKernel& suite, std::uint64_t seed);
+
+  const Request& request;
+  Progress& progress;
   Accepts accepts;
   build::Workspace workspace;
   harness::KernelCommons commons{workspace.servers()};
+  /// Each holds one side with the other's benchmarks.
+  std::deque<build::Workspace> copies;
 };
+
+harness::SuitePlan Targets::Shared::suite_plan(const PlannedKernel& suite, std::uint64_t seed) {
+  harness::SuitePlan plan{.spec = suite.spec.suite.value().spec,
+                          .settings = suite.spec.settings,
+                          .seed = seed,
+                          .verifies = request.verify,
+                          .offline = request.offline,
+                          .library = workspace.servers().library()};
+  plan.changed_files = [this] { return workspace.changed_files(); };
+  plan.build_tree = [this, &suite](harness::Side side) {
+    return build_suite(request, suite, side, workspace);
+  };
+  plan.build_copy = [this, &suite](harness::Side side, const harness::SuitePlan::Alter& alter) {
+    build::Workspace& copy = copies.emplace_back(request, progress);
+    alter(copy.tree(side));
+    harness::BuiltTree site = build_suite(request, suite, side, copy);
+    for (const harness::Side each : harness::kSides) site.foreign.push_back(workspace.tree(each));
+    return site;
+  };
+  return plan;
+}
 
 Targets::Targets(const Request& request, const Plan& plan, Progress& progress)
     : shared_(std::make_unique<Shared>(request, progress)) {
@@ -46,6 +90,7 @@ Targets::~Targets() = default;
 
 std::unique_ptr<harness::Target> Targets::make(const PlannedKernel& kernel, std::uint64_t seed) {
   const config::Kernel& spec = kernel.spec;
+  if (spec.suite) return std::make_unique<harness::SuiteTarget>(shared_->suite_plan(kernel, seed));
   harness::KernelPlan plan{.name = spec.name, .settings = spec.settings, .seed = seed};
   for (const config::Case& each : spec.cases) plan.workloads.push_back(each.workload);
   for (const PlannedCell& cell : kernel.cells) plan.cells.push_back(kernel_cell(spec, cell));

@@ -1,0 +1,4 @@
+suites:
+  primes:
+    command: python3 measure.py
+    format: json

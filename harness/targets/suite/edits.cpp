@@ -1,0 +1,113 @@
+#include "harness/targets/suite/edits.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <sstream>
+
+#include "harness/model/fault.hpp"
+#include "harness/targets/suite/suite_tree.hpp"
+
+namespace kg::harness {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool configures_pytest(const fs::path& file) {
+  return file.filename() == "conftest.py" || file.filename() == "pytest.ini";
+}
+
+bool is_known_benchmark_file(const SuiteSpec& spec, const std::string& file,
+                             PerSide<const Readings*> readings) {
+  const auto listed = [&](std::string pattern) {
+    if (pattern.ends_with('/')) pattern.pop_back();
+    return fits_pattern(pattern, file) || fits_pattern(pattern + "/*", file);
+  };
+  if (!spec.benchmark_files.empty()) return std::ranges::any_of(spec.benchmark_files, listed);
+  const auto holds_test = [&](const auto& entry) { return entry.second.file == file; };
+  return spec.format == SuiteFormat::pytest &&
+         (configures_pytest(file) || std::ranges::any_of(*readings.base, holds_test) ||
+          std::ranges::any_of(*readings.head, holds_test));
+}
+
+bool looks_like_benchmark_file(const SuiteSpec& spec, const std::string& file,
+                               const PerSide<fs::path>& trees) {
+  const std::string extension = fs::path(file).extension();
+  if (!spec.benchmark_files.empty() || extension == ".md" || extension == ".rst") return false;
+  std::string lower = file;
+  for (char& letter : lower) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  if (lower.find("bench") != std::string::npos) return true;
+  std::istringstream words(spec.command);
+  for (std::string word; words >> word;) {
+    if (fs::path(word).lexically_normal() == file) return true;
+  }
+  const bool is_source = extension.starts_with(".c") || extension.starts_with(".h");
+  const std::string source =
+      is_source ? contents_of(trees.base / file) + contents_of(trees.head / file) : "";
+  return source.find("benchmark/benchmark.h") != std::string::npos ||
+         source.find("nvbench/nvbench.cuh") != std::string::npos;
+}
+
+}  // namespace
+
+Edits find_edits(const SuiteSpec& spec, const std::vector<std::string>& changed,
+                 const PerSide<fs::path>& trees, PerSide<const Readings*> readings) {
+  Edits edits;
+  for (const std::string& file : changed) {
+    const bool known = is_known_benchmark_file(spec, file, readings);
+    if (!known && !looks_like_benchmark_file(spec, file, trees)) continue;
+    edits.all.push_back(file);
+    // Any other new file matters only through an edited one, and head's build may need it.
+    if (!exists(symlink_status(trees.base / file)) && !configures_pytest(file)) {
+      edits.added.push_back(file);
+      continue;
+    }
+    if (!exists(symlink_status(trees.head / file))) edits.removed.push_back(file);
+    edits.edited.push_back(file);
+    edits.guessed = edits.guessed || !known;
+  }
+  edits.nothing_else = edits.all.size() == changed.size();
+  return edits;
+}
+
+void refuse_installed_copy(const std::vector<std::string>& changed, const fs::path& head_tree,
+                           const std::map<std::string, std::string>& modules) {
+  for (const fs::path file : changed) {
+    if (file.extension() != ".py" && file.extension() != ".pyx") continue;
+    std::string module = file.stem() == "__init__" ? "" : "." + file.stem().string();
+    fs::path folder = file.parent_path();
+    for (; !folder.empty() && exists(head_tree / folder / "__init__.py");
+         folder = folder.parent_path()) {
+      module.insert(0, "." + folder.filename().string());
+    }
+    if (folder == file.parent_path()) continue;
+    if (const auto loaded = modules.find(module.substr(1)); loaded != modules.end()) {
+      throw Fault(
+          Fault::Kind::wrong_code, Side::head,
+          fmt::format("loaded {}, and not its own {}; list {} in `python_path:`", loaded->second,
+                      file.string(), folder.empty() ? "." : folder.string()));
+    }
+  }
+}
+
+void transplant(const std::vector<std::string>& files, const fs::path& from, const fs::path& into) {
+  for (const std::string& file : files) {
+    // A folder on the way may be a link on this side, and lead out of the tree.
+    fs::path place = into;
+    for (const fs::path& part : fs::path(file).parent_path()) {
+      place /= part;
+      if (!is_directory(symlink_status(place))) fs::remove(place);
+      fs::create_directory(place);
+    }
+    fs::remove_all(into / file);
+    if (exists(symlink_status(from / file))) {
+      fs::copy(from / file, into / file,
+               fs::copy_options::copy_symlinks | fs::copy_options::recursive);
+    }
+  }
+}
+
+}  // namespace kg::harness

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+
+#include "harness/model/suite_spec.hpp"
+#include "harness/model/vocabulary.hpp"
+#include "harness/targets/suite/reading.hpp"
+
+namespace kg::harness {
+
+/// What a change does to a suite's own files.
+struct Edits {
+  /// Those that can alter base's benchmarks.
+  std::vector<std::string> edited;
+  /// Those of them that head lacks.
+  std::vector<std::string> removed;
+  std::vector<std::string> added;
+  /// Both `edited` and `added`.
+  std::vector<std::string> all;
+  /// Whether one of `edited` only looks like a benchmark's, and so may hold what is measured.
+  bool guessed = false;
+  /// Whether the change holds nothing but `all`.
+  bool nothing_else = false;
+};
+
+/// `changed` are the files that differ between the sides.
+Edits find_edits(const SuiteSpec& spec, const std::vector<std::string>& changed,
+                 const PerSide<std::filesystem::path>& trees, PerSide<const Readings*> readings);
+
+/// Throws Fault if a changed file of a package was passed over for an installed copy, which would
+/// let any change pass. `modules` holds the file of each that was loaded from outside `head_tree`.
+void refuse_installed_copy(const std::vector<std::string>& changed,
+                           const std::filesystem::path& head_tree,
+                           const std::map<std::string, std::string>& modules);
+
+/// Makes these files in `into` as they are in `from`, where some may be missing.
+void transplant(const std::vector<std::string>& files, const std::filesystem::path& from,
+                const std::filesystem::path& into);
+
+}  // namespace kg::harness

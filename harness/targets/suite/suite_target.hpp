@@ -1,0 +1,88 @@
+#pragma once
+
+#include "harness/model/kernel_spec.hpp"
+#include "harness/targets/suite/driver.hpp"
+#include "harness/targets/suite/edits.hpp"
+#include "harness/targets/target.hpp"
+#include "harness/workers/built_tree.hpp"
+
+namespace kg::harness {
+
+struct SuitePlan {
+  SuiteSpec spec;
+  RunSettings settings;
+  std::uint64_t seed = 0;
+  /// If not, what verify() would have found is left for the timing to find.
+  bool verifies = true;
+  bool offline = false;
+  std::filesystem::path library;
+  /// The files that may differ between the sides.
+  std::function<std::vector<std::string>()> changed_files;
+  /// Each throws Fault. build_copy() exports the side anew, and has `alter` change it first.
+  std::function<BuiltTree(Side)> build_tree;
+  using Alter = std::function<void(const std::filesystem::path& tree)>;
+  std::function<BuiltTree(Side, const Alter& alter)> build_copy;
+};
+
+/// A project's own benchmarks. Each is a cell, and they are matched by full name.
+class SuiteTarget final : public Target {
+ public:
+  explicit SuiteTarget(SuitePlan plan);
+
+  [[nodiscard]] std::vector<Check> checks() const override;
+  [[nodiscard]] std::vector<TargetCell> cells() const override;
+  void build(bool head_alone) override;
+  std::vector<std::string> load() override;
+  [[nodiscard]] std::vector<CellName> groups() const override { return {{}}; }
+  Verification verify(std::size_t group, const OnCheck& on_check) override;
+  std::optional<Provenance> provenance(Side side) override;
+  std::string unchanged(std::size_t cell) override;
+  std::unique_ptr<PairSource> pairs(std::size_t cell, bool judges) override;
+  void rest() override;
+
+ private:
+  struct Benchmark {
+    std::string name;
+    /// Whether it is a second cell of that name, for head's own version of the benchmark.
+    bool as_edited = false;
+    std::string untimed_because;
+    /// Why a side cannot run it.
+    std::optional<Fault> fault;
+    bool removed = false;
+    /// Whether both sides should give the same result.
+    bool comparable = true;
+  };
+  /// Two trees, and the benchmarks that are compared between them.
+  struct Matchup {
+    PerSide<const Survey*> sides{};
+    std::vector<Benchmark> benchmarks;
+    std::unique_ptr<SuitePool> pool;
+    /// Found when it is first asked for.
+    std::optional<bool> is_unchanged;
+  };
+  /// By benchmark, and then by leaf.
+  using Differences = std::map<std::string, std::map<std::string, std::string>>;
+
+  std::pair<Matchup&, const Benchmark&> at(std::size_t cell);
+  [[nodiscard]] Survey survey(BuiltTree site) const;
+  /// That side, with the other's copies of the files. If it does not build or run, notes why.
+  const Survey* survey_mixed(Side side, const std::vector<std::string>& files,
+                             std::vector<std::string>& notes);
+  void match_old(const Edits& edits, std::vector<std::string>& notes);
+  void match_new(const Edits& edits, std::vector<std::string>& notes);
+  [[nodiscard]] CheckOutcome run_test() const;
+  /// Runs base again. A leaf that differs there too, such as a time of day, says nothing.
+  void drop_unsteady(Differences& differences) const;
+  void judge_results(Verification& verification) const;
+
+  SuitePlan plan_;
+  std::unique_ptr<Driver> driver_;
+  PerSide<std::optional<BuiltTree>> sites_;
+  PerSide<std::optional<Survey>> surveys_;
+  /// Each side, with the other's benchmark files.
+  PerSide<std::optional<Survey>> mixed_;
+  /// The sides as they are; head with base's benchmarks; base with head's.
+  std::array<Matchup, 3> matchups_;
+};
+
+}  // namespace kg::harness
