@@ -7,6 +7,7 @@
 
 #include "gate/config/config.hpp"
 #include "gate/config/text.hpp"
+#include "harness/model/random.hpp"
 
 namespace kg::config {
 namespace {
@@ -62,11 +63,19 @@ std::string shown(const Value& value) {
 }
 // NOLINTEND(misc-no-recursion)
 
+/// With a digest, so that a change to the file shows.
+std::string shown(const DataFile& file) {
+  if (!file.stored) return file.path;
+  return fmt::format("{} ({:08x})", file.path, derive(0, shown(file.stored->values)) >> 32);
+}
+
 std::string shown(const TensorSpec& tensor) {
   constexpr std::array kRoles{"", " out", " inout", " scratch"};
   std::string text = shown(tensor.shape) + kRoles.at(static_cast<std::size_t>(tensor.role));
   if (tensor.dtype) text += " " + shown(*tensor.dtype);
   if (tensor.range) text += " in " + shown(std::vector{tensor.range->low, tensor.range->high});
+  if (tensor.data) text += " from " + shown(*tensor.data);
+  if (!tensor.strides.empty()) text += " with strides " + shown(tensor.strides);
   if (!tensor.extra_values.empty()) text += " with " + shown(tensor.extra_values);
   if (tensor.constant) text += " constant";
   if (tensor.layout)

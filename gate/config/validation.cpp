@@ -37,7 +37,7 @@ void validate_values(const TensorSpec& tensor, DType dtype, const Sizes& sizes) 
         fmt::format("the range [{}, {}] is empty, as its upper end is left out", low, high));
   }
   if (is_floating(dtype)) return;
-  if (!tensor.range && (tensor.role == Role::in || tensor.role == Role::inout)) {
+  if (!tensor.range && !tensor.data && (tensor.role == Role::in || tensor.role == Role::inout)) {
     throw Invalid(
         fmt::format("{} values need a range, such as \"range: [0, 10]\"", name_of(dtype)));
   }

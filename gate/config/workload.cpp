@@ -173,6 +173,46 @@ std::vector<double> read_numbers(const Node& node) {
   return numbers;
 }
 
+/// `data` and `range` each take the other's place in what a case inherits.
+void read_contents(const Node& node, const Names& sizes, TensorSpec& tensor) {
+  const Node* range = node.find("range");
+  const Node* data = node.find("data");
+  if (range != nullptr) {
+    tensor.range = read_range(*range, sizes);
+    tensor.data.reset();
+  }
+  if (data != nullptr) {
+    if (range != nullptr || node.find("extra_values") != nullptr)
+      data->fail("this gives every value, so drop \"range:\" and \"extra_values:\"");
+    tensor.data = {read_path(*data)};
+    tensor.range.reset();
+    tensor.extra_values.clear();
+  }
+  if (tensor.data && (!tensor.dtype || is_floating(*tensor.dtype))) {
+    node.fail("\"data:\" needs an integer or bool \"dtype:\"; floats are drawn anew for each call");
+  }
+  if (tensor.data && tensor.role == harness::Role::out) {
+    node.fail("an output's values are never read, so drop \"data:\" or make it \"inout\"");
+  }
+  if (tensor.dtype == harness::DType::boolean && !tensor.range && !tensor.data) {
+    tensor.range = {Expression("0"), Expression("2")};
+  }
+}
+
+/// So do `strides` and `layout`.
+void read_strides(const Node& node, const Names& sizes, TensorSpec& tensor) {
+  const bool has_layout = node.find("layout") != nullptr;
+  if (has_layout) tensor.strides.clear();
+  if (const Node* strides = node.find("strides")) {
+    if (has_layout) strides->fail("give \"layout:\" or \"strides:\", not both");
+    tensor.strides = read_shape(*strides, sizes);
+    tensor.layout.reset();
+  }
+  if (!tensor.strides.empty() && tensor.strides.size() != tensor.shape.size()) {
+    node.fail("\"strides:\" needs one entry for each of the shape's");
+  }
+}
+
 /// A case's description of a tensor changes only what it names of the kernel's.
 TensorSpec read_tensor(const Node& node, const TensorSpec* inherited, const Names& sizes) {
   TensorSpec tensor = inherited == nullptr ? TensorSpec{} : *inherited;
@@ -182,7 +222,6 @@ TensorSpec read_tensor(const Node& node, const TensorSpec* inherited, const Name
   }
   if (shape != nullptr) tensor.shape = read_shape(*shape, sizes);
   if (const Node* dtype = node.find("dtype")) tensor.dtype = read_dtype(*dtype);
-  if (const Node* range = node.find("range")) tensor.range = read_range(*range, sizes);
   if (const Node* role = node.find("role")) tensor.role = read_role(*role);
   if (const Node* constant = node.find("constant")) tensor.constant = read_flag(*constant);
   if (const Node* extra = node.find("extra_values")) tensor.extra_values = read_numbers(*extra);
@@ -192,6 +231,8 @@ TensorSpec read_tensor(const Node& node, const TensorSpec* inherited, const Name
     tensor.layout = static_cast<TensorSpec::Layout>(
         std::ranges::find(names, read_choice(*layout, names)) - names.begin());
   }
+  read_contents(node, sizes, tensor);
+  read_strides(node, sizes, tensor);
   if (tensor.layout == TensorSpec::Layout::transposed && tensor.shape.size() < 2) {
     node.fail("a transposed layout needs two dimensions or more");
   }
@@ -200,9 +241,6 @@ TensorSpec read_tensor(const Node& node, const TensorSpec* inherited, const Name
   }
   if (tensor.constant && tensor.role != harness::Role::in) {
     node.fail("a constant is never written, so its role must be \"in\"");
-  }
-  if (tensor.dtype == harness::DType::boolean && !tensor.range) {
-    tensor.range = {Expression("0"), Expression("2")};
   }
   return tensor;
 }
@@ -228,7 +266,10 @@ bool is_nested(const Node& node) { return node.is_list() || node.is_map(); }
 
 /// A map of shapes needs no `map:` around it, unless it could be a slip in a tensor's description.
 bool is_bare_map(const Node& node) {
-  const Names reserved = input_keys();
+  Names reserved = input_keys();
+  // These are usual names of inputs.
+  std::erase(reserved, "data");
+  std::erase(reserved, "strides");
   const auto is_input = [&](const Node& entry) {
     return is_nested(entry) && std::ranges::count(reserved, entry.key) == 0;
   };
@@ -336,7 +377,9 @@ bool names_batch(const InputSpec& input) {
   }
   const auto* tensor = std::get_if<TensorSpec>(&input.what);
   if (tensor == nullptr) return false;
-  return std::ranges::any_of(tensor->shape, [](const auto& size) { return names_batch(size); }) ||
+  const auto in_size = [](const Expression& size) { return names_batch(size); };
+  return std::ranges::any_of(tensor->shape, in_size) ||
+         std::ranges::any_of(tensor->strides, in_size) ||
          (tensor->range && (names_batch(tensor->range->low) || names_batch(tensor->range->high)));
 }
 

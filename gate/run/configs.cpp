@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "gate/config/data_files.hpp"
 #include "gate/git/repository.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
@@ -31,6 +32,29 @@ std::optional<std::string> text_in(const Request& request, const Source& source)
   return repository.read(source.revision.commit, config::kFileName);
 }
 
+/// Loose files have no tree, so theirs are found from the current folder.
+std::optional<std::string> data_in(const Request& request, const Source& source,
+                                   const std::string& path) {
+  if (source.kind == Source::Kind::commit) {
+    return git::Repository(request.repository).read(source.revision.commit, path);
+  }
+  const fs::path file = request.repository / path;
+  if (!fs::exists(file)) return std::nullopt;
+  return read_file(file, config::kMaxDataFileBytes);
+}
+
+/// Data files are part of a config, so they come from the same side. One that serves both sides
+/// takes base's where base has them, since head must not choose its own inputs.
+config::Config with_data(config::Config config, const Request& request, const Source& source) {
+  config::load_data(config, [&](const std::string& path) {
+    if (!request.config) return data_in(request, source, path);
+    auto found = data_in(request, request.base, path);
+    if (!found) found = data_in(request, request.head, path);
+    return found ? found : data_in(request, Source::of_working_tree(), path);
+  });
+  return config;
+}
+
 }  // namespace
 
 Configs read_configs(const Request& request, bool head_alone) {
@@ -40,15 +64,16 @@ Configs read_configs(const Request& request, bool head_alone) {
                      : text_in(request, request.head);
   if (head_text) {
     configs.text = *head_text;
-    configs.head = config::parse(*head_text, request.config.value_or(config::kFileName));
+    configs.head = with_data(config::parse(*head_text, request.config.value_or(config::kFileName)),
+                             request, request.head);
   }
   try {
     const auto base_text =
         request.config || head_alone ? std::nullopt : text_in(request, request.base);
     if (base_text) {
-      configs.base = base_text == head_text
-                         ? configs.head
-                         : config::parse(*base_text, fmt::format("base's {}", config::kFileName));
+      configs.base =
+          with_data(config::parse(*base_text, fmt::format("base's {}", config::kFileName)), request,
+                    request.base);
       configs.text = *base_text;
     }
   } catch (const UsageError& error) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -60,18 +61,39 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
+/// A tensor's whole numbers or booleans, row by row.
+struct StoredValues {
+  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> values;
+  bool operator==(const StoredValues&) const = default;
+};
+
+struct DataFile {
+  std::string path;
+  /// Null until the file is read.
+  std::shared_ptr<const StoredValues> stored;
+  bool operator==(const DataFile& other) const {
+    return path == other.path &&
+           (stored && other.stored ? *stored == *other.stored : stored == other.stored);
+  }
+};
+
 struct TensorSpec {
   std::vector<Expression> shape;
   /// Unset: the cell's dtype.
   std::optional<DType> dtype;
-  /// Required for integer dtypes with the role `in` or `inout`.
+  /// Required for integer dtypes with the role `in` or `inout`, unless they have `data`.
   std::optional<Range> range;
+  /// Its values in every call.
+  std::optional<DataFile> data;
   Role role = Role::in;
   /// A weight: the same for a worker's whole life, so a kernel may prepare it once.
   bool constant = false;
   /// If set, the only layout that the kernel gets. `transposed` swaps the last two dimensions.
   enum class Layout { contiguous, transposed, channels_last };
   std::optional<Layout> layout;
+  /// In elements, for a layout that has no name. It is then the only one too.
+  std::vector<Expression> strides;
   /// Sprinkled among the values, whatever the range: an ignore index, say.
   std::vector<double> extra_values;
   /// Whether `backward` asks for this input's gradient, if it is floating point.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "harness/model/random.hpp"
+#include "harness/verify/declared_tensors.hpp"
 #include "harness/verify/variations.hpp"
 
 namespace kg::harness {
@@ -185,8 +186,8 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
   Argument argument{.name = name, .role = spec.role, .constant = spec.constant};
   argument.gradient = backward_ && spec.differentiable && is_floating(dtype) &&
                       (spec.role == Role::in || spec.role == Role::scratch);
-  argument.fixed_layout = spec.layout.has_value();
-  argument.free = is_read && !spec.constant;
+  argument.fixed_layout = spec.layout || !spec.strides.empty();
+  argument.free = is_read && !spec.constant && !spec.data;
   argument.constraints.extra_values = spec.extra_values;
   if (spec.range) {
     const std::pair range{spec.range->low.real(trial.sizes), spec.range->high.real(trial.sizes)};
@@ -196,19 +197,21 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
     argument.constraints.range = range;
   }
 
+  const Shape strides = declared_strides(name, spec, shape, dtype, trial.sizes);
   const auto values = [&](const Distribution& from, std::uint64_t seed) {
+    if (spec.data) return restrided(stored_tensor(name, *spec.data, dtype, shape), strides);
     // What base leaves unwritten in an output argument is alike on both sides, and is no zero.
     const Tensor tensor =
         is_read ? generate(dtype, shape, from, argument.constraints, derive(seed, name))
                 : filled(dtype, shape, trial.poison.value_or(0xff));
-    return spec.layout ? restrided(tensor, strides_for(shape, *spec.layout)) : tensor;
+    return restrided(tensor, strides);
   };
   if (!spec.constant) {
     argument.held = values(distribution, trial.seed);
     return argument;
   }
   const auto range = argument.constraints.range.value_or(std::pair{0.0, 0.0});
-  const std::string recipe = fmt::format(" {}{}{}", name, shape, range);
+  const std::string recipe = fmt::format(" {}{}{}{}", name, shape, strides, range);
   auto& [made_from, tensor] = constants_[name];
   if (made_from != recipe) tensor = values({}, seed_);
   made_from = recipe;
@@ -251,6 +254,8 @@ void InputMaker::apply_change(const Trial& trial, std::vector<Argument>& changin
     if (tensor == nullptr || donor == nullptr) {
       if (auto* value = std::get_if<Value>(&argument.held)) *value = changed(*value, trial.change);
     } else if (argument.constant) {
+      // Stored values are the only ones known to be valid.
+      if (!is_floating(tensor->dtype) && !argument.constraints.range) continue;
       const Tensor fresh = generate(tensor->dtype, tensor->shape, another.distributions[0],
                                     argument.constraints, another.seed);
       argument.held = restrided(fresh, tensor->strides);
