@@ -9,6 +9,7 @@ void add_check(const Command& program);
 void add_verify(const Command& program);
 void add_compare(const Command& program);
 void add_selfcheck(const Command& program);
+void add_record(const Command& program);
 void add_init(const Command& program);
 void add_post(const Command& program);
 void add_sync(const Command& program);

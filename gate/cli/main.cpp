@@ -15,6 +15,7 @@ void add_commands(const kg::cli::Command& program) {
   add_compare(program);
   add_selfcheck(program);
   add_profile(program);
+  add_record(program);
   add_init(program);
   add_post(program);
   add_sync(program);

@@ -1,0 +1,171 @@
+"""Finds the name under which a running piece of code can be imported, and binds its arguments."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import functools
+import inspect
+import os
+import sys
+import textwrap
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+from kernelgate_values import Describer, Facts
+
+
+class Callee(NamedTuple):
+    # Its module, file, name and kind, and the names that its code gives to tensors' axes.
+    facts: Facts
+    # What an entry of the config would name: a function or a class, and a method's name.
+    target: tuple[Any, str]
+    # Without `self` or `ctx`.
+    parameters: list[inspect.Parameter]
+
+
+def unwrapped(value: Any) -> Any:
+    """The function under any decorators, which `torch.library.custom_op` is one of."""
+    for _ in range(16):
+        if isinstance(value, (staticmethod, classmethod)) or inspect.ismethod(value):
+            value = value.__func__
+            continue
+        held = {} if isinstance(value, type) else getattr(value, "__dict__", {})
+        inner = held.get("__wrapped__") or held.get("_init_fn")
+        if inner is None:
+            break
+        value = inner
+    return value
+
+
+def _runs(value: Any, code: CodeType) -> bool:
+    function = unwrapped(value)
+    return inspect.isfunction(function) and function.__code__ is code
+
+
+def _parameters(value: Any, skip: int) -> list[inspect.Parameter]:
+    return list(inspect.signature(unwrapped(value)).parameters.values())[skip:]
+
+
+def _place(scope: dict[str, Any]) -> Facts:
+    spec = scope.get("__spec__")
+    file = scope.get("__file__")
+    return {"module": spec.name if spec else "", "file": os.path.realpath(file) if file else ""}
+
+
+def _axis_names(code: CodeType) -> dict[str, list[str]]:
+    """The names in each `rows, width = x.shape`, by the tensor's name."""
+    found: dict[str, list[str]] = {}
+    with contextlib.suppress(OSError, SyntaxError):
+        for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(code)))):
+            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Tuple):
+                tensor, _, attribute = ast.unparse(node.value).partition(".")
+                if attribute in ("shape", "size()"):
+                    found.setdefault(tensor, [ast.unparse(name) for name in node.targets[0].elts])
+    return found
+
+
+def _callee(scope: dict[str, Any], name: str, kind: str, code: CodeType, *rest: Any) -> Callee:
+    facts = {**_place(scope), "name": name, "kind": kind, "axes": _axis_names(code)}
+    return Callee(facts, *rest)
+
+
+def function_of(frame: FrameType) -> Callee | None:
+    """A function, a static method, or the `forward` of an autograd function."""
+    code, scope = frame.f_code, frame.f_globals
+    name = code.co_name
+    if _runs(scope.get(name), code):
+        target = (unwrapped(scope[name]), "")
+        return _callee(scope, name, "function", code, target, _parameters(scope[name], 0))
+    for owner in list(scope.values()):
+        member = vars(owner).get(name) if issubclass(type(owner), type) else None
+        if not isinstance(member, (staticmethod, classmethod)) or not _runs(member, code):
+            continue
+        if issubclass(owner, sys.modules["torch"].autograd.Function):
+            if name != "forward":
+                return None
+            parameters = _parameters(member, 0 if "setup_context" in vars(owner) else 1)
+            path = f"{owner.__name__}.apply"
+            return _callee(scope, path, "autograd", code, (owner, "apply"), parameters)
+        parameters = _parameters(member, int(isinstance(member, classmethod)))
+        path = f"{owner.__name__}.{name}"
+        return _callee(scope, path, "function", code, (owner, name), parameters)
+    return None
+
+
+def method_of(code: CodeType, owner: type) -> Callee | None:
+    """None for an overridden one, which only `super()` reaches."""
+    name, module = code.co_name, sys.modules.get(owner.__module__)
+    member = inspect.getattr_static(owner, name, None)
+    if module is None or isinstance(member, property) or not _runs(member, code):
+        return None
+    is_module = issubclass(owner, sys.modules["torch"].nn.Module)
+    is_the_call = name == ("forward" if is_module else "__call__")
+    path = owner.__qualname__ + ("" if is_the_call else f".{name}")
+    target = (owner, "" if is_the_call else name)
+    return _callee(vars(module), path, "method", code, target, _parameters(member, 1))
+
+
+def local_function(frame: FrameType) -> Callee:
+    code = frame.f_code
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    names = [name for name in code.co_varnames[: code.co_argcount] if name.isidentifier()]
+    facts = {**_place(frame.f_globals), "name": f"<locals>.{code.co_name}", "kind": "function"}
+    return Callee(facts | {"axes": {}}, (None, ""), [inspect.Parameter(n, kind) for n in names])
+
+
+@functools.cache
+def constructor_parameters(code: CodeType, owner: type) -> list[inspect.Parameter] | None:
+    """None unless this is the class's outermost `__init__`."""
+    member = inspect.getattr_static(owner, "__init__")
+    return _parameters(member, 1) if _runs(member, code) else None
+
+
+def names(entry: str, target: tuple[Any, str], root: str) -> bool:
+    """Whether `MODULE:NAME` or `FILE.py:NAME` leads to the target. It imports nothing."""
+    where, _, path = entry.rpartition(":")
+    main = sys.modules["__main__"]
+    if where.endswith(".py"):
+        file = os.path.realpath(os.path.join(root, where))
+        scopes = [getattr(each, "__dict__", {}) for each in list(sys.modules.values())]
+        ending = os.path.basename(file)
+        near = [scope for scope in scopes if str(scope.get("__file__")).endswith(ending)]
+        scope = next((each for each in near if _place(each)["file"] == file), {})
+    else:
+        place = _place(vars(main))
+        is_main = where in (place["module"], os.path.basename(place["file"]).removesuffix(".py"))
+        scope = getattr(sys.modules.get(where, main if is_main else None), "__dict__", {})
+    first, _, method = path.partition(".")
+    found = scope.get(first)
+    if found is None:
+        return False
+    # As in `layer_norm = LayerNormFunction.apply`.
+    if inspect.ismethod(found):
+        found, method = found.__self__, found.__name__
+    if unwrapped(found) is not target[0]:
+        return False
+    return method == target[1] or (method, target[1]) in (("forward", ""), ("", "apply"))
+
+
+def bound(
+    parameters: list[inspect.Parameter], given: Any, describer: Describer, in_order: bool = False
+) -> list[Facts]:
+    """A call's arguments. Defaults are left out, unless a later argument needs their places."""
+    extra = any(
+        given.get(p.name) for p in parameters if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    )
+    arguments = []
+    for parameter in parameters:
+        value, default = given.get(parameter.name), parameter.default
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            items = [(f"{parameter.name}{index}", item) for index, item in enumerate(value)]
+        elif parameter.kind is parameter.VAR_KEYWORD:
+            items = list(value.items())
+        else:
+            is_plain = type(value) is type(default) and type(value) in (int, float, str)
+            is_default = value is default or (is_plain and value == default)
+            holds_a_place = extra or in_order or parameter.kind is parameter.POSITIONAL_ONLY
+            items = [] if is_default and not holds_a_place else [(parameter.name, value)]
+        how = {"passed": parameter.kind.name, "typed": parameter.annotation is not parameter.empty}
+        arguments += [{"key": name, **how, **describer.describe(item)} for name, item in items]
+    return arguments

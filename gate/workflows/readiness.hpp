@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "gate/record/draft.hpp"
+#include "gate/workflows/gate.hpp"
+
+/// Whether new kernels pass against themselves.
+namespace kg::workflows {
+
+/// Why the gate does not pass a kernel, or one of its cases.
+struct Setback {
+  /// Empty if it is the whole kernel's.
+  std::string case_name;
+  std::string reason;
+};
+
+struct Rehearsal {
+  std::filesystem::path root;
+  /// In place of the usual interpreter, unless empty.
+  std::string python;
+  Gate gate;
+};
+
+/// Verifies these kernels of a config, with the working tree as both sides. Those that pass have
+/// no entry.
+std::map<std::string, std::vector<Setback>> rehearse(const Rehearsal& rehearsal,
+                                                     const std::string& config,
+                                                     const std::vector<std::string>& kernels);
+
+struct Tried {
+  /// With the cases that pass, or with all if none does.
+  record::Draft draft;
+  bool is_ready = false;
+  std::vector<Setback> setbacks;
+};
+
+/// Tries every case. `config_with` gives the config that has these lines among its kernels.
+std::vector<Tried> try_drafts(const Rehearsal& rehearsal, const std::vector<record::Draft>& drafts,
+                              const std::function<std::string(const std::string&)>& config_with);
+
+}  // namespace kg::workflows

@@ -1,0 +1,146 @@
+"""`kernelgate record`, and the stored values and strides that it writes."""
+
+import json
+import sys
+
+import pytest
+
+OPS = """
+    import torch
+
+    def pool(x, offsets, reduction="sum"):
+        check(x)
+        parts = x.split(offsets.diff().tolist())
+        return torch.stack([getattr(part, reduction)(0) for part in parts])
+
+    def check(x):
+        assert x.dim() == 2
+
+    def _helper(x):
+        return x + 1
+
+    def apply(x, function):
+        return function(x)
+
+    def logdet(matrix):
+        return torch.linalg.cholesky(matrix).diagonal().log().sum()
+
+    class Scale(torch.nn.Module):
+        def __init__(self, width, bias=True):
+            super().__init__()
+            self.weight = torch.nn.Parameter(torch.ones(width))
+
+        def forward(self, x):
+            return x * self.weight
+"""
+SCRIPT = """
+    import sys, torch
+    sys.path.insert(0, "src")
+    from lib import ops
+
+    torch.manual_seed(0)
+    ops.pool(torch.randn(9, 24)[:, :8], torch.tensor([0, 2, 9]), "mean")
+    ops.apply(ops._helper(torch.ones(2)), torch.sin)
+    ops.logdet(torch.eye(6) * 4 - 0.5)
+    ops.Scale(16)(torch.rand(5, 16)).sum().backward()
+    try:
+        ops.pool(torch.randn(100, 100, 3), torch.tensor([0]))
+    except AssertionError:
+        sys.exit(4)
+"""
+PROJECT = {"src/lib/__init__.py": "", "src/lib/ops.py": OPS, "train.py": SCRIPT}
+MINE = "# mine\r\nkernels:\r\n    old: {file: old.py, inputs: {x: [4]}}\r\n\r\n# band\r\nnoise_band: 3%"
+
+
+def record(project, *arguments):
+    return project.run("record", *arguments, env={"PYTHONDONTWRITEBYTECODE": 1})
+
+
+def test_what_is_recorded_catches_a_wrong_change(project):
+    project.commit(PROJECT)
+    result = record(project, "--", sys.executable, "train.py")
+    assert result.code == 0 and "exited with status 4" in result.stderr, result
+    shown = " ".join(result.stdout.split())
+    for part in (
+        "ready pool 1 case",
+        "ready Scale 1 case",
+        "NOT READY logdet it raised",
+        "private; name it with --entry _helper",
+        "write a generator apply (function: builtin_function_or_method)",
+        "writes to none check",
+        "kernelgate-data/pool/offsets.json 10 B [0, 2, 9]",
+    ):
+        assert part in shown, result
+    config = (project.path / "kernelgate.yml").read_text()
+    for part in (
+        "skip_unchanged: true",
+        "  # logdet:\n",
+        "entry: lib.ops:Scale\n    backward: true\n",
+        "init: {width: width}\n",
+        "strides: [3 * x_1, 1]",
+        'reduction: {value: "mean"}',
+    ):
+        assert part in config, config
+
+    # Head's copy of the data would hide the fault, but base's counts.
+    project.commit({})
+    wrong = OPS.replace("offsets.diff().tolist()", "[4, 5]")
+    project.commit({"src/lib/ops.py": wrong, "kernelgate-data/pool/offsets.json": "[0, 4, 9]"})
+    result = project.gate("verify", "--kernel", "pool")
+    assert result.failed == {("pool", "smoke")}, result
+    assert "offsets.json" in json.dumps(result.report["config_differences"])
+
+
+def test_an_entry_from_a_test_suite_joins_the_config(project):
+    tests = """
+        import pytest, torch
+        from ops import double
+
+        @pytest.mark.parametrize("n", [5, 7])
+        def test_double(n):
+            double(torch.ones(n, requires_grad=True)).sum().backward()
+    """
+    source = """
+        import torch
+
+        class Double(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x):
+                return 2 * x
+
+            @staticmethod
+            def backward(ctx, gradient):
+                return 2 * gradient
+
+        double = Double.apply
+    """
+    project.commit({"test_ops.py": tests, "ops.py": source, "old.py": "run = abs"})
+    (project.path / "kernelgate.yml").write_bytes(MINE.encode())
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    result = record(project, "--entry", "ops:double", "--max-cases", 1, "--", *command)
+    assert result.code == 0 and "2 passed" in result.stdout, result
+    config = (project.path / "kernelgate.yml").read_bytes().decode()
+    before, after = MINE.split("\r\n\r\n")
+    assert config.startswith(before + "\r\n") and config.endswith("\r\n\r\n" + after)
+    for line in ("entry: ops:Double.apply", "backward: true", "dims: {x_0: 7}"):
+        assert f"\r\n      {line}\r\n" in config, config
+
+
+@pytest.mark.parametrize(
+    ("config", "arguments", "cause"),
+    [
+        (None, ["--", "no-such-program"], "cannot run no-such-program"),
+        (None, ["--entry", "pool", "--", "true"], "package.module:name"),
+        (None, ["--entry", "ops.py:pool", "--", "true"], "there is no file"),
+        (None, ["--entry", "ops:pool", "--", "true"], "kernelgate: no call of ops:pool"),
+        (None, ["--max-cases", "0", "--", "true"], "from 1 up"),
+        ("kernels: {k: {file: k.py}}", ["--", "touch", "ran"], "indented block"),
+        ("kernels:\n  k: {file: k.py}\ndtype: 3\n", ["--", "touch", "ran"], "kernelgate.yml:3:1"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_writes_nothing(project, config, arguments, cause):
+    project.commit({"kernelgate.yml": config} if config else {})
+    result = record(project, *arguments)
+    assert result.code == 2 and cause in result.stderr, result
+    assert "the command" not in result.stderr
+    assert project.git("status", "--porcelain") == ""
