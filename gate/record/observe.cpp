@@ -1,6 +1,5 @@
 #include "gate/record/observe.hpp"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,7 +11,6 @@
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
 #include "harness/process/scratch.hpp"
-#include "harness/process/waiting.hpp"
 
 namespace kg::record {
 namespace {
@@ -138,8 +136,7 @@ int run_watched(const Watch& watch, const fs::path& observer) {
   } catch (const std::system_error& error) {
     throw UsageError(std::string(error.what()) + "; after -- give a program and its arguments");
   }
-  for (siginfo_t ended{}; ended.si_pid == 0; harness::readable_within_tick(-1)) {
-    waitid(P_PID, static_cast<id_t>(child->pid()), &ended, WEXITED | WNOHANG | WNOWAIT);
+  while (!child->ends_within_tick()) {
   }
   return child->finish();
 }
