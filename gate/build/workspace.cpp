@@ -4,6 +4,7 @@
 
 #include "gate/build/interpreter.hpp"
 #include "gate/git/export.hpp"
+#include "harness/process/machine.hpp"
 
 namespace kg::build {
 namespace {
@@ -28,6 +29,7 @@ void copy_loose(const fs::path& file, const fs::path& into) {
 Workspace::Workspace(const run::Request& request, Progress& progress)
     : request_(request),
       progress_(progress),
+      cache_(harness::cpu_identity()),
       trees_{scratch_.path() / "base", scratch_.path() / "head"},
       servers_(library_folder(), scratch_.path() / "servers", request.offline) {
   for (const char* folder : {"servers", "base-tmp", "head-tmp"}) {
@@ -42,10 +44,10 @@ const fs::path& Workspace::tree(Side side) {
   const git::Repository repository(request_.repository);
   switch (source.kind) {
     case run::Source::Kind::commit:
-      git::export_commit(repository, source.revision.commit, into);
+      pointers_[side] = git::export_commit(repository, source.revision.commit, into, needed_);
       break;
     case run::Source::Kind::working_tree:
-      git::export_working_tree(repository, into);
+      pointers_[side] = git::export_working_tree(repository, into, needed_);
       break;
     case run::Source::Kind::file:
       copy_loose(source.file, into);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "gate/build/cache.hpp"
+#include "gate/git/export.hpp"
 #include "gate/request/request.hpp"
 #include "gate/support/progress.hpp"
 #include "harness/workers/servers.hpp"
@@ -14,6 +15,10 @@ namespace kg::build {
 class Workspace {
  public:
   Workspace(const run::Request& request, Progress& progress);
+
+  /// Has the files in Git LFS that these match filled in. It must come before any export.
+  void need(git::Patterns patterns) { needed_.push_back(std::move(patterns)); }
+  [[nodiscard]] const git::Pointers& pointers(harness::Side side) const { return pointers_[side]; }
 
   /// Exports it the first time.
   const std::filesystem::path& tree(harness::Side side);
@@ -38,6 +43,8 @@ class Workspace {
   /// `base` and `head` are equally long, and so are the sides' paths.
   harness::PerSide<std::filesystem::path> trees_;
   harness::PerSide<std::map<std::string, std::optional<harness::Fault>>> builds_;
+  std::vector<git::Patterns> needed_;
+  harness::PerSide<git::Pointers> pointers_;
   harness::Servers servers_;
 };
 

@@ -10,6 +10,7 @@
 #include "gate/render/terminal.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::cli {
 namespace {
@@ -31,7 +32,9 @@ int run_bisect(const BisectOptions& options) {
   const std::string good = repository.commit(options.good);
   run::Request request{.repository = repository.root(), .seed = options.seed};
   options.selection.apply_to(request);
-  const auto announce = [](const std::string& line) { std::cerr << "bisect: " << line << '\n'; };
+  const auto announce = [](const std::string& line) {
+    std::cerr << "bisect: " << plain_text(line) << '\n';
+  };
   const auto [found, evidence] =
       workflows::bisect(request, good, repository.commit(options.bad), {run_gate, announce, say});
 

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "gate/cli/console.hpp"
 #include "gate/forge/publish.hpp"
 #include "gate/forge/step.hpp"
+#include "gate/report/accept_labels.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/format.hpp"
 #include "gate/support/text.hpp"
@@ -69,9 +71,12 @@ bool RevisionOptions::resolve(run::Request& request) const {
   }
   request.base = source_of(sides->base);
   request.head = sides->head ? source_of(*sides->head) : run::Source::of_working_tree();
-  if (sides->has_accept_label) {
+  if (std::ranges::count(sides->labels, report::kAcceptLabel) > 0) {
     request.accepts.emplace_back("*:*");
-    request.accepts_source = fmt::format("the {} label", forge::kAcceptLabel);
+    request.accepts_source = fmt::format("the {} label", report::kAcceptLabel);
+  }
+  for (const std::string& label : sides->labels) {
+    if (report::accept_in(label)) request.accept_labels.push_back(label);
   }
   return true;
 }

@@ -3,8 +3,10 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include <sstream>
 #include "gate/report/version.hpp"
 #include "gate/support/errors.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::cli {
 
@@ -56,7 +58,10 @@ int dispatch(int argc, char** argv, const std::function<void(const Command&)>& d
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kExitPass : kExitUsage;
+    std::ostringstream refusal;
+    const int code = app.exit(error, std::cout, refusal);
+    for (const std::string& line : plain_lines(refusal.str())) std::cerr << line << '\n';
+    return code == 0 ? kExitPass : kExitUsage;
   }
   if (app.get_subcommands().empty()) std::cerr << app.help();
   return exit_code;

@@ -47,6 +47,10 @@ std::string timing_text(double elapsed, std::optional<double> expected_end) {
 
 void say(const std::string& line) { std::cerr << "kernelgate: " << plain_text(line) << '\n'; }
 
+void say_lines(const std::string& message) {
+  std::cerr << "kernelgate: " << joined(plain_lines(message), "\n") << '\n';
+}
+
 bool use_colour(int fd) {
   if (!variable("NO_COLOR").empty()) return false;
   for (const char* name : {"FORCE_COLOR", "CLICOLOR_FORCE"}) {

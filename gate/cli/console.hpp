@@ -12,6 +12,8 @@ namespace kg::cli {
 
 /// One line on stderr, after the program's name.
 void say(const std::string& line);
+/// The same for a message that may have several lines.
+void say_lines(const std::string& message);
 
 /// NO_COLOR turns colour off and FORCE_COLOR or CLICOLOR_FORCE on; else it is for terminals.
 bool use_colour(int fd = STDOUT_FILENO);

@@ -3,7 +3,10 @@
 #include <iostream>
 
 #include "gate/cli/commands.hpp"
+#include "gate/cli/console.hpp"
+#include "gate/forge/site.hpp"
 #include "gate/support/errors.hpp"
+#include "gate/support/secrets.hpp"
 #include "harness/process/waiting.hpp"
 
 namespace {
@@ -28,17 +31,27 @@ void add_commands(const kg::cli::Command& program) {
   add_audit(program);
 }
 
+void take_tokens() {
+  const kg::harness::Environment environment = kg::harness::current_environment();
+  const kg::forge::Site site = kg::forge::site_from(environment);
+  std::vector<std::string> secrets = kg::secrets_among(environment);
+  for (std::string& secret : secrets_of(site)) secrets.push_back(std::move(secret));
+  kg::set_secrets(std::move(secrets));
+  kg::git::set_logins(reading_logins_to(site));
+}
+
 int exit_code_of(int argc, char** argv) {
   try {
+    take_tokens();
     return kg::cli::dispatch(argc, argv, add_commands);
   } catch (const kg::harness::Interrupted& interrupted) {
     std::cerr << "kernelgate: interrupted\n";
     return 128 + interrupted.signal;
   } catch (const kg::UsageError& error) {
-    std::cerr << "kernelgate: " << error.what() << '\n';
+    kg::cli::say_lines(error.what());
     return kg::kExitUsage;
   } catch (const std::exception& error) {
-    std::cerr << "kernelgate: " << error.what() << '\n';
+    kg::cli::say_lines(error.what());
     return kg::kExitNoVerdict;
   }
 }

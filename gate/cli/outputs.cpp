@@ -64,7 +64,7 @@ bool Outputs::write_files(const report::Report& report) const {
     try {
       write_file(target.path, target.render(report));
     } catch (const std::exception& error) {
-      std::cerr << "kernelgate: " << error.what() << '\n';
+      say(error.what());
       all_written = false;
     }
   }

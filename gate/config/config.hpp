@@ -58,7 +58,7 @@ struct Kernel {
   std::vector<harness::Runtime> runtimes;
   std::vector<harness::DType> dtypes;
   Thresholds thresholds;
-  /// Git glob pathspecs. Empty: every change counts.
+  /// Globs, as GitHub or GitLab would read them. Empty: every change counts.
   std::vector<std::string> paths;
   /// Leave untimed the cells that the change cannot reach.
   bool skip_unchanged = false;

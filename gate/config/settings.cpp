@@ -131,6 +131,20 @@ std::vector<std::string> read_paths(const Node& node) {
   return paths;
 }
 
+/// As on GitHub, one that starts with `!` takes back what those before it matched.
+std::vector<std::string> read_patterns(const Node& node) {
+  std::vector<std::string> patterns;
+  for (const Node& item : node.items()) {
+    const std::string text = item.text("a path or glob");
+    const bool excludes = text.starts_with('!');
+    if (text.starts_with(':') || (excludes && (patterns.empty() || text == "!"))) {
+      item.fail_expecting("a path or glob to include, with no leading ! or :");
+    }
+    patterns.push_back(excludes ? "!" + read_path(item, text.substr(1)) : read_path(item));
+  }
+  return patterns;
+}
+
 struct Setting {
   const char* key;
   void (*apply)(const Node&, Kernel&);
@@ -163,7 +177,7 @@ const std::vector<Setting>& table() {
       {"python", [](N n, K k) { k.location.python = n.text("an interpreter's name or path"); }},
       {"build", [](N n, K k) { k.location.build = read_build(n); }},
       {"env", [](N n, K k) { apply_env(n, k.settings.env); }},
-      {"paths", [](N n, K k) { k.paths = read_paths(n); }},
+      {"paths", [](N n, K k) { k.paths = read_patterns(n); }},
       {"skip_unchanged", [](N n, K k) { k.skip_unchanged = read_flag(n); }},
       {"training", [](N n, K k) { k.settings.training = read_flag(n); }},
       {"backward", [](N n, K k) { k.settings.backward = read_flag(n); }},

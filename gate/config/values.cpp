@@ -196,6 +196,8 @@ std::vector<Node> split_at_commas(const Node& node) {
 
 std::string read_path(const Node& node) { return path_from(node, node.text("a path")); }
 
+std::string read_path(const Node& node, const std::string& part) { return path_from(node, part); }
+
 harness::Symbol read_symbol(const Node& node, const harness::Symbol& home) {
   constexpr const char* kExpected = "file.py:name, package.module:name or a name";
   const std::string text = node.text(kExpected);

@@ -34,6 +34,8 @@ std::vector<Node> split_at_commas(const Node& node);
 
 /// A path inside the tree, in its normal form.
 std::string read_path(const Node& node);
+/// The same for a part of the node's text.
+std::string read_path(const Node& node, const std::string& part);
 /// `file.py`, `file.py:name`, `package.module:name`, or a bare name, which is looked for in `home`.
 harness::Symbol read_symbol(const Node& node, const harness::Symbol& home);
 /// As read_symbol(), where a name is needed.

@@ -58,6 +58,7 @@ http::Request Api::request(const std::string& method, const std::string& url,
                            const Json& body) const {
   http::Request request{.method = method,
                         .url = url,
+                        .authority_file = site_.authority_file,
                         .timeout_seconds = site_.timeout_seconds,
                         .silence_seconds = site_.timeout_seconds};
   if (!body.is_null()) {

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "gate/render/markdown.hpp"
+#include "gate/report/names.hpp"
 #include "gate/support/text.hpp"
 
 namespace kg::forge {
@@ -27,8 +28,8 @@ std::string speedups_line(const report::Report& report) {
   for (const report::Cell& cell : report.cells) {
     if (!cell.timing) continue;
     const std::string entry =
-        fmt::format(" {} {:.5g} {:.5g} {:.5g};", http::encoded(cell.id), cell.timing->speedup,
-                    cell.timing->speedup_low, cell.timing->speedup_high);
+        fmt::format(" {} {:.5g} {:.5g} {:.5g} {};", http::encoded(cell.id), cell.timing->speedup,
+                    cell.timing->speedup_low, cell.timing->speedup_high, name_of(cell.verdict));
     if (line.size() + entry.size() <= kMaxSpeedupsBytes) line += entry;
   }
   return line + " -->";
@@ -54,6 +55,12 @@ std::vector<PostedSpeedup> speedups_in(const std::string& body) {
     std::istringstream words(entry);
     if (words >> posted.cell >> posted.speedup >> posted.low >> posted.high && posted.speedup > 0) {
       posted.cell = http::decoded(posted.cell);
+      std::string word;
+      words >> word;
+      const auto names = names_of(report::Speed{});
+      if (const auto* name = std::ranges::find(names, word); name != names.end()) {
+        posted.verdict = static_cast<report::Speed>(name - names.begin());
+      }
       found.push_back(std::move(posted));
     }
   }

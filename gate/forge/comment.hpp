@@ -17,6 +17,8 @@ struct PostedSpeedup {
   double speedup = 1;
   double low = 1;
   double high = 1;
+  /// Version 0.1.0 posted none.
+  std::optional<report::Speed> verdict;
 };
 
 /// The report as a comment: a hidden line that names the check, a hidden line with the speedups,

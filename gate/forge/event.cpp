@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include <utility>
 #include "gate/http/json.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
@@ -116,12 +117,14 @@ void read_actions(const Environment& environment, Event& event) {
   event.head_branch = first_set(environment, {"GITHUB_REF_NAME"});
   event.default_branch = payload.text("/repository/default_branch");
   if (event.site.project.empty()) event.site.project = payload.text("/repository/full_name");
-  // Gitea's pages count runs within the repository.
-  const bool gitea = event.site.service == Service::gitea;
-  const std::string run = first_set(environment, {gitea ? "GITHUB_RUN_NUMBER" : "GITHUB_RUN_ID"});
-  if (!run.empty() && !event.site.server_url.empty()) {
-    event.run_url =
-        fmt::format("{}/{}/actions/runs/{}", event.site.server_url, event.site.project, run);
+  const auto page_by = [&](const char* variable) {
+    const std::string run = first_set(environment, {variable});
+    if (run.empty() || event.site.server_url.empty()) return std::string();
+    return fmt::format("{}/{}/actions/runs/{}", event.site.server_url, event.site.project, run);
+  };
+  event.run_url = page_by("GITHUB_RUN_ID");
+  if (event.site.service == Service::gitea && event.name != "workflow_run") {
+    event.newer_run_url = std::exchange(event.run_url, page_by("GITHUB_RUN_NUMBER"));
   }
   if (event.name == "workflow_run") {
     read_workflow_run(payload.at("/workflow_run"), event);
@@ -163,6 +166,7 @@ void read_gitlab(const Environment& environment, Event& event) {
   event.default_branch = first_set(environment, {"CI_DEFAULT_BRANCH"});
   event.run_url = first_set(environment, {"CI_JOB_URL", "CI_PIPELINE_URL"});
   event.pipeline = leading_number(first_set(environment, {"CI_PIPELINE_ID"}));
+  event.job = leading_number(first_set(environment, {"CI_JOB_ID"}));
   event.job_name = first_set(environment, {"CI_JOB_NAME"});
   if (!first_set(environment, {"CI_MERGE_REQUEST_IID"}).empty()) {
     read_merge_request(environment, event);
@@ -193,6 +197,7 @@ void refuse_unsafe_trigger(const Environment& environment) {
 Event read_event(const Environment& environment) {
   refuse_unsafe_trigger(environment);
   Event event{.site = site_from(environment)};
+  event.wants_status = lowered(first_set(environment, {"KERNELGATE_STATUS"})) != "false";
   if (event.site.service == Service::gitlab) {
     read_gitlab(environment, event);
   } else if (event.site.service != Service::none) {

@@ -8,8 +8,6 @@
 
 namespace kg::forge {
 
-inline constexpr const char* kAcceptLabel = "kernelgate:accept";
-
 /// What started this CI job. Each commit is a full id, or empty.
 struct Event {
   enum class Kind {
@@ -50,8 +48,13 @@ struct Event {
   bool from_fork = false;
   std::vector<std::string> labels;
   std::string run_url;
+  /// Where a Gitea of version 1.26 or later has that page.
+  std::string newer_run_url;
+  /// Unless KERNELGATE_STATUS is `false`.
+  bool wants_status = true;
   /// GitLab's.
   std::int64_t pipeline = 0;
+  std::int64_t job = 0;
   std::string job_name;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
 #include "gate/forge/comment.hpp"
 #include "gate/forge/pulls.hpp"
 #include "gate/forge/status.hpp"
@@ -16,13 +17,34 @@ struct Right {
   const char* gitea;
 };
 
+constexpr Right kStatusRight{
+    "`statuses: write`",
+    "write:repository, and a job's own token `contents: write`. The job's own status serves as "
+    "well: set KERNELGATE_STATUS to false to post none"};
+
+/// Forgejo, whose version reads `11.0.1+gitea-1.22.0`, still counts runs within the repository.
+bool pages_go_by_id(const std::string& version) {
+  constexpr std::pair kSince{1, 26};
+  std::pair<int, int> number;
+  char dot = 0;
+  std::istringstream(version) >> number.first >> dot >> number.second;
+  return number >= kSince && version.find("+gitea-") == std::string::npos;
+}
+
 class Poster {
  public:
-  Poster(const report::Report& report, const Event& event, const PostSettings& settings)
-      : report_(report), event_(event), settings_(settings), api_(event.site) {}
+  Poster(const report::Report& report, Event event, const PostSettings& settings)
+      : report_(report), event_(std::move(event)), settings_(settings), api_(event_.site) {}
 
   Posted run() {
-    mark_commit();
+    if (!event_.newer_run_url.empty() && pages_go_by_id(ask("/version").text("/version"))) {
+      event_.run_url = event_.newer_run_url;
+    }
+    if (const char* reason = why_no_mark(); reason != nullptr) {
+      posted_.done.push_back(fmt::format("posted no status, as {}", reason));
+    } else {
+      mark_commit();
+    }
     if (settings_.comment != PostSettings::Comment::never && !report_.shard) {
       attempt("the comment", {"`pull-requests: write`", "write:issue and read:user"},
               [&] { comment(); });
@@ -31,6 +53,27 @@ class Poster {
   }
 
  private:
+  /// For what posting can do without: null if there is no answer.
+  Json ask(const std::string& path) {
+    try {
+      return api_.get(path);
+    } catch (const ApiError&) {
+      return {};
+    }
+  }
+
+  const char* why_no_mark() {
+    if (!event_.wants_status) return "KERNELGATE_STATUS is false";
+    if (!api_.gitlab()) return nullptr;
+    if (event_.name == "parent_pipeline") return "a child pipeline takes none";
+    // On GitLab a status is one more job of the pipeline, and one that may never fail.
+    const bool advisory =
+        event_.job != 0 &&
+        ask(fmt::format("{}/jobs/{}", api_.project_path(), event_.job)).flag("/allow_failure") ==
+            true;
+    return advisory ? "this job is allowed to fail, and a status would not be" : nullptr;
+  }
+
   void mark_commit() {
     std::string name = settings_.check_name;
     if (report_.shard)
@@ -46,7 +89,7 @@ class Poster {
         })) {
       return;
     }
-    if (attempt("the commit status", {"`statuses: write`", "write:repository"},
+    if (attempt("the commit status", kStatusRight,
                 [&] { done("commit status", post_status(api_, event_, name, report_)); })) {
       // The status has made up for the check run.
       posted_.done.insert(posted_.done.begin(), posted_.problems.begin(), posted_.problems.end());
@@ -84,6 +127,9 @@ class Poster {
   [[nodiscard]] std::string mend(const ApiError& error, Right right) const {
     if (!error.denied) return "";
     if (error.status == 401) return "The token is wrong or has expired";
+    if (api_.gitlab() && std::string_view(error.what()).find("Pipeline") != std::string::npos) {
+      return "This pipeline takes no status: set KERNELGATE_STATUS to false";
+    }
     if (api_.gitlab()) return "GITLAB_TOKEN needs the `api` scope and the Developer role";
     std::string needs = event_.site.service == Service::gitea
                             ? fmt::format("The token needs the scope {}", right.gitea)
@@ -95,7 +141,7 @@ class Poster {
   }
 
   const report::Report& report_;
-  const Event& event_;
+  Event event_;
   const PostSettings& settings_;
   Api api_;
   Posted posted_;

@@ -20,12 +20,7 @@ std::string first_word(const std::string& output) {
 }  // namespace
 
 harness::Completed Remote::attempt(const std::vector<std::string>& arguments) const {
-  const git::Invocation with_token = credentials(site_);
-  harness::Completed done = repository_.attempt(arguments, with_token);
-  if (done.code > 0 && !with_token.environment.empty()) {
-    harness::Completed again = repository_.attempt(arguments);
-    if (again.code == 0) done = std::move(again);
-  }
+  harness::Completed done = repository_.attempt_with(logins_to(site_), arguments);
   done.errors = redacted(std::move(done.errors), site_);
   return done;
 }

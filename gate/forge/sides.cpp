@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "gate/forge/pulls.hpp"
 #include "gate/forge/revisions.hpp"
 #include "gate/support/errors.hpp"
@@ -36,7 +34,7 @@ report::Revision local_base(const git::Repository& repository, const std::string
   return {*branch, fork.front()};
 }
 
-bool has_accept_label(const Event& event, const Say& say) {
+std::vector<std::string> labels_in_force(const Event& event, const Say& say) {
   std::vector<std::string> labels = event.labels;
   // A merge queue's event has no labels, and an accepted change must get through the queue too.
   if (event.queued_pull != 0 && what_is_missing(event.site).empty()) {
@@ -50,7 +48,7 @@ bool has_accept_label(const Event& event, const Say& say) {
                       error.what()));
     }
   }
-  return std::ranges::count(labels, kAcceptLabel) > 0;
+  return labels;
 }
 
 }  // namespace
@@ -72,7 +70,7 @@ std::optional<Sides> choose_sides(const git::Repository& repository, const Named
   } else {
     sides.base = in_ci ? base_of(repository, event, tip) : local_base(repository, tip);
   }
-  sides.has_accept_label = has_accept_label(event, say);
+  sides.labels = labels_in_force(event, say);
   return sides;
 }
 

@@ -21,7 +21,8 @@ struct Sides {
   report::Revision base;
   /// Unset: the working tree.
   std::optional<report::Revision> head;
-  bool has_accept_label = false;
+  /// The pull request's.
+  std::vector<std::string> labels;
 };
 
 /// As named, else from the CI event, else the working tree against its merge base with the default

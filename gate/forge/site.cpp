@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "gate/support/errors.hpp"
+#include "gate/support/secrets.hpp"
 #include "gate/support/text.hpp"
 
 namespace kg::forge {
@@ -40,6 +41,10 @@ Site gitlab_site(const Environment& environment) {
             .token = first_set(environment, {"GITLAB_TOKEN"}),
             .job_token = first_set(environment, {"CI_JOB_TOKEN"})};
   if (site.api_url.empty() && !site.server_url.empty()) site.api_url = site.server_url + "/api/v4";
+  const std::string authority = first_set(environment, {"CI_SERVER_TLS_CA_FILE"});
+  if (std::error_code none; std::filesystem::is_regular_file(authority, none)) {
+    site.authority_file = authority;
+  }
   return site;
 }
 
@@ -66,10 +71,8 @@ struct Origin {
 };
 
 /// Of `https://user@host:port/group/name.git`, `ssh://...` or `git@host:group/name.git`.
-Origin origin_of(const git::Repository& repository) {
-  const auto urls = split(repository.attempt({"config", "remote.origin.url"}).output, '\n');
-  if (urls.empty()) return {};
-  std::string rest = without_suffix(without_suffix(urls.front(), "/"), ".git");
+Origin parts_of(const std::string& url) {
+  std::string rest = without_suffix(without_suffix(url, "/"), ".git");
   const std::size_t scheme = rest.find("://");
   if (scheme != std::string::npos) rest.erase(0, scheme + 3);
   const std::size_t path = rest.find(scheme != std::string::npos ? '/' : ':');
@@ -79,6 +82,10 @@ Origin origin_of(const git::Repository& repository) {
   return {host.substr(0, host.find(':')), rest.substr(path + 1)};
 }
 
+Origin origin_of(const git::Repository& repository) {
+  return parts_of(trimmed(repository.attempt({"config", "remote.origin.url"}).output));
+}
+
 std::string base64(const std::string& text) {
   namespace iterators = boost::archive::iterators;
   using Digits = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
@@ -86,12 +93,13 @@ std::string base64(const std::string& text) {
   return encoded.append((4 - encoded.size() % 4) % 4, '=');
 }
 
-/// As Basic authentication carries it, or empty.
-std::string login(const Site& site) {
-  if (site.token.empty()) {
-    return site.job_token.empty() ? "" : base64("gitlab-ci-token:" + site.job_token);
-  }
-  return base64((site.service == Service::gitlab ? "oauth2:" : "x-access-token:") + site.token);
+/// Each token, as Basic authentication carries it.
+std::vector<std::string> basic_logins(const Site& site) {
+  std::vector<std::string> logins;
+  const char* user = site.service == Service::gitlab ? "oauth2:" : "x-access-token:";
+  if (!site.token.empty()) logins.push_back(base64(user + site.token));
+  if (!site.job_token.empty()) logins.push_back(base64("gitlab-ci-token:" + site.job_token));
+  return logins;
 }
 
 }  // namespace
@@ -138,6 +146,8 @@ Site require_site(const git::Repository& repository, const Environment& environm
   return site;
 }
 
+std::string project_of(const git::Repository& repository) { return origin_of(repository).project; }
+
 std::string what_is_missing(const Site& site) {
   const bool gitlab = site.service == Service::gitlab;
   if (site.api_url.empty()) {
@@ -154,28 +164,42 @@ std::string what_is_missing(const Site& site) {
                   "`env: {GITHUB_TOKEN: \"${{ github.token }}\"}`";
 }
 
-git::Invocation credentials(const Site& site) {
-  if (login(site).empty() || site.server_url.empty()) return {};
-  git::Invocation invocation;
-  long count = std::strtol(harness::variable("GIT_CONFIG_COUNT").c_str(), nullptr, 10);
-  // The empty value drops the header that a checkout step left behind; two would be refused.
-  for (const std::string& value : {std::string(), "Authorization: Basic " + login(site)}) {
-    invocation.environment[fmt::format("GIT_CONFIG_KEY_{}", count)] =
-        fmt::format("http.{}/.extraheader", site.server_url);
-    invocation.environment[fmt::format("GIT_CONFIG_VALUE_{}", count++)] = value;
+std::vector<git::Login> logins_to(const Site& site) {
+  if (site.server_url.empty()) return {};
+  const std::string key = fmt::format("http.{}/.extraheader", site.server_url);
+  std::vector<git::Login> logins;
+  for (const std::string& basic : basic_logins(site)) {
+    // The empty value drops the header that a checkout step left behind; two would be refused.
+    logins.push_back({{key, ""}, {key, "Authorization: Basic " + basic}});
   }
-  invocation.environment["GIT_CONFIG_COUNT"] = std::to_string(count);
-  return invocation;
+  return logins;
+}
+
+std::vector<git::Login> reading_logins_to(const Site& site) {
+  const std::string host = parts_of(site.server_url + "/project").host;
+  if (host.empty()) return {};
+  std::vector<git::Login> logins = logins_to(site);
+  if (logins.empty()) logins.emplace_back();
+  const std::string key = fmt::format("url.{}/.insteadOf", site.server_url);
+  for (git::Login& login : logins) {
+    login.emplace_back(key, fmt::format("git@{}:", host));
+    login.emplace_back(key, fmt::format("ssh://git@{}/", host));
+    if (site.authority_file.empty()) continue;
+    login.emplace_back(fmt::format("http.{}/.sslCAInfo", site.server_url), site.authority_file);
+  }
+  return logins;
+}
+
+std::vector<std::string> secrets_of(const Site& site) {
+  std::vector<std::string> secrets = basic_logins(site);
+  for (const std::string& token : {site.token, site.job_token}) {
+    if (token.size() >= kShortestRedacted) secrets.push_back(token);
+  }
+  return secrets;
 }
 
 std::string redacted(std::string text, const Site& site) {
-  for (const std::string& secret : {login(site), site.token, site.job_token}) {
-    if (secret.size() < kShortestRedacted) continue;
-    for (auto at = text.find(secret); at != std::string::npos; at = text.find(secret, at + 1)) {
-      text.replace(at, secret.size(), "(token)");
-    }
-  }
-  return text;
+  return with_hidden(secrets_of(site), std::move(text));
 }
 
 }  // namespace kg::forge

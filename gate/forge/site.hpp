@@ -24,6 +24,8 @@ struct Site {
   std::string job_token;
   /// The account behind a token that cannot ask who it is.
   std::string bot_login;
+  /// The certificates by which the CI service's runner trusts the server, or empty.
+  std::string authority_file;
   double timeout_seconds = 15;
 };
 
@@ -35,13 +37,20 @@ Site site_from(const harness::Environment& environment);
 Site require_site(const git::Repository& repository,
                   const harness::Environment& environment = harness::current_environment());
 
+/// `group/name`, from the address of `origin`, or empty.
+std::string project_of(const git::Repository& repository);
+
 /// What must be set before the API can be used, or empty.
 std::string what_is_missing(const Site& site);
 
-/// Lets one git command in with the site's token, which goes to no other server, and stands on
-/// neither the command line nor the disk. Empty without a token.
-git::Invocation credentials(const Site& site);
+/// One for each of the site's tokens, which go to no other server.
+std::vector<git::Login> logins_to(const Site& site);
+/// The same for fetching files and submodules. A job has no key, so these also reach the site's SSH
+/// addresses at its web address.
+std::vector<git::Login> reading_logins_to(const Site& site);
 
+/// The site's tokens, in each form that is sent.
+std::vector<std::string> secrets_of(const Site& site);
 /// `text` without the site's tokens, in case a server or a kernel repeats one.
 std::string redacted(std::string text, const Site& site);
 

@@ -2,6 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <list>
+#include <set>
+
+#include "gate/git/large_files.hpp"
+#include "gate/git/listing.hpp"
+#include "gate/git/submodule.hpp"
 #include "gate/support/text.hpp"
 #include "harness/process/scratch.hpp"
 
@@ -10,165 +17,233 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kSubmoduleMode = "160000 ";
+/// One repository's part of an export, with an index of our own: unlike `git archive`, that keeps
+/// the files marked export-ignore.
+class Part {
+ public:
+  Part(ObjectStore store, fs::path into) : store_(std::move(store)), into_(std::move(into)) {
+    fs::create_directories(into_);
+  }
 
-/// Where commits can be found. The checkout and the address may be missing.
-struct Store {
-  fs::path git_folder;
-  fs::path checkout;
-  std::string url;
+  [[nodiscard]] const ObjectStore& store() const { return store_; }
+  [[nodiscard]] const fs::path& into() const { return into_; }
+
+  void write_commit(const std::string& commit) const {
+    store_.complete(commit);
+    git({"read-tree", commit});
+    git({"checkout-index", "--all", "--force"});
+  }
+
+  void write_working_tree() const {
+    const Repository repository(store_.checkout);
+    std::string entries;
+    std::string left_out;
+    for (const std::string& line :
+         split(repository.run({"ls-files", "-z", "-t", "--stage"}), '\0')) {
+      entries += line.substr(2) + '\0';
+      if (line.starts_with('S')) left_out += line.substr(line.find('\t') + 1) + '\0';
+    }
+    git({"update-index", "-z", "--index-info"}, entries);
+    for (const std::string& path :
+         split(repository.run({"ls-files", "-z", "--cached", "--others", "--exclude-standard"}),
+               '\0')) {
+      copy_from_checkout(path);
+    }
+    if (left_out.empty()) return;
+    store_.complete("HEAD");
+    std::string absent;
+    for (const std::string& path : split(left_out, '\0')) {
+      if (!fs::exists(fs::symlink_status(into_ / path))) absent += path + '\0';
+    }
+    git({"checkout-index", "--force", "-z", "--stdin"}, absent);
+  }
+
+  [[nodiscard]] std::vector<Submodule> submodules() const {
+    std::vector<Submodule> found;
+    for (const std::string& entry : split(git({"ls-files", "--stage", "-z"}), '\0')) {
+      if (!entry.starts_with("160000 ")) continue;
+      found.push_back({entry.substr(entry.find('\t') + 1), split(entry, ' ').at(1)});
+    }
+    return found;
+  }
+
+  /// Repositories that lie in the checkout, submodules or not.
+  [[nodiscard]] std::set<std::string> nested() const {
+    std::set<std::string> found;
+    for (const std::string& path :
+         split(Repository(store_.checkout)
+                   .run({"ls-files", "-z", "--cached", "--others", "--exclude-standard"}),
+               '\0')) {
+      const fs::path from = store_.checkout / path;
+      if (fs::is_directory(fs::symlink_status(from)) && fs::exists(from / ".git")) {
+        found.insert(path.substr(0, path.find_last_not_of('/') + 1));
+      }
+    }
+    return found;
+  }
+
+  /// Gives the files that stay pointers.
+  [[nodiscard]] std::vector<fs::path> fill_large_files(
+      const std::function<bool(const fs::path&)>& is_needed) const {
+    const std::vector<std::string> large =
+        split(git({"ls-files", "-z", "--", ":(attr:filter=lfs)"}), '\0');
+    if (large.empty()) return {};
+    const auto in_checkout = [&](const std::string& path) {
+      return !store_.checkout.empty() && fs::is_regular_file(store_.checkout / path);
+    };
+    const auto filled_in_checkout = [&](const std::string& path) {
+      return in_checkout(path) && pointer_in(store_.checkout / path).empty() &&
+             !fs::is_empty(store_.checkout / path);
+    };
+    const bool checkout_fills = std::ranges::any_of(large, filled_in_checkout);
+    const fs::path contents = contents_folder(store_);
+    std::vector<fs::path> pointers;
+    std::vector<std::string> to_fetch;
+    for (const std::string& path : large) {
+      if (pointer_in(into_ / path).empty()) continue;
+      // What the clone happens to have may not decide, or the sides could be treated unalike.
+      const bool wanted = in_checkout(path) ? filled_in_checkout(path) : checkout_fills;
+      if (!wanted && !is_needed(into_ / path)) {
+        pointers.push_back(into_ / path);
+      } else if (!fill_from(contents, into_ / path)) {
+        to_fetch.push_back(path);
+      }
+    }
+    if (!to_fetch.empty()) fetch_large_files(to_fetch);
+    return pointers;
+  }
+
+ private:
+  std::string git(std::vector<std::string> arguments, std::string input = "",
+                  bool with_lfs = false) const {
+    for (const char* setting :
+         {"core.splitIndex=false", "core.sparseCheckout=false", "core.hooksPath=/dev/null",
+          "submodule.recurse=false", "filter.lfs.smudge=", "lfs.fetchinclude=", "lfs.fetchexclude=",
+          with_lfs ? "filter.lfs.process=git-lfs filter-process" : "filter.lfs.process=",
+          with_lfs ? "filter.lfs.required=true" : "filter.lfs.required=false"}) {
+      arguments.insert(arguments.begin(), {"-c", setting});
+    }
+    return store_.run(arguments, {std::move(input),
+                                  {{"GIT_INDEX_FILE", scratch_.path() / "index"},
+                                   {"GIT_WORK_TREE", into_},
+                                   {"GIT_LFS_SKIP_SMUDGE", "0"}}});
+  }
+
+  void copy_from_checkout(const std::string& path) const {
+    const fs::file_status status = fs::symlink_status(store_.checkout / path);
+    if ((fs::is_regular_file(status) || fs::is_symlink(status)) &&
+        !fs::exists(fs::symlink_status(into_ / path))) {
+      fs::create_directories((into_ / path).parent_path());
+      fs::copy(store_.checkout / path, into_ / path, fs::copy_options::copy_symlinks);
+    }
+  }
+
+  void fetch_large_files(const std::vector<std::string>& paths) const {
+    for (const std::string& path : paths) fs::remove(into_ / path);
+    try {
+      git({"checkout-index", "--force", "-z", "--stdin"}, joined(paths, {"\0", 1}) + '\0', true);
+      for (const std::string& path : paths) {
+        if (!pointer_in(into_ / path).empty())
+          throw std::runtime_error(path + " is still a pointer");
+      }
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error(
+          fmt::format("{} is in Git LFS, and fetching it failed ({}). That takes git-lfs, and a "
+                      "token that can read the repository",
+                      paths.front(), plain_text(error.what())));
+    }
+  }
+
+  ObjectStore store_;
+  fs::path into_;
+  harness::Scratch scratch_;
 };
 
-harness::Completed ask(const Store& store, const std::vector<std::string>& arguments,
-                       harness::Environment environment = {}) {
-  environment["GIT_DIR"] = store.git_folder;
-  environment.try_emplace("GIT_WORK_TREE", store.git_folder);
-  return Repository(environment["GIT_WORK_TREE"]).attempt(arguments, {.environment = environment});
-}
-
-std::string first_line(const harness::Completed& done) {
-  return done.output.substr(0, done.output.find('\n'));
-}
-
-Store store_of(const fs::path& checkout) {
-  const Repository repository(checkout);
-  return {repository.line({"rev-parse", "--absolute-git-dir"}), checkout,
-          first_line(repository.attempt({"config", "remote.origin.url"}))};
-}
-
-std::string resolved_url(std::string parent, std::string url) {
-  if (!url.starts_with("./") && !url.starts_with("../")) return url;
-  char separator = '/';
-  while (parent.ends_with('/')) parent.pop_back();
-  for (; url.starts_with("./") || url.starts_with("../"); url.erase(0, url.find('/') + 1)) {
-    const std::size_t cut = parent.find_last_of("/:");
-    if (url.starts_with("./") || cut == parent.npos) continue;
-    separator = parent[cut];
-    parent.erase(cut);
-  }
-  return parent + separator + url;
-}
-
-void export_from(const Store& store, const std::string& commit, const fs::path& into);
-
-/// From the checkout's copy of the submodule if that has the commit, else from its address.
-void export_submodule(const Store& parent, const fs::path& parent_tree, const std::string& path,
-                      const std::string& commit) {
-  const std::string list = parent_tree / ".gitmodules";
-  const std::string key =
-      first_line(ask(parent, {"config", "--file", list, "--name-only", "--fixed-value",
-                              "--get-regexp", R"(^submodule\..*\.path$)", path}));
-  const std::string section = key.substr(0, key.rfind('.'));
-  const std::string name = section.substr(section.find('.') + 1);
-  Store store{.checkout = parent.checkout.empty() ? fs::path() : parent.checkout / path};
-  store.url = first_line(ask(parent, {"config", section + ".url"}));
-  // An address that only the change itself gives may not be a local path or a command.
-  const bool users_own = !store.url.empty();
-  if (!users_own) {
-    store.url = resolved_url(parent.url,
-                             first_line(ask(parent, {"config", "--file", list, section + ".url"})));
+class Export {
+ public:
+  explicit Export(fs::path root) : root_(std::move(root)) {}
+  Export(const Export&) = delete;
+  Export& operator=(const Export&) = delete;
+  /// Half a tree could be taken for a whole one.
+  ~Export() {
+    std::error_code ignored;
+    if (!whole_) fs::remove_all(root_, ignored);
   }
 
-  std::vector<fs::path> folders;
-  if (!store.checkout.empty() && fs::exists(store.checkout / ".git")) {
-    folders.push_back(store_of(store.checkout).git_folder);
+  void add_commit(const ObjectStore& store, const std::string& commit, const fs::path& into) {
+    const Part& part = parts_.emplace_back(store, into);
+    part.write_commit(commit);
+    for (const Submodule& submodule : part.submodules()) add_submodule(part, submodule);
   }
-  if (!key.empty() && name.find("..") == name.npos)
-    folders.push_back(parent.git_folder / "modules" / name);
-  for (const fs::path& folder : folders) {
-    store.git_folder = folder;
-    if (fs::exists(folder) && ask(store, {"cat-file", "-e", commit + "^{commit}"}).code == 0) {
-      export_from(store, commit, parent_tree / path);
-      return;
+
+  void add_working_tree(const fs::path& checkout, const fs::path& into) {
+    const Part& part = parts_.emplace_back(ObjectStore::of_checkout(checkout), into);
+    part.write_working_tree();
+    const std::set<std::string> nested = part.nested();
+    for (const std::string& path : nested) add_working_tree(checkout / path, into / path);
+    for (const Submodule& submodule : part.submodules()) {
+      if (!nested.contains(submodule.path)) add_submodule(part, submodule);
     }
   }
-  // Git itself leaves such an entry an empty folder.
-  if (key.empty()) return;
 
-  const harness::Scratch fetched;
-  store.git_folder = fetched.path();
-  Repository(fetched.path()).run({"init", "--quiet", "--bare"});
-  const harness::Environment trust{{"GIT_PROTOCOL_FROM_USER", users_own ? "1" : "0"}};
-  harness::Completed done =
-      ask(store, {"fetch", "--quiet", "--depth=1", "--", store.url, commit}, trust);
-  if (done.code != 0) {
-    done = ask(store, {"fetch", "--quiet", "--", store.url, "+refs/heads/*:refs/remotes/all/*"},
-               trust);
+  /// Comes last, since a pattern may lead through links from one part into another.
+  Pointers finish(const std::vector<Patterns>& needed) {
+    std::optional<std::set<std::string>> reached;
+    const auto is_needed = [&](const fs::path& file) {
+      if (!reached) reached = reach_of(needed);
+      return reached->contains(file.lexically_relative(root_));
+    };
+    Pointers pointers;
+    for (const Part& part : parts_) {
+      for (const fs::path& file : part.fill_large_files(is_needed)) {
+        pointers.emplace(file.lexically_relative(root_), pointer_in(file));
+      }
+    }
+    whole_ = true;
+    return pointers;
   }
-  if (ask(store, {"cat-file", "-e", commit + "^{commit}"}).code != 0) {
-    throw std::runtime_error(fmt::format(
-        "commit {} of the submodule {} is not here and could not be fetched; run `git submodule "
-        "update --init --recursive`, and fetch that commit inside it",
-        commit, path));
-  }
-  export_from(store, commit, parent_tree / path);
-}
 
-void export_from(const Store& store, const std::string& commit, const fs::path& into) {
-  fs::create_directories(into);
-  // An index of our own: unlike `git archive`, it keeps the files marked export-ignore.
-  const harness::Scratch scratch;
-  const auto git = [&](std::vector<std::string> arguments) {
-    const std::string verb = arguments.front();
-    arguments.insert(arguments.begin(),
-                     {"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c",
-                      "core.hooksPath=/dev/null", "-c", "submodule.recurse=false"});
-    harness::Completed done = ask(
-        store, arguments, {{"GIT_INDEX_FILE", scratch.path() / "index"}, {"GIT_WORK_TREE", into}});
-    if (done.code != 0)
-      throw std::runtime_error(fmt::format("git {} {}: {}", verb, done.ending, done.errors));
-    return std::move(done.output);
-  };
-  git({"read-tree", commit});
-  git({"checkout-index", "--all", "--force"});
-  for (const std::string& entry : split(git({"ls-files", "--stage", "-z"}), '\0')) {
-    if (entry.starts_with(kSubmoduleMode)) {
-      export_submodule(store, into, entry.substr(entry.find('\t') + 1), split(entry, ' ').at(1));
+ private:
+  void add_submodule(const Part& parent, const Submodule& submodule) {
+    // Git itself leaves an entry that has no address an empty folder.
+    if (const auto store = store_of(submodule, parent.store(), parent.into() / ".gitmodules",
+                                    spares_.emplace_back().path())) {
+      add_commit(*store, submodule.commit, parent.into() / submodule.path);
     }
   }
-}
+
+  [[nodiscard]] std::set<std::string> reach_of(const std::vector<Patterns>& needed) const {
+    Listing all([&](const std::string& link) { return fs::read_symlink(root_ / link).string(); });
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root_)) {
+      if (!entry.is_symlink() && entry.is_directory()) continue;
+      all.add(entry.path().lexically_relative(root_),
+              entry.is_symlink() ? Listing::Kind::link : Listing::Kind::file);
+    }
+    std::set<std::string> paths;
+    for (const Patterns& patterns : needed) paths.merge(all.reach(patterns).paths);
+    return paths;
+  }
+
+  fs::path root_;
+  std::list<harness::Scratch> spares_;
+  std::list<Part> parts_;
+  bool whole_ = false;
+};
 
 }  // namespace
 
-void export_commit(const Repository& repository, const std::string& commit, const fs::path& into) {
-  export_from(store_of(repository.root()), commit, into);
+Pointers export_commit(const Repository& repository, const std::string& commit,
+                       const fs::path& into, const std::vector<Patterns>& needed) {
+  Export made(into);
+  made.add_commit(ObjectStore::of_checkout(repository.root()), commit, into);
+  return made.finish(needed);
 }
 
-void export_working_tree(const Repository& repository, const fs::path& into) {
-  fs::create_directories(into);
-  const std::string listed =
-      repository.run({"ls-files", "-z", "--cached", "--others", "--exclude-standard"});
-  for (const std::string& path : split(listed, '\0')) {
-    const fs::path from = repository.root() / path;
-    const fs::file_status status = fs::symlink_status(from);
-    if (fs::is_directory(status) && fs::exists(from / ".git")) {
-      export_working_tree(Repository(from), into / path);
-    } else if ((fs::is_regular_file(status) || fs::is_symlink(status)) &&
-               !fs::exists(fs::symlink_status(into / path))) {
-      fs::create_directories((into / path).parent_path());
-      fs::copy(from, into / path, fs::copy_options::copy_symlinks);
-    }
-  }
-  for (const std::string& entry : split(repository.run({"ls-files", "--stage", "-z"}), '\0')) {
-    const std::string path = entry.substr(entry.find('\t') + 1);
-    if (entry.starts_with(kSubmoduleMode) && !fs::exists(repository.root() / path / ".git")) {
-      export_submodule(store_of(repository.root()), into, path, split(entry, ' ').at(1));
-    }
-  }
-}
-
-bool differs(const Repository& repository, const std::string& base, const std::string& head,
-             const std::vector<std::string>& pathspecs) {
-  const auto lists_any = [&](std::vector<std::string> arguments) {
-    arguments.emplace_back("--");
-    arguments.insert(arguments.end(), pathspecs.begin(), pathspecs.end());
-    return !repository.run(arguments).empty();
-  };
-  if (!head.empty())
-    return lists_any({"diff-tree", "-r", "--name-only", "--ignore-submodules=none", base, head});
-  // A patch is empty for a file that was only touched, where a list of names would not be.
-  return lists_any({"diff-index", "--patch", "--ignore-submodules=none", base}) ||
-         lists_any({"ls-files", "--others", "--exclude-standard"});
+Pointers export_working_tree(const Repository& repository, const fs::path& into,
+                             const std::vector<Patterns>& needed) {
+  Export made(into);
+  made.add_working_tree(repository.root(), into);
+  return made.finish(needed);
 }
 
 std::vector<std::string> changed_files(const Repository& repository, const std::string& base,

@@ -4,20 +4,25 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include "gate/git/glob.hpp"
 #include "gate/git/repository.hpp"
 
+/// An export's files in Git LFS are as the checkout has them: filled in if they are there, and else
+/// pointers, unless the `needed` patterns match them. An export that throws leaves no folder.
 namespace kg::git {
 
-/// Writes a commit's files into `into`, submodules included. The repository stays as it is.
-void export_commit(const Repository& repository, const std::string& commit,
-                   const std::filesystem::path& into);
+/// The files that were left as pointers, each with the id of its content.
+using Pointers = std::map<std::string, std::string>;
 
-/// Copies the checkout's files as they are now, with the untracked ones that are not ignored.
-void export_working_tree(const Repository& repository, const std::filesystem::path& into);
+/// Writes a commit's files into `into`, submodules included. The repository only gains objects.
+Pointers export_commit(const Repository& repository, const std::string& commit,
+                       const std::filesystem::path& into, const std::vector<Patterns>& needed = {});
 
-/// Whether any file that the pathspecs match differs. An empty `head` is the working tree.
-bool differs(const Repository& repository, const std::string& base, const std::string& head,
-             const std::vector<std::string>& pathspecs);
+/// Copies the checkout's files as they are now, with the untracked ones that are not ignored, and
+/// those that a sparse checkout leaves out.
+Pointers export_working_tree(const Repository& repository, const std::filesystem::path& into,
+                             const std::vector<Patterns>& needed = {});
 
 /// The files that differ, and in a working tree also those that were only touched. An empty `head`
 /// is the working tree.

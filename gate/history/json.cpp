@@ -10,6 +10,7 @@
 #include "gate/history/views.hpp"
 #include "gate/report/json.hpp"
 #include "gate/report/names.hpp"
+#include "gate/support/secrets.hpp"
 
 namespace kg::history {
 namespace {
@@ -41,7 +42,7 @@ report::Report between_commits(const json& value) {
 }
 
 std::string text_of(const json& value) {
-  return value.dump(1, ' ', false, json::error_handler_t::replace) + "\n";
+  return inert_json(value.dump(1, ' ', false, json::error_handler_t::replace)) + "\n";
 }
 
 json json_of(const Figure& figure) {

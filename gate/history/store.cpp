@@ -9,6 +9,7 @@
 #include <thread>
 #include <tuple>
 
+#include "gate/git/objects.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/format.hpp"
 #include "gate/support/text.hpp"
@@ -172,6 +173,7 @@ Store::Tip Store::fetch() const {
 Store::Files Store::records_in(const Tip& tip) const {
   Files files;
   if (!tip) return files;
+  git::ObjectStore::of_checkout(repository_.root()).complete(*tip);
   const std::string listing = repository_.run({"ls-tree", "-r", "-l", "-z", *tip, "records"});
   for (const std::string& entry : split(listing, '\0')) {
     std::string mode;

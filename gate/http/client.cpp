@@ -69,6 +69,7 @@ class Exchange {
     set(CURLOPT_HEADERDATA, this);
     set(CURLOPT_WRITEFUNCTION, &Exchange::deliver);
     set(CURLOPT_WRITEDATA, this);
+    if (!request.authority_file.empty()) set(CURLOPT_CAINFO, request.authority_file.c_str());
     // The curl program reads these, for servers with a private authority; its library does not.
     for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
       const std::string file = harness::variable(name);

@@ -16,6 +16,8 @@ struct Request {
   /// A User-Agent is added.
   std::map<std::string, std::string> headers;
   std::string body;
+  /// The certificates to trust, where the user names none. Empty: libcurl's own.
+  std::string authority_file;
   /// For one exchange, and for a silence within it.
   double timeout_seconds = 30;
   double silence_seconds = 30;

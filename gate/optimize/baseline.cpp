@@ -114,6 +114,7 @@ Baseline find_baseline(const git::Repository& repository, const BaselineOptions&
                       .selection = selection,
                       .seed = options.seed,
                       .ignore_paths = true,
+                      .strict = true,
                       .offline = true};
   if (options.config) baseline.request.config = *options.config;
   baseline.request.selection.kernels = {baseline.kernel.name};

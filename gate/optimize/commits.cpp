@@ -28,7 +28,8 @@ harness::Environment missing_identity(const git::Repository& repository) {
 std::optional<std::string> plain_file_mode(const git::Repository& repository,
                                            const std::string& commit, const std::string& file) {
   const std::string entry =
-      repository.attempt({"--literal-pathspecs", "ls-tree", "-z", commit, "--", file}).output;
+      repository.attempt_online({"--literal-pathspecs", "ls-tree", "-z", commit, "--", file})
+          .output;
   if (!entry.starts_with("100") || !entry.ends_with('\t' + file + '\0')) return std::nullopt;
   return entry.substr(0, entry.find(' '));
 }
@@ -41,9 +42,9 @@ std::string commit_replacement(const git::Repository& repository, const Replacem
 
   const harness::Scratch scratch;
   const git::Invocation own_index{.environment = {{"GIT_INDEX_FILE", scratch.path() / "index"}}};
-  repository.run({"read-tree", parent}, own_index);
+  repository.run_online({"read-tree", parent}, own_index);
   repository.run({"update-index", "--cacheinfo", mode, blob, file}, own_index);
-  const std::string tree = repository.line({"write-tree"}, own_index);
+  const std::string tree = repository.line({"write-tree", "--missing-ok"}, own_index);
   return repository.line({"commit-tree", tree, "-p", parent},
                          {.input = message, .environment = missing_identity(repository)});
 }

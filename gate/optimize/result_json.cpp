@@ -2,6 +2,7 @@
 
 #include "gate/optimize/result.hpp"
 #include "gate/report/json.hpp"
+#include "gate/support/secrets.hpp"
 
 namespace kg::optimize {
 namespace {
@@ -41,7 +42,7 @@ std::string to_json(const Result& result) {
       {"tokens", {{"input", outcome.tokens.input}, {"output", outcome.tokens.output}}},
       {"log", result.log.string()},
       {"report", winner ? OrderedJson::parse(report::to_json(winner->report)) : OrderedJson()}};
-  return json.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
+  return inert_json(json.dump(2, ' ', false, OrderedJson::error_handler_t::replace)) + '\n';
 }
 
 }  // namespace kg::optimize

@@ -11,6 +11,7 @@
 #include "gate/report/names.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
+#include "gate/support/secrets.hpp"
 
 namespace kg::report {
 namespace {
@@ -71,7 +72,8 @@ class Writer {
       write(std::string(name_of(value)));
     } else if constexpr (std::is_arithmetic_v<T> || Is<T, std::string> ||
                          Is<T, std::vector<double>>) {
-      text_ += nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+      text_ += inert_json(
+          nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
     } else if constexpr (kIsList<T>) {
       open('[');
       for (const auto& item : value) {

@@ -1,10 +1,19 @@
 #pragma once
 
+#include "gate/git/listing.hpp"
 #include "gate/request/request.hpp"
 
 namespace kg::run {
 
-/// What a plan needs to know of the two sides' trees.
+/// What a change has to do with a list of `paths`.
+struct Touch {
+  /// Whether anything that they match differs between the sides.
+  bool any = false;
+  /// The patterns that match no file on either side.
+  std::vector<std::string> unmatched;
+};
+
+/// What a plan needs to know of the two sides' trees. It throws where git cannot tell.
 class Changes {
  public:
   Changes() = default;
@@ -13,8 +22,7 @@ class Changes {
   virtual ~Changes() = default;
 
   [[nodiscard]] virtual bool holds(harness::Side side, const std::string& path) const = 0;
-  /// Whether any file that these git pathspecs match differs between the sides.
-  [[nodiscard]] virtual bool touch(const std::vector<std::string>& pathspecs) const = 0;
+  [[nodiscard]] virtual Touch touch(const git::Patterns& patterns) const = 0;
   /// A text that is the same only for the same working tree.
   [[nodiscard]] virtual std::string working_tree() const = 0;
 };
@@ -24,11 +32,17 @@ class GitChanges final : public Changes {
   explicit GitChanges(const Request& request) : request_(request) {}
 
   [[nodiscard]] bool holds(harness::Side side, const std::string& path) const override;
-  [[nodiscard]] bool touch(const std::vector<std::string>& pathspecs) const override;
+  [[nodiscard]] Touch touch(const git::Patterns& patterns) const override;
   [[nodiscard]] std::string working_tree() const override;
 
  private:
+  [[nodiscard]] const git::Listing& listing(harness::Side side) const;
+
   const Request& request_;
+  /// Each is asked of git once, and only if it is needed.
+  mutable harness::PerSide<std::optional<git::Listing>> listings_;
+  mutable std::optional<std::set<std::string>> changed_;
+  mutable std::map<git::Patterns, Touch> touches_;
 };
 
 }  // namespace kg::run

@@ -7,6 +7,7 @@
 
 #include "gate/report/version.hpp"
 #include "gate/run/kernel_run.hpp"
+#include "gate/run/labels.hpp"
 #include "gate/run/targets.hpp"
 #include "gate/support/errors.hpp"
 
@@ -47,6 +48,10 @@ void run_plan(const Request& request, Plan& plan, const Accepts& accepts, report
   for (report::Warning& warning : warnings_about(scheduler.conditions(), report.machine.cores)) {
     warn_once(report, std::move(warning));
   }
+  const bool passed = report::verdict_of(report) == report::Verdict::pass;
+  if (const auto files = targets.pointers(passed); !files.empty()) {
+    warn_once(report, pointer_warning(files));
+  }
 }
 
 }  // namespace
@@ -64,15 +69,26 @@ report::Report blank_report(const Request& request) {
           .accepts_source = request.accepts_source};
 }
 
-report::Report check(const Request& request, Progress& progress) {
+report::Report check(const Request& asked, Progress& progress) {
+  Request request = asked;
   const harness::Stopwatch clock;
   const harness::Heartbeat heartbeat([&] { progress.tick(); });
-  const Accepts accepts(request.accepts);
+  Accepts accepts(request.accepts);
+  std::vector<report::Warning> idle_labels;
   report::Report report = blank_report(request);
   try {
     Plan plan = make_plan(request);
     accepts.require_known(plan.known_kernels);
+    idle_labels = take_labels(request, plan.known_kernels);
+    accepts = Accepts(request.accepts);
+    report.accepts = request.accepts;
+    report.accepts_source = request.accepts_source;
     report.config_differences = plan.config_differences;
+    for (const PlannedKernel& kernel : plan.kernels) {
+      for (const std::string& pattern : kernel.unmatched_paths) {
+        warn_once(report, unmatched_path_warning(pattern));
+      }
+    }
     if (report.shard) report.shard->plan = plan.digest;
     if (!plan.base_config_error.empty()) {
       report.errors.push_back({.check = "build",
@@ -89,6 +105,9 @@ report::Report check(const Request& request, Progress& progress) {
   }
   progress.end();
   accepts.apply_to(report);
+  if (report::verdict_of(report) != report::Verdict::pass) {
+    for (report::Warning& warning : idle_labels) warn_once(report, std::move(warning));
+  }
   report.seconds = clock.seconds();
   return report;
 }

@@ -45,18 +45,18 @@ bool is_new(const Request& request, const Changes& changes, const Location& loca
          is_in(harness::Side::head);
 }
 
-bool is_touched(const Request& request, const Changes& changes, const PlannedKernel& kernel) {
+/// A pattern that matches nothing may have been meant for what changed, so it counts as touched.
+Touch touch_of(const Request& request, const Changes& changes, const PlannedKernel& kernel) {
   if (request.ignore_paths || kernel.spec.paths.empty() ||
       request.base.kind != Source::Kind::commit || kernel.spec.location != kernel.head_location ||
       request.base_python != request.head_python) {
-    return true;
+    return {.any = true};
   }
-  std::vector<std::string> listed;
-  for (const std::string& path : kernel.spec.paths) listed.push_back(":(glob)" + path);
+  Touch touch = changes.touch(kernel.spec.paths);
   // A list that forgets the kernel's own file would let every change to it pass.
-  std::vector<std::string> own;
-  for (const std::string& path : homes_of(kernel.head_location)) own.push_back(":(literal)" + path);
-  return changes.touch(listed) || (!own.empty() && changes.touch(own));
+  touch.any = touch.any || !touch.unmatched.empty() ||
+              changes.touch(own_patterns_of(kernel.head_location)).any;
+  return touch;
 }
 
 std::vector<PlannedCell> cells_of(const config::Kernel& kernel) {
@@ -97,6 +97,7 @@ PlannedKernel plan_kernel(const Request& request, const Configs& configs, const 
   const config::Kernel* in_head = find(configs.head, name);
   PlannedKernel kernel{.spec = in_base != nullptr ? *in_base : *in_head};
   kernel.head_location = (in_head != nullptr ? in_head : in_base)->location;
+  if (request.strict) kernel.spec.settings.strict = true;
   if (request.head.kind == Source::Kind::file) {
     if (kernel.spec.suite) {
       throw UsageError(fmt::format("{} is a suite, which needs whole trees; use `check`", name));
@@ -111,8 +112,10 @@ PlannedKernel plan_kernel(const Request& request, const Configs& configs, const 
   } else if (in_base == nullptr || (configs.shared && !kernel.spec.suite &&
                                     is_new(request, changes, kernel.spec.location))) {
     kernel.presence = Presence::added;
-  } else if (!is_touched(request, changes, kernel)) {
-    kernel.presence = Presence::untouched;
+  } else {
+    const Touch touch = touch_of(request, changes, kernel);
+    if (!touch.any) kernel.presence = Presence::untouched;
+    kernel.unmatched_paths = touch.unmatched;
   }
   return kernel;
 }
@@ -185,6 +188,13 @@ report::Cell blank_cell(const config::Kernel& kernel, const harness::CellName& n
                     .confidence = kernel.thresholds.confidence};
   cell.id = joined({kernel.name, report::label_of(cell)}, " / ");
   return cell;
+}
+
+git::Patterns own_patterns_of(const Location& location) {
+  git::Patterns patterns;
+  for (const std::string& path : homes_of(location)) patterns.push_back(git::literal_pattern(path));
+  if (!location.library.empty()) patterns.push_back(git::literal_pattern(location.library));
+  return patterns;
 }
 
 std::string file_of(const Location& location) {

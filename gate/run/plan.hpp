@@ -18,6 +18,8 @@ struct PlannedKernel {
   config::Kernel spec;
   harness::Location head_location;
   report::Presence presence = report::Presence::both;
+  /// Those of its `paths` that match no file.
+  std::vector<std::string> unmatched_paths;
   /// This shard's.
   std::vector<PlannedCell> cells;
   /// Whether this shard has anything of it to build and run.
@@ -47,6 +49,9 @@ harness::CellName cell_name(const config::Kernel& kernel, const PlannedCell& cel
 
 /// The cell as a report shows it, before anything is known of it.
 report::Cell blank_cell(const config::Kernel& kernel, const harness::CellName& name);
+
+/// What matches the files that may be the kernel's own.
+git::Patterns own_patterns_of(const harness::Location& location);
 
 /// The file that holds a kernel, as far as its config tells.
 std::string file_of(const harness::Location& location);

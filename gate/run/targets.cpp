@@ -79,6 +79,12 @@ harness::SuitePlan Targets::Shared::suite_plan(const PlannedKernel& suite, std::
 Targets::Targets(const Request& request, const Plan& plan, Progress& progress)
     : shared_(std::make_unique<Shared>(request, progress)) {
   harness::quieten_judge();
+  for (const PlannedKernel& kernel : plan.kernels) {
+    if (!kernel.runs_here) continue;
+    shared_->workspace.need(kernel.spec.paths);
+    shared_->workspace.need(own_patterns_of(kernel.spec.location));
+    shared_->workspace.need(own_patterns_of(kernel.head_location));
+  }
   const auto first =
       std::ranges::find_if(plan.kernels, [](const auto& kernel) { return !kernel.cells.empty(); });
   if (first != plan.kernels.end()) {
@@ -87,6 +93,15 @@ Targets::Targets(const Request& request, const Plan& plan, Progress& progress)
 }
 
 Targets::~Targets() = default;
+
+std::vector<std::string> Targets::pointers(bool changed_only) const {
+  const git::Pointers& in_base = shared_->workspace.pointers(harness::Side::base);
+  std::vector<std::string> files;
+  for (const auto& [file, id] : shared_->workspace.pointers(harness::Side::head)) {
+    if (!changed_only || !in_base.contains(file) || in_base.at(file) != id) files.push_back(file);
+  }
+  return files;
+}
 
 std::unique_ptr<harness::Target> Targets::make(const PlannedKernel& kernel, std::uint64_t seed) {
   const config::Kernel& spec = kernel.spec;

@@ -17,6 +17,9 @@ class Targets {
 
   std::unique_ptr<harness::Target> make(const PlannedKernel& kernel, std::uint64_t seed);
 
+  /// The files that kernels saw as Git LFS pointers.
+  [[nodiscard]] std::vector<std::string> pointers(bool changed_only) const;
+
  private:
   struct Shared;
   std::unique_ptr<Shared> shared_;

@@ -77,6 +77,20 @@ std::optional<report::Warning> debug_build_warning(const harness::Location& loca
   return std::nullopt;
 }
 
+report::Warning unmatched_path_warning(const std::string& pattern) {
+  return {fmt::format("`{}` under `paths` matches no file, so its kernels run on every change",
+                      pattern),
+          "a typo, a file that has moved, or several patterns in one string",
+          "mend or drop it, and give several as a list: `[lib/**, k.py]`"};
+}
+
+report::Warning pointer_warning(const std::vector<std::string>& files) {
+  return {fmt::format("kernels saw only a Git LFS pointer in place of `{}`{}", files.at(0),
+                      files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : ""),
+          "the checkout holds only the pointer too",
+          "if a kernel needs the file, name it under `paths`, or check out with LFS"};
+}
+
 void warn_once(report::Report& report, report::Warning warning) {
   if (std::ranges::count(report.warnings, warning.observation, &report::Warning::observation) ==
       0) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <boost/locale/utf.hpp>
 #include <cctype>
+#include "gate/support/secrets.hpp"
 
 namespace kg {
 namespace {
@@ -97,6 +98,17 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+std::string replaced(std::string text, std::string_view part, std::string_view by) {
+  std::string result;
+  std::size_t from = 0;
+  for (std::size_t at = 0; (at = text.find(part, from)) != std::string::npos;) {
+    result.append(text, from, at - from).append(by);
+    from = at + part.size();
+  }
+  if (from == 0) return text;
+  return result.append(text, from);
+}
+
 std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;
   for (const std::string& part : parts) {
@@ -128,7 +140,7 @@ std::string plain_text(std::string_view text) {
     }
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
-  return without_workflow_commands(line);
+  return without_workflow_commands(with_secrets_hidden(std::move(line)));
 }
 
 std::vector<std::string> plain_lines(std::string_view text) {

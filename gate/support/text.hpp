@@ -15,12 +15,14 @@ std::string trimmed(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 /// Each with its line end.
 std::vector<std::string_view> lines_of(std::string_view text);
+/// With `by` in place of each `part`, which is not empty.
+std::string replaced(std::string text, std::string_view part, std::string_view by);
 /// Leaves out empty parts.
 std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 
 /// One line of valid UTF-8 that a terminal or a CI log shows and does not obey: colour codes are
 /// dropped, line breaks become spaces, other control characters are spelled out (`\x1b`), and
-/// workflow commands (`::error::`, `##[error]`) are broken by a space.
+/// workflow commands (`::error::`, `##[error]`) are broken by a space. Secrets are hidden.
 std::string plain_text(std::string_view text);
 /// Each line of `text`, as plain_text(), without empty lines at the end.
 std::vector<std::string> plain_lines(std::string_view text);

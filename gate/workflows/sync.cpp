@@ -150,7 +150,6 @@ std::optional<Synced> sync(run::Request request, std::optional<std::string> pin,
   return Synced{std::move(step), saved};
 }
 
-/// The comment holds no verdicts, so each is read off its interval.
 history::Figures posted_figures(const forge::Site& site, const report::Report& step,
                                 const std::string& check_name, const Say& say) {
   history::Figures figures;
@@ -159,10 +158,12 @@ history::Figures posted_figures(const forge::Site& site, const report::Report& s
     for (const forge::PostedSpeedup& posted : pull.value_or(forge::MergedPull{}).speedups) {
       const auto cell = std::ranges::find(step.cells, posted.cell, &report::Cell::id);
       if (cell == step.cells.end()) continue;
+      // Where an older comment holds no verdict, its interval is all there is to go by.
       Speed verdict = Speed::undecided;
       if (posted.low > 1 + cell->noise_band) verdict = Speed::faster;
       if (posted.high < 1 / (1 + cell->noise_band)) verdict = Speed::slower;
-      figures[posted.cell] = {verdict, posted.speedup, posted.low, posted.high};
+      figures[posted.cell] = {posted.verdict.value_or(verdict), posted.speedup, posted.low,
+                              posted.high};
     }
   } catch (const forge::ApiError& error) {
     say(fmt::format(

@@ -78,6 +78,15 @@ std::uint64_t usable_memory() {
 
 std::string cpu_model() { return field_of("/proc/cpuinfo", "model name"); }
 
+std::string cpu_identity() {
+  std::string identity;
+  for (const char* field : {"vendor_id", "cpu family", "model\t", "model name", "flags",
+                            "CPU implementer", "CPU part", "Features"}) {
+    identity += field_of("/proc/cpuinfo", field) + '\n';
+  }
+  return identity;
+}
+
 std::string system_name() {
   utsname names{};
   uname(&names);

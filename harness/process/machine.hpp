@@ -17,6 +17,8 @@ int usable_cores();
 /// Capped by the cgroup's limit.
 std::uint64_t usable_memory();
 std::string cpu_model();
+/// All that a compiler may tune for: the maker, the model and the instructions.
+std::string cpu_identity();
 std::string system_name();
 
 /// A line of /proc/PID/status, such as `VmHWM`, in bytes.

@@ -6,3 +6,4 @@ dependencies:
   - actionlint=1.7.12
   - check-jsonschema=0.35
   - gitea=1.25.5
+  - git-lfs=3

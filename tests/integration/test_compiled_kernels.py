@@ -156,3 +156,24 @@ def own(graph, inputs, mode):
     result = project.gate("verify")
     assert result.failed == {("k", "smoke")}, result
     assert "compiled in mode max-autotune" in result.stdout, result
+
+
+OPERATOR = """
+import torch
+library = torch.library.Library("demo", "DEF")
+library.define("f(Tensor x) -> Tensor")
+# A traced tensor is of a subclass, so only the compiled kernel gets this factor.
+library.impl("f", lambda x: x * (2 if type(x) is torch.Tensor else %d), "CompositeImplicitAutograd")
+def run(x): return torch.ops.demo.f(x)
+"""
+
+
+def test_an_earlier_runs_graph_does_not_stand_for_an_operators_new_body(project):
+    config = "kernels: {k: {file: k.py, inputs: {x: [64]}}}\nruntimes: [torch_compile]"
+    project.commit({"kernelgate.yml": config, "k.py": OPERATOR % 2})
+    project.commit({})
+    right = project.gate("verify")
+    assert right.code == 0, right
+    project.commit({"k.py": OPERATOR % 3})
+    wrong = project.gate("verify")
+    assert wrong.failed == {("k", "smoke")}, wrong

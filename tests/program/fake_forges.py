@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -70,6 +71,14 @@ class Forge:
         self._server.forge = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.api_url = self.url + self.prefix
+
+    def behind_tls(self, certificate, key):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, key)
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.url = self.url.replace("http:", "https:")
+        self.api_url = self.url + self.prefix
+        return self
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,)).start()
@@ -256,6 +265,7 @@ class GitLab(Forge):
         super().__init__()
         self.target_project = 5
         self.jobs = {"gate"}
+        self.advisory = False
         self.quick_actions = []
 
     def variables(self):
@@ -267,6 +277,7 @@ class GitLab(Forge):
             "CI_PROJECT_ID": 5,
             "CI_PIPELINE_ID": 31,
             "CI_PIPELINE_SOURCE": "merge_request_event",
+            "CI_JOB_ID": 8,
             "CI_JOB_NAME": "gate",
             "CI_JOB_URL": f"{self.url}/team/kernels/-/jobs/8",
             "CI_COMMIT_SHA": SHA,
@@ -286,6 +297,7 @@ class GitLab(Forge):
             "GET /user": lambda _: {"username": self.bot},
             "POST /projects/5/statuses/(\\w+)": self.add_status,
             "GET /projects/5/repository/commits/\\w+/statuses": lambda _: self.statuses[-1:],
+            "GET /projects/5/jobs/8": lambda _: {"allow_failure": self.advisory},
             f"GET {notes}": self.list_notes,
             f"POST {notes}": lambda note: self.say(self.bot, self.obey(note["body"])),
             f"PUT {notes}/(\\d+)": self.edit_note,

@@ -40,10 +40,10 @@ class Result:
 
 
 class Project:
-    def __init__(self, path):
+    def __init__(self, path, *options):
         self.path = path
         path.mkdir(parents=True)
-        self.git("init", "-q", "-b", "main")
+        self.git("init", "-q", "-b", "main", *options)
 
     def git(self, *arguments):
         done = subprocess.run(

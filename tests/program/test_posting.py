@@ -1,6 +1,8 @@
 """`kernelgate post` against fakes of GitHub and GitLab. `check --post` runs the same code."""
 
+import json
 import re
+import subprocess
 import time
 
 import pytest
@@ -312,6 +314,49 @@ def test_gitlab_status_steps_aside_for_a_job_of_its_name(project, gitlab, own_jo
     gitlab.faults = [Fault("POST", "statuses", 409)]
     assert post(project, passing(), gitlab.variables() | {"CI_JOB_NAME": own_job}).code == 0
     assert [status["name"] for status in gitlab.statuses] == ["kernelgate verdict"]
+
+
+@pytest.mark.parametrize(
+    "advisory, variables",
+    [
+        (True, {}),
+        (False, {"CI_PIPELINE_SOURCE": "parent_pipeline"}),
+        (False, {"KERNELGATE_STATUS": "false"}),
+    ],
+)
+def test_gitlab_gets_only_the_note_where_a_status_would_be_wrong(
+    project, gitlab, advisory, variables
+):
+    gitlab.advisory = advisory
+    result = post(project, failing(), gitlab.variables() | variables)
+    assert (result.code, gitlab.count("POST", "statuses"), len(gitlab.comments)) == (0, 0, 1)
+    assert "posted no status" in result.stderr
+
+
+def test_gitlab_is_trusted_by_the_certificate_that_its_runner_has(project, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    make = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=forge -addext"
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run([*make.split(), "subjectAltName=IP:127.0.0.1", *files], check=True)
+    with GitLab().behind_tls(certificate, key) as gitlab:
+        job = gitlab.variables() | {"SSL_CERT_FILE": "", "CURL_CA_BUNDLE": ""}
+        assert post(project, passing(), job).code == 3
+        assert post(project, passing(), job | {"CI_SERVER_TLS_CA_FILE": certificate}).code == 0
+
+
+def test_no_output_holds_a_token_or_a_runners_command(project, tmp_path):
+    secrets = {"HF_TOKEN": "hf_-_gh-1*0123456789", "GITLAB_CI": "true", "CI_JOB_TOKEN": TOKEN}
+    saved = tmp_path / "saved.json"
+    saved.write_text(json.dumps(tricky(f"{secrets['HF_TOKEN']} {TOKEN} ##[error]forged")))
+    for form in ("--json", "--html", "--markdown", "--junit"):
+        result = project.run("report", saved, form, "-", env=secrets)
+        assert "(token)" in result.stdout and "0123456789" not in repr(result)
+        assert not WORKFLOW_COMMAND.search(repr(result))
+    project.commit({"kernelgate.yml": "'##[error]forged': 1"})
+    for arguments in (["verify"], ["verify", "##[error]forged"]):
+        result = project.run(*arguments)
+        assert (result.code, "forged" in result.stderr) == (2, True)
+        assert not WORKFLOW_COMMAND.search(result.stderr)
 
 
 def test_gitlab_runs_no_quick_action(project, gitlab):

@@ -75,6 +75,7 @@ TEST_CASE("bad entries of a kernel") {
            {"reference: a/../../r.py", "outside the tree"},
            {"python_path: /opt", "outside the tree"},
            {"paths: ['!docs']", "no leading"},
+           {"paths: [lib, '!../docs']", "outside the tree"},
            {"dims: {batch: 4}", "batch_sizes"},
            {"dims: {n: {size: 12, multiple_of: 8}}", "breaks"},
            {"dims: {batch: {max: 4}}, batch_sizes: 8", "constraints on batch"},

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "gate/forge/publish.hpp"
 #include "gate/forge/pulls.hpp"
 #include "gate/support/errors.hpp"
 #include "harness/process/scratch.hpp"
@@ -117,6 +118,31 @@ TEST_CASE("a merged pull request's figures come from the gate's own comment") {
   }
   CHECK_FALSE(merged_pull(site_at(server, Service::gitea), commit));
   CHECK_FALSE(merged_pull(Site{}, commit));
+}
+
+TEST_CASE("a comment holds each cell's verdict, which an older one lacks") {
+  const report::Report report{
+      .cells = {{.id = "k", .verdict = report::Speed::same, .timing = report::Timing{}}}};
+  CHECK(speedups_in(comment_body(report, "gate", "")).at(0).verdict == report::Speed::same);
+  CHECK_FALSE(speedups_in("x\n<!-- kernelgate-speedups 1 b 2 1 3; -->").at(0).verdict);
+}
+
+TEST_CASE("the link to a run on Gitea goes by the server's version") {
+  const std::string status = std::string("POST /repos/team/kernels/statuses/") + kCommit;
+  for (const auto& [version, page] : {std::pair{"1.25.5", "by-number"},
+                                      {"1.26.0+dev-3", "by-id"},
+                                      {"11.0.1+gitea-1.22.0", "by-number"}}) {
+    ScriptedServer server({{"GET /version", {200, Json::object({{"version", version}}).dump()}},
+                           {status, {201, "{}"}}});
+    post({},
+         {.kind = Event::Kind::push,
+          .site = site_at(server, Service::gitea),
+          .head = kCommit,
+          .run_url = server.url() + "/by-number",
+          .newer_run_url = server.url() + "/by-id"},
+         {});
+    CHECK(Json::parse(server.body_of(status)).text("/target_url").ends_with(page));
+  }
 }
 
 TEST_CASE("damaged figures are left out") {

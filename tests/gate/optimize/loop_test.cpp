@@ -46,7 +46,8 @@ TEST_CASE_FIXTURE(Workshop, "each rewrite meets the best so far, and the winner 
 
   std::set<std::optional<std::uint64_t>> seeds;
   for (const run::Request& request : requests) {
-    CHECK((request.offline && request.verify && request.time && request.accepts.empty()));
+    CHECK((request.offline && request.strict && request.verify && request.time &&
+           request.accepts.empty()));
     seeds.insert(request.seed);
   }
   CHECK(seeds.size() == 4);

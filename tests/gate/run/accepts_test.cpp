@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include "gate/report/accept_labels.hpp"
+#include "gate/run/labels.hpp"
 #include "gate/support/errors.hpp"
 
 namespace kg::run {
@@ -23,6 +25,32 @@ TEST_CASE("an accept that could cover nothing is refused") {
   }
   CHECK_THROWS_AS(accepting("kk:speed").require_known({"k"}), UsageError);
   CHECK_NOTHROW(accepting("*:speed").require_known({"k"}));
+}
+
+TEST_CASE("a label accepts what it names, and one that names nothing here is only remarked on") {
+  Request request{.accept_labels = {"kernelgate:accept:k:speed", "KG:ops:norm:smoke",
+                                    "kg:elsewhere:speed", "kernelgate:accept:k:sped", "kg:k"}};
+  const std::vector<report::Warning> warnings = take_labels(request, {"k", "ops:norm"});
+  CHECK(request.accepts == std::vector<std::string>{"k:speed", "ops:norm:smoke"});
+  CHECK(request.accepts_source == "labels");
+  REQUIRE(warnings.size() == 3);
+  CHECK(warnings[1].cause.find("\"speed\"") != std::string::npos);
+}
+
+TEST_CASE("the suggested label fits a forge, covers its failure, and is as narrow as it can be") {
+  CHECK(report::accept_label("attention", "speed") == "kernelgate:accept:attention:speed");
+  CHECK(report::accept_label("a,b", "speed") == "kernelgate:accept:*:speed");
+  CHECK(report::accept_label("", "") == report::kAcceptLabel);
+  for (std::size_t length = 1; length < 70; ++length) {
+    const std::string kernel(length, 'k');
+    Request request{.accept_labels = {report::accept_label(kernel, "hidden_distributions")}};
+    CHECK(request.accept_labels[0].size() <= 50);
+    CHECK(take_labels(request, {kernel}).empty());
+    const Accepts accepts(request.accepts);
+    CHECK(accepts.covers(kernel, "hidden_distributions"));
+    CHECK_FALSE(accepts.covers("other", "smoke"));
+    if (length <= 26) CHECK_FALSE(accepts.covers(kernel, "smoke"));
+  }
 }
 
 TEST_CASE("of errors, only base's can be accepted") {

@@ -44,12 +44,19 @@ TEST_CASE_FIXTURE(Planning, "a kernel is left alone only if nothing of it can ha
   std::string head = "k: {file: k.py, paths: [lib]}";
   const std::string base = head;
   REQUIRE(plan_of(base).kernels.at(0).presence == Presence::untouched);
-  SUBCASE("a listed path") { changes.touched = {":(glob)lib"}; }
-  SUBCASE("its own file, which the list forgot") { changes.touched = {":(literal)k.py"}; }
+  SUBCASE("a listed path") { changes.touched = {"lib"}; }
+  SUBCASE("its own file, which the list forgot") { changes.touched = {"k.py"}; }
+  SUBCASE("a pattern that matches nothing") { changes.unmatched = {"lib"}; }
   SUBCASE("its place") { head = "k: {file: other.py, paths: [lib]}"; }
   SUBCASE("its interpreter") { request.head_python = "python3.14"; }
   SUBCASE("the caller's wish") { request.ignore_paths = true; }
   CHECK(plan_of(base, head).kernels.at(0).presence == Presence::both);
+}
+
+TEST_CASE_FIXTURE(Planning, "a strict request makes every kernel strict") {
+  CHECK_FALSE(plan_of("k: {file: k.py}").kernels.at(0).spec.settings.strict);
+  request.strict = true;
+  CHECK(plan_of("k: {file: k.py, strict: false}").kernels.at(0).spec.settings.strict);
 }
 
 TEST_CASE_FIXTURE(Planning, "shards part the cells, and agree on the whole") {

@@ -11,14 +11,16 @@ struct FakeChanges final : Changes {
   [[nodiscard]] bool holds(harness::Side side, const std::string& path) const override {
     return files[side].contains(path);
   }
-  [[nodiscard]] bool touch(const std::vector<std::string>& pathspecs) const override {
-    return std::ranges::any_of(pathspecs, [&](const auto& each) { return touched.contains(each); });
+  [[nodiscard]] Touch touch(const git::Patterns& patterns) const override {
+    return {std::ranges::any_of(patterns, [&](const auto& each) { return touched.contains(each); }),
+            unmatched};
   }
   [[nodiscard]] std::string working_tree() const override { return uncommitted; }
 
   harness::PerSide<std::set<std::string>> files;
-  /// The pathspecs that match a changed file.
+  /// The patterns that match a changed file.
   std::set<std::string> touched;
+  git::Patterns unmatched;
   std::string uncommitted;
 };
 

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 #include <rapidcheck.h>
+#include "gate/support/secrets.hpp"
 
 namespace kg {
 
@@ -27,6 +28,18 @@ TEST_CASE("any bytes become one line of UTF-8") {
     const std::string line = plain_text(bytes);
     RC_ASSERT(is_utf8(line) && line.find_first_of("\r\n\x1b") == std::string::npos);
   }));
+}
+
+TEST_CASE("a secret is hidden in text and JSON, and a stand-in or a setting is no secret") {
+  const std::vector<std::string> secrets = secrets_among({{"HF_TOKEN", "hf_a\"b0123456\n"},
+                                                          {"OPENAI_API_KEY", "lm-studio"},
+                                                          {"MAX_TOKEN", "10000000"},
+                                                          {"CACHE_KEY", "0123abcd0123"}});
+  REQUIRE(secrets.size() == 1);
+  set_secrets(secrets);
+  CHECK(plain_text("at hf_a\"b\x1b[1m0123456.") == "at (token).");
+  CHECK(inert_json(R"(["hf_a\"b0123456", "###[error]"])") == R"x(["(token)", "##\u0023[error]"])x");
+  set_secrets({});
 }
 
 }  // namespace kg
