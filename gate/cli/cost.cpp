@@ -105,22 +105,23 @@ std::vector<report::Kernel> chosen_kernels(const CostOptions& options,
   return kernels;
 }
 
-std::string why_no_figure(const report::Report& report, const std::string& kernel) {
-  if (!report::is_right(report, kernel)) return "it failed a check, so its speed is worth nothing";
+std::string why_no_figure(const report::Index& index, const std::string& kernel) {
+  if (!report::is_right(index, kernel)) return "it failed a check, so its speed is worth nothing";
   return "no cell was shown to be faster or slower, so there is no saving to work out";
 }
 
 std::string from_report(const CostOptions& options, const report::Report& report) {
   std::vector<std::string> parts;
   std::size_t figures = 0;
+  const report::Index index(report);
   for (const report::Kernel& kernel : chosen_kernels(options, report)) {
     const report::CostBasis basis = basis_of(options, kernel.cost);
-    const std::optional<report::CostSpeedup> speedup = report::kernel_speedup(report, kernel.name);
+    const std::optional<report::CostSpeedup> speedup = report::kernel_speedup(index, kernel.name);
     if (!speedup) {
-      parts.push_back(plain_text(kernel.name + ": " + why_no_figure(report, kernel.name)) + ".\n");
+      parts.push_back(plain_text(kernel.name + ": " + why_no_figure(index, kernel.name)) + ".\n");
       continue;
     }
-    const bool many = report::cells_of(report, kernel.name).size() > 1;
+    const bool many = report::cells_of(index, kernel.name).size() > 1;
     parts.push_back(fmt::format("{}{}\n{}", plain_text(kernel.name),
                                 many ? ", with its spend spread evenly over its timed cells" : "",
                                 render::cost_text(basis, *speedup)));

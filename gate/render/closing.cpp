@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "gate/render/wording.hpp"
 #include "gate/report/names.hpp"
 #include "gate/support/format.hpp"
@@ -30,9 +31,10 @@ std::string listed(std::vector<std::string> names) {
 std::vector<std::string> distinct(const std::vector<report::Finding>& findings,
                                   std::string report::Finding::* field) {
   std::vector<std::string> values;
+  std::set<std::string> seen;
   for (const report::Finding& finding : findings) {
     const std::string& value = finding.*field;
-    if (!value.empty() && std::ranges::find(values, value) == values.end()) values.push_back(value);
+    if (!value.empty() && seen.insert(value).second) values.push_back(value);
   }
   return values;
 }

@@ -38,8 +38,8 @@ std::string saving_phrase(const report::CostBasis& basis, const report::CostSpee
       range(size(saves ? speedup.low : speedup.high), size(saves ? speedup.high : speedup.low)));
 }
 
-std::string cost_line(const report::Report& report, const report::Kernel& kernel) {
-  const std::optional<report::CostSpeedup> speedup = kernel_speedup(report, kernel.name);
+std::string cost_line(const report::Index& index, const report::Kernel& kernel) {
+  const std::optional<report::CostSpeedup> speedup = kernel_speedup(index, kernel.name);
   if (!kernel.cost || !speedup) return "";
   return fmt::format(
       "A call costs {} of before. At {} of {}{}, that {}. Arithmetic, not a promise.",

@@ -10,7 +10,7 @@ namespace kg::render {
 std::string saving_phrase(const report::CostBasis& basis, const report::CostSpeedup& speedup);
 
 /// One line for a kernel that has `cost:` in the config and a kernel_speedup(); else empty.
-std::string cost_line(const report::Report& report, const report::Kernel& kernel);
+std::string cost_line(const report::Index& index, const report::Kernel& kernel);
 
 /// The sum in full, for `kernelgate cost`.
 std::string cost_text(const report::CostBasis& basis, const report::CostSpeedup& speedup);

@@ -58,11 +58,11 @@ void add_kernel(Suite& suite, const report::Kernel& kernel) {
   }
 }
 
-Test test_of(const report::Report& report, const report::Cell& cell) {
+Test test_of(const report::Index& index, const report::Cell& cell) {
   const CellText text = text_of(cell);
   const bool open = !cell.timing || cell.verdict == report::Speed::undecided;
   Test test{.outcome = open ? Outcome::skipped : Outcome::pass,
-            .message = joined({change_phrase(cell), undecided_advice(report, cell)}, ". "),
+            .message = joined({change_phrase(cell), undecided_advice(index, cell)}, ". "),
             .lines = cell.notes};
   if (cell.timing) {
     test.seconds = std::isfinite(cell.timing->seconds) ? cell.timing->seconds : 0;
@@ -117,11 +117,12 @@ std::string counts(const std::vector<Outcome>& outcomes) {
 }
 
 Suites suites_of(const report::Report& report) {
+  const report::Index index(report);
   Suites suites;
   for (const report::Kernel& kernel : report.kernels)
     add_kernel(suite_of(suites, kernel.name), kernel);
   for (const report::Cell& cell : report.cells) {
-    suite_of(suites, cell.kernel).tests[xml(label_of(cell))] = test_of(report, cell);
+    suite_of(suites, cell.kernel).tests[xml(label_of(cell))] = test_of(index, cell);
   }
   for (const auto& [findings, outcome] : {std::pair{&report.failures, Outcome::failure},
                                           {&report.errors, Outcome::error},

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <span>
 
 #include "gate/render/cost.hpp"
 #include "gate/render/markdown_text.hpp"
 #include "gate/render/profile_difference.hpp"
 #include "gate/render/wording.hpp"
+#include "gate/report/accept_labels.hpp"
 #include "gate/report/names.hpp"
 #include "gate/support/format.hpp"
 
@@ -29,6 +29,7 @@ constexpr std::size_t kOpenNotes = 8;
 constexpr std::size_t kLongestReplay = 2000;
 constexpr std::size_t kMostLogLines = 40;
 constexpr std::size_t kMostAcceptOptions = 6;
+constexpr std::size_t kMostFiles = 20;
 
 /// The most rows of a table, and the most entries of any other list.
 struct Allowance {
@@ -96,6 +97,7 @@ std::string link(const std::string& text, const std::string& url) {
 
 /// What is the same at every length.
 struct Outline {
+  report::Index index;
   std::vector<Kernel> kernels;
   std::vector<const Cell*> cells;
   std::string sentence;
@@ -113,7 +115,7 @@ class Page {
   std::string render() {
     std::string page = verdict();
     page += cells();
-    if (!outline_.unchanged.empty()) page += markdown_text(outline_.unchanged, 600) + "\n\n";
+    if (!outline_.unchanged.empty()) page += markdown_prose(outline_.unchanged, 600) + "\n\n";
     page += findings("Failures", report_.failures);
     page += findings("Why there is no verdict", report_.errors);
     page += findings("Accepted", report_.accepted);
@@ -144,7 +146,7 @@ class Page {
   [[nodiscard]] std::string verdict() const {
     return fmt::format("### {} {}: {}\n\n{}\n\nBase {} → head {}\n\n",
                        icon_of(report::verdict_of(report_)), markdown_text(options_.name, 120),
-                       verdict_word(report_), markdown_text(outline_.sentence, 400),
+                       verdict_word(report_), markdown_prose(outline_.sentence, 400),
                        markdown_code(revision_name(report_.base), 80),
                        markdown_code(revision_name(report_.head), 80));
   }
@@ -170,9 +172,9 @@ class Page {
 
   std::string finding(const Finding& found) {
     std::string text = fmt::format("**{}**<br>{}\n\n", markdown_text(finding_title(found), 240),
-                                   markdown_text(found.message));
+                                   markdown_prose(found.message));
     const auto details = first(found.details, allowance_.rows / 2);
-    for (const std::string& detail : details) text += "- " + markdown_text(detail) + '\n';
+    for (const std::string& detail : details) text += "- " + markdown_prose(detail) + '\n';
     if (!details.empty()) text += '\n';
     std::vector<std::string> log = plain_lines(found.log_tail);
     std::ranges::reverse(log);
@@ -205,7 +207,7 @@ class Page {
     const auto full = [&] { return lines.size() > allowance_.rows / 2; };
     const auto add = [&](const std::string& subject, const std::string& note) {
       if (!note.empty() && !full()) {
-        lines.push_back(fmt::format("- {}{}\n", subject, markdown_text(note)));
+        lines.push_back(fmt::format("- {}{}\n", subject, markdown_prose(note)));
       }
     };
     add("", accepts_line(report_));
@@ -214,7 +216,7 @@ class Page {
     }
     for (const Kernel& kernel : outline_.kernels) {
       if (!kernel.cost || full()) continue;
-      add("**Cost** of " + markdown_code(kernel.name) + ": ", cost_line(report_, kernel));
+      add("**Cost** of " + markdown_code(kernel.name) + ": ", cost_line(outline_.index, kernel));
     }
     for (const report::Warning& warning : report_.warnings) {
       add("**Warning:** ", warning.observation + ". Likely cause: " + warning.cause +
@@ -230,7 +232,7 @@ class Page {
     for (const Cell* cell : outline_.cells) {
       if (full()) break;
       const std::string subject = markdown_code(cell->id) + ": ";
-      add(subject, undecided_advice(report_, *cell));
+      add(subject, undecided_advice(outline_.index, *cell));
       add(subject, host_times(*cell));
       for (const std::string& note : cell->notes) add(subject, note);
     }
@@ -293,30 +295,55 @@ class Page {
         const char* bad = result.status == Status::fail ? "❌\u00A0**fail**" : "➖\u00A0skipped";
         text += markdown_row({markdown_text(result.check, 60),
                               result.status == Status::pass ? "✅\u00A0pass" : bad,
-                              markdown_text(check_summary(result), 300)});
+                              markdown_prose(check_summary(result), 300)});
       }
       text += '\n';
     }
     return text.empty() ? "" : markdown_folded("Checks: " + check_tally(), text);
   }
 
-  std::string side_line(const Kernel& kernel, const char* name, const report::Provenance& side) {
+  std::string settings_of(const report::Provenance& side) {
     std::vector<std::string> parts{markdown_text(software_line(side))};
     for (const std::string& flag : allowed(side.flags)) parts.push_back(markdown_code(flag));
-    for (const report::LoadedFile& file : allowed(side.files)) {
-      parts.push_back(markdown_code(fmt::format("{} ({})", file.path, short_commit(file.hash))));
+    return joined(parts, ", ");
+  }
+
+  /// A kernel may import a whole package, so only the files that differ are named.
+  std::string files_of(const Kernel& kernel) {
+    const report::FileChanges files = file_changes(kernel);
+    if (kernel.base.files.empty() || kernel.head.files.empty()) {
+      return files.changed.empty() ? "" : counted(files.changed.size(), "file") + " loaded";
     }
-    const std::string line = joined(parts, ", ");
-    return line.empty() ? ""
-                        : fmt::format("- {}, {}: {}\n", markdown_code(kernel.name), name, line);
+    std::vector<std::string> parts;
+    for (const report::FileChange& file : allowed(files.changed)) {
+      if (parts.size() == kMostFiles) break;
+      const auto shown = [](const std::string& hash) { return markdown_code(short_commit(hash)); };
+      const std::string how = file.base.empty()   ? "head only"
+                              : file.head.empty() ? "base only"
+                                                  : shown(file.base) + " → " + shown(file.head);
+      parts.push_back(fmt::format("{} ({})", markdown_code(file.path), how));
+    }
+    const std::size_t more = files.changed.size() - parts.size();
+    if (more > 0) parts.push_back(fmt::format("{} more changed", more));
+    if (files.same > 0) parts.push_back(counted(files.same, "file") + " the same on both sides");
+    return joined(parts, ", ");
+  }
+
+  std::string what_ran(const Kernel& kernel) {
+    const auto line = [&](const char* topic, const std::string& text) {
+      return text.empty() ? ""
+                          : fmt::format("- {}, {}: {}\n", markdown_code(kernel.name), topic, text);
+    };
+    const std::string base = settings_of(kernel.base);
+    const std::string head = settings_of(kernel.head);
+    return (base == head ? line("both sides", base) : line("base", base) + line("head", head)) +
+           line("code", files_of(kernel));
   }
 
   std::string provenance() {
     const std::string machine = machine_line(report_.machine);
     std::string text = machine.empty() ? "" : "- Machine: " + markdown_text(machine, 200) + '\n';
-    for (const Kernel& kernel : allowed(outline_.kernels)) {
-      text += side_line(kernel, "base", kernel.base) + side_line(kernel, "head", kernel.head);
-    }
+    for (const Kernel& kernel : allowed(outline_.kernels)) text += what_ran(kernel);
     return text.empty() ? "" : markdown_folded("What ran", text);
   }
 
@@ -333,21 +360,31 @@ class Page {
     text += replay == reasons.end() ? "\n\n"
                                     : " To see it on your machine:\n\n" +
                                           markdown_block({replay->replay}, "text", kLongestReplay);
+    return text + ways_to_accept(reasons, failed);
+  }
+
+  static std::string ways_to_accept(const std::vector<Finding>& reasons, bool failed) {
     std::vector<std::string> options;
-    std::set<std::string> seen;
+    std::vector<std::string> labels;
+    const auto add_once = [](std::vector<std::string>& all, const std::string& one) {
+      if (std::ranges::count(all, markdown_code(one)) == 0) all.push_back(markdown_code(one));
+    };
     for (const Finding& found : reasons) {
-      if ((failed || can_accept_error(found)) && seen.insert(accept_option(found)).second) {
-        options.push_back(markdown_code(accept_option(found)));
-      }
+      if (!failed && !can_accept_error(found)) continue;
+      add_once(options, accept_option(found));
+      add_once(labels, report::accept_label(found.kernel, found.check));
       if (options.size() > kMostAcceptOptions) {
         options.back() = "and so on";
+        labels.push_back(fmt::format("and so on (`{}` accepts all)", report::kAcceptLabel));
         break;
       }
     }
-    if (options.empty()) return text;
-    return text + fmt::format("{}, add the label `kernelgate:accept`, or pass {}.\n\n",
-                              failed ? "If it is deliberate" : "If head mends a broken base",
-                              joined(options, " "));
+    if (options.empty()) return "";
+    const bool base_broke = !failed && std::ranges::count(reasons, "base", &Finding::side) > 0;
+    return fmt::format("{}, add the {} {}, or pass {}.\n\n",
+                       base_broke ? "If head mends a broken base" : "If it is deliberate",
+                       labels.size() > 1 ? "labels" : "label", joined(labels, ", "),
+                       joined(options, " "));
   }
 
   const Report& report_;
@@ -364,11 +401,11 @@ std::string headline(const Report& report) {
 }
 
 std::string markdown(const Report& report, const MarkdownOptions& options) {
-  Outline outline{kernels_of(report), worst_first(report), closing_sentence(report),
+  Outline outline{report, kernels_of(report), worst_first(report), closing_sentence(report),
                   unchanged_line(report)};
   std::erase_if(outline.cells, [](const Cell* cell) { return is_skipped(*cell); });
-  std::ranges::stable_partition(outline.kernels,
-                                [&](const Kernel& kernel) { return !is_skipped(report, kernel); });
+  std::ranges::stable_partition(
+      outline.kernels, [&](const Kernel& kernel) { return !is_skipped(outline.index, kernel); });
   // Cutting the text instead could leave a fence or a fold open, and would lose the last section.
   // Growing it keeps the work in step with the limit, however large the report.
   std::string fitting = verdict_word(report) + '\n';

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "gate/render/stretches.hpp"
 #include "gate/support/format.hpp"
 #include "gate/support/text.hpp"
 
@@ -48,11 +49,8 @@ std::string one_line(std::string_view text, std::size_t width) {
   return clipped(plain_text(text.substr(0, (width + 1) * 4)), width);
 }
 
-}  // namespace
-
-std::string markdown_text(std::string_view text, std::size_t width) {
-  const std::string line = one_line(text, width);
-  std::string escaped(would_start_a_block(line) ? kJoiner : "");
+std::string inert(std::string_view line) {
+  std::string escaped;
   for (std::size_t at = 0; at < line.size(); ++at) {
     const char letter = line[at];
     const char next = at + 1 < line.size() ? line[at + 1] : ' ';
@@ -63,16 +61,36 @@ std::string markdown_text(std::string_view text, std::size_t width) {
       if (among(letter, "\\|`*[]{}#~$") || (letter == '_' && !inside_word)) escaped += '\\';
       escaped += letter;
     }
-    if (binds(std::string_view(line).substr(0, at + 1), next)) escaped += kJoiner;
+    if (binds(line.substr(0, at + 1), next)) escaped += kJoiner;
   }
   return escaped;
 }
 
-std::string markdown_code(std::string_view text, std::size_t width) {
-  const std::string line = one_line(text, width);
+std::string as_code(std::string_view line) {
+  if (line.empty()) return "";
   const bool tame = std::ranges::all_of(
       line, [](char letter) { return is_alphanumeric(letter) || among(letter, " _./:*=+,-()'"); });
-  return tame && !line.empty() ? '`' + line + '`' : markdown_text(text, width);
+  return tame ? fmt::format("`{}`", line) : fmt::format("<code>{}</code>", inert(line));
+}
+
+}  // namespace
+
+std::string markdown_text(std::string_view text, std::size_t width) {
+  const std::string line = one_line(text, width);
+  return std::string(would_start_a_block(line) ? kJoiner : "") + inert(line);
+}
+
+std::string markdown_prose(std::string_view text, std::size_t width) {
+  const std::string line = one_line(text, width);
+  std::string prose(would_start_a_block(line) ? kJoiner : "");
+  for (const Stretch& stretch : stretches_of(line)) {
+    prose += stretch.is_code ? as_code(stretch.text) : inert(stretch.text);
+  }
+  return prose;
+}
+
+std::string markdown_code(std::string_view text, std::size_t width) {
+  return as_code(one_line(text, width));
 }
 
 std::string markdown_block(const std::vector<std::string>& lines, std::string_view language,

@@ -11,7 +11,9 @@ namespace kg::render {
 
 /// One line of prose, of `width` characters at most. Also safe in a table's cell.
 std::string markdown_text(std::string_view text, std::size_t width = 600);
-/// A name in code font; as prose if it holds a character that a code span cannot carry everywhere.
+/// The same for a sentence, with what stands between backticks in code font.
+std::string markdown_prose(std::string_view text, std::size_t width = 600);
+/// A name in code font.
 std::string markdown_code(std::string_view text, std::size_t width = 160);
 /// A fenced block that none of the lines can close. It ends in a blank line.
 std::string markdown_block(const std::vector<std::string>& lines,

@@ -64,17 +64,14 @@ std::string op_usage(double calls, double self_ms) {
 
 std::vector<const report::Cell*> cells_to_explain(const std::vector<const report::Cell*>& cells) {
   std::vector<const report::Cell*> chosen;
+  std::map<std::tuple<std::string, std::string, report::Speed>, std::size_t> places;
   for (const report::Cell* cell : cells) {
     if (!is_changed(*cell) || !cell->base_profile || !cell->head_profile) continue;
-    const auto rival = std::ranges::find_if(chosen, [&](const report::Cell* other) {
-      return other->kernel == cell->kernel && other->runtime == cell->runtime &&
-             other->verdict == cell->verdict;
-    });
-    if (rival == chosen.end()) {
-      chosen.push_back(cell);
-    } else if (moved_ns(*cell) > moved_ns(**rival)) {
-      *rival = cell;
-    }
+    const auto [place, is_first] =
+        places.try_emplace({cell->kernel, cell->runtime, cell->verdict}, chosen.size());
+    if (is_first) chosen.push_back(cell);
+    const report::Cell*& rival = chosen[place->second];
+    if (moved_ns(*cell) > moved_ns(*rival)) rival = cell;
   }
   return chosen;
 }

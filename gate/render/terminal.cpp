@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <map>
+#include <set>
 #include "gate/render/cost.hpp"
 #include "gate/render/profile_difference.hpp"
 #include "gate/render/screen.hpp"
@@ -81,22 +83,24 @@ void show_cells(Screen& screen, const Cells& cells) {
 }
 
 /// A note that every cell has is said once.
-void show_cell_notes(Screen& screen, const Report& report, const Cells& cells) {
+void show_cell_notes(Screen& screen, const report::Index& index, const Cells& cells) {
+  std::map<std::string, std::size_t> holders;
+  for (const Cell* cell : cells) {
+    for (const std::string& note : std::set(cell->notes.begin(), cell->notes.end()))
+      ++holders[note];
+  }
   screen.gap();
   for (const Cell* cell : cells) {
     const Span label{label_of(*cell) + ":", Ink::dim};
     for (const std::string& note : cell->notes) {
-      const bool shared = std::ranges::all_of(cells, [&](const Cell* other) {
-        return std::ranges::find(other->notes, note) != other->notes.end();
-      });
-      if (!shared || cells.size() == 1) {
+      if (holders[note] < cells.size() || cells.size() == 1) {
         screen.line(2, {label, {note}});
       } else if (cell == cells.front()) {
         screen.line(2, {{"every cell:", Ink::dim}, {note}});
       }
     }
     if (const std::string host = host_times(*cell); !host.empty()) screen.line(2, {label, {host}});
-    if (const std::string advice = undecided_advice(report, *cell); !advice.empty()) {
+    if (const std::string advice = undecided_advice(index, *cell); !advice.empty()) {
       screen.line(2, {{label_of(*cell) + " is undecided.", Ink::caution}});
       screen.line(4, {{advice}});
     }
@@ -117,7 +121,7 @@ void show_profile_difference(Screen& screen, const Cell& cell) {
   screen.table(2, "llrr", rows);
 }
 
-void show_kernel(Screen& screen, const Report& report, const report::Kernel& kernel) {
+void show_kernel(Screen& screen, const report::Index& index, const report::Kernel& kernel) {
   screen.gap();
   const std::string base = software_line(kernel.base);
   const std::string head = software_line(kernel.head);
@@ -131,13 +135,13 @@ void show_kernel(Screen& screen, const Report& report, const report::Kernel& ker
   screen.line(2, {{reference_note(kernel)}});
   for (const std::string& note : kernel.notes) screen.line(2, {{"note:", Ink::caution}, {note}});
 
-  Cells cells = cells_of(report, kernel.name);
+  Cells cells = cells_of(index, kernel.name);
   std::erase_if(cells, [](const Cell* cell) { return is_skipped(*cell); });
   show_cells(screen, cells);
-  show_cell_notes(screen, report, cells);
+  show_cell_notes(screen, index, cells);
   for (const Cell* cell : cells_to_explain(cells)) show_profile_difference(screen, *cell);
   screen.gap();
-  screen.line(2, {{cost_line(report, kernel)}});
+  screen.line(2, {{cost_line(index, kernel)}});
 }
 
 void show_finding(Screen& screen, const Span& word, const report::Finding& finding, bool hint) {
@@ -178,14 +182,15 @@ void show_verdict(Screen& screen, const Report& report) {
 }  // namespace
 
 std::string terminal(const Report& report, bool colour) {
+  const report::Index index(report);
   Screen screen(colour);
   show_run(screen, report);
   std::vector<std::string> untouched;
   for (const report::Kernel& kernel : kernels_of(report)) {
     if (kernel.presence == report::Presence::untouched) {
       untouched.push_back(kernel.name);
-    } else if (!is_skipped(report, kernel)) {
-      show_kernel(screen, report, kernel);
+    } else if (!is_skipped(index, kernel)) {
+      show_kernel(screen, index, kernel);
     }
   }
   if (!untouched.empty()) {

@@ -89,7 +89,7 @@ std::string host_times(const Cell& cell) {
                      duration(*cell.timing->base_host_ns), duration(*cell.timing->head_host_ns));
 }
 
-std::string undecided_advice(const report::Report& report, const Cell& cell) {
+std::string undecided_advice(const report::Index& index, const Cell& cell) {
   if (cell.verdict != Speed::undecided || !cell.timing) return "";
   const report::Timing& timing = *cell.timing;
   if (!timing.seconds_to_settle) {
@@ -102,7 +102,7 @@ std::string undecided_advice(const report::Report& report, const Cell& cell) {
       "{0} About {1} more would probably settle it: set time_budget: {2}, or pass "
       "--time-budget {2}.",
       ruled_out(cell, timing), wall_time(*timing.seconds_to_settle),
-      budget_text(budget_to_settle(report)));
+      budget_text(index.budget_to_settle));
 }
 
 std::string unchanged_line(const report::Report& report) {

@@ -36,7 +36,7 @@ std::string host_times(const report::Cell& cell);
 
 /// For an undecided cell: what it rules out, the time that would settle it, and the setting that
 /// gives that time. Empty for any other.
-std::string undecided_advice(const report::Report& report, const report::Cell& cell);
+std::string undecided_advice(const report::Index& index, const report::Cell& cell);
 
 /// The one line that stands for the cells which the change cannot reach: that they were not timed,
 /// or what `skip_unchanged` would have saved. Empty where there are none.

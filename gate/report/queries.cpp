@@ -17,6 +17,19 @@ int rank_of(const Cell& cell) {
 
 }  // namespace
 
+Index::Index(const Report& whole)
+    : report(whole), budget_to_settle(kg::report::budget_to_settle(whole)) {
+  for (const Cell& cell : whole.cells) cells[cell.kernel].push_back(&cell);
+  if (!whole.cells.empty()) worst = worst_first(whole).front();
+  for (const auto* findings : {&whole.failures, &whole.errors, &whole.accepted}) {
+    for (const Finding& finding : *findings) remarked.insert(finding.kernel);
+  }
+  for (const Finding& failure : whole.failures) {
+    failed.insert(failure.kernel);
+    if (!is_about_cost(failure)) wrong.insert(failure.kernel);
+  }
+}
+
 std::vector<const Cell*> worst_first(const Report& report) {
   std::vector<const Cell*> cells;
   cells.reserve(report.cells.size());
@@ -30,20 +43,17 @@ std::vector<const Cell*> worst_first(const Report& report) {
 
 std::vector<Kernel> kernels_of(const Report& report) {
   std::vector<Kernel> kernels = report.kernels;
+  std::set<std::string> names;
+  for (const Kernel& kernel : kernels) names.insert(kernel.name);
   for (const Cell& cell : report.cells) {
-    if (std::ranges::find(kernels, cell.kernel, &Kernel::name) == kernels.end()) {
-      kernels.push_back({.name = cell.kernel});
-    }
+    if (names.insert(cell.kernel).second) kernels.push_back({.name = cell.kernel});
   }
   return kernels;
 }
 
-std::vector<const Cell*> cells_of(const Report& report, const std::string& kernel) {
-  std::vector<const Cell*> cells;
-  for (const Cell& cell : report.cells) {
-    if (cell.kernel == kernel) cells.push_back(&cell);
-  }
-  return cells;
+std::vector<const Cell*> cells_of(const Index& index, const std::string& kernel) {
+  const auto found = index.cells.find(kernel);
+  return found == index.cells.end() ? std::vector<const Cell*>() : found->second;
 }
 
 bool is_changed(const Cell& cell) {
@@ -54,25 +64,36 @@ bool is_skipped(const Cell& cell) {
   return cell.verdict == Speed::untimed && !cell.unchanged.empty();
 }
 
-bool is_skipped(const Report& report, const Kernel& kernel) {
-  for (const auto* findings : {&report.failures, &report.errors, &report.accepted}) {
-    if (std::ranges::count(*findings, kernel.name, &Finding::kernel) > 0) return false;
-  }
-  const std::vector<const Cell*> cells = cells_of(report, kernel.name);
+bool is_skipped(const Index& index, const Kernel& kernel) {
+  if (index.remarked.contains(kernel.name)) return false;
+  const std::vector<const Cell*> cells = cells_of(index, kernel.name);
   return kernel.notes.empty() && !cells.empty() &&
          std::ranges::all_of(cells, [](const Cell* cell) { return is_skipped(*cell); });
 }
 
 double speedup_of(const Cell& cell) { return cell.timing ? cell.timing->speedup : 1; }
 
+FileChanges file_changes(const Kernel& kernel) {
+  std::map<std::string, FileChange> by_path;
+  for (const LoadedFile& file : kernel.base.files) by_path[file.path].base = file.hash;
+  for (const LoadedFile& file : kernel.head.files) by_path[file.path].head = file.hash;
+  FileChanges files;
+  for (const auto& [path, hashes] : by_path) {
+    if (hashes.base != hashes.head) files.changed.push_back({path, hashes.base, hashes.head});
+  }
+  files.same = by_path.size() - files.changed.size();
+  std::ranges::stable_partition(files.changed, [](const FileChange& file) {
+    return !file.base.empty() && !file.head.empty();
+  });
+  return files;
+}
+
 bool is_about_cost(const Finding& finding) {
   return harness::category_of(finding.check) == harness::Category::cost;
 }
 
-bool is_right(const Report& report, const std::string& kernel) {
-  return std::ranges::all_of(report.failures, [&](const Finding& failure) {
-    return failure.kernel != kernel || is_about_cost(failure);
-  });
+bool is_right(const Index& index, const std::string& kernel) {
+  return !index.wrong.contains(kernel);
 }
 
 bool can_accept_error(const Finding& error) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "gate/report/report.hpp"
+#include "gate/report/queries.hpp"
 
 namespace kg::report {
 
@@ -21,6 +21,6 @@ double saving(const CostBasis& basis, double speedup);
 /// Over a kernel's timed cells, as if its spend were spread evenly among them. Cells that are the
 /// same or undecided count as 1x and only widen the range. Unset unless some cell changed and the
 /// kernel is right.
-std::optional<CostSpeedup> kernel_speedup(const Report& report, const std::string& kernel);
+std::optional<CostSpeedup> kernel_speedup(const Index& index, const std::string& kernel);
 
 }  // namespace kg::report

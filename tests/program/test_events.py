@@ -5,6 +5,7 @@ Most commits here lie outside the kernel's `paths`, so a run names them and star
 
 import json
 import os
+import shutil
 
 import pytest
 from fake_forges import Fault, GitHub
@@ -217,7 +218,15 @@ def test_a_failed_post_keeps_the_exit_code_and_the_label_accepts(history, tmp_pa
         assert (refused.code, "checks: write" in refused.stderr) == (1, True), refused
         assert "verdict=fail" in job["GITHUB_OUTPUT"].read_text()
 
-        labelled = history.pull_request(["kernelgate:accept"])
+        assert "`kernelgate:accept:double:smoke`" in job["GITHUB_STEP_SUMMARY"].read_text()
+
+        labelled = history.pull_request(["kernelgate:accept:double:speed", "kg:duoble:smoke"])
+        job = github.variables(tmp_path, "pull_request", labelled, history.change)
+        narrow = check(clone, job, command="verify")
+        assert (narrow.code, narrow.report["accepts"]) == (1, ["double:speed"]), narrow
+        assert 'did you mean "double"' in narrow.stdout
+
+        labelled = history.pull_request(["kernelgate:accept:double:smoke"])
         job = github.variables(tmp_path, "pull_request", labelled, history.change)
         accepted = check(clone, job, "--post", command="verify")
     assert accepted.code == 0, accepted
@@ -274,6 +283,13 @@ def test_a_workspace_of_another_user(history):
     else:
         job["GIT_TEST_ASSUME_DIFFERENT_OWNER"] = 1
     assert clone.run("check", env=job, json_report=True).report["base"]["commit"] == history.main
+
+
+def test_an_unpacked_archive_is_told_to_install_git(tmp_path):
+    archive = Project(tmp_path / "archive")
+    shutil.rmtree(archive.path / ".git")
+    result = archive.run("check", env={"GITHUB_ACTIONS": "true", "PATH": ""})
+    assert (result.code, "install git before" in result.stderr) == (2, True), result
 
 
 def test_outside_ci_the_working_tree_is_compared_with_the_merge_base(history):

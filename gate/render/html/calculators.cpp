@@ -38,12 +38,12 @@ Html speedup_option(const std::string& name, const report::CostSpeedup& speedup,
                 speedup.value, speedup.low, speedup.high, basis, name);
 }
 
-Html speedup_options(const report::Report& report) {
+Html speedup_options(const report::Index& index) {
   Html options;
-  for (const report::Kernel& kernel : kernels_of(report)) {
-    const std::optional<report::CostSpeedup> overall = kernel_speedup(report, kernel.name);
+  for (const report::Kernel& kernel : kernels_of(index.report)) {
+    const std::optional<report::CostSpeedup> overall = kernel_speedup(index, kernel.name);
     if (!overall) continue;
-    const Cells cells = cells_of(report, kernel.name);
+    const Cells cells = cells_of(index, kernel.name);
     if (cells.size() > 1)
       options += speedup_option(kernel.name + ", all cells", *overall, kernel.cost);
     for (const report::Cell* cell : cells) {
@@ -64,9 +64,9 @@ Html picker(const char* label, const Html& options) {
 
 }  // namespace
 
-Html calculators(const report::Report& report) {
-  return markup(assets::calculators_html, picker("An op in head", op_options(report)),
-                picker("A measured speedup", speedup_options(report)));
+Html calculators(const report::Index& index) {
+  return markup(assets::calculators_html, picker("An op in head", op_options(index.report)),
+                picker("A measured speedup", speedup_options(index)));
 }
 
 }  // namespace kg::render

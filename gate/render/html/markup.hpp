@@ -6,6 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "gate/render/stretches.hpp"
 #include "gate/support/format.hpp"
 
 namespace kg::render {
@@ -45,6 +46,16 @@ Html markup_if_any(const char* pattern, const Html& first, const Values&... valu
 template <typename... Values>
 Html markup_if_any(const char* pattern, std::string_view first, const Values&... values) {
   return first.empty() ? Html{} : markup(pattern, first, values...);
+}
+
+/// A sentence of the gate's, with what stands between backticks set as code.
+inline Html prose(std::string_view text) {
+  const std::string line = plain_text(text);
+  Html result;
+  for (const Stretch& stretch : stretches_of(line)) {
+    result += markup(stretch.is_code ? "<code>{}</code>" : "{}", stretch.text);
+  }
+  return result;
 }
 
 }  // namespace kg::render

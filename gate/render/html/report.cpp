@@ -15,7 +15,7 @@ using report::Report;
 
 Html list_of(const std::vector<std::string>& lines) {
   Html items;
-  for (const std::string& line : lines) items += markup("<li>{}</li>", line);
+  for (const std::string& line : lines) items += markup("<li>{}</li>", prose(line));
   return markup_if_any("<ul>{}</ul>", items);
 }
 
@@ -25,17 +25,10 @@ Html lines_of(const std::string& text) {
   return lines;
 }
 
-/// What stands between backticks is set as code.
-Html prose(std::string_view text) {
-  Html result;
-  for (std::size_t open = 0; (open = text.find('`')) != std::string_view::npos;) {
-    const std::size_t close = text.find('`', open + 1);
-    if (close == std::string_view::npos) break;
-    result +=
-        markup("{}<code>{}</code>", text.substr(0, open), text.substr(open + 1, close - open - 1));
-    text.remove_prefix(close + 1);
-  }
-  return markup("{}{}", result, text);
+Html prose_lines(const std::string& text) {
+  Html lines;
+  for (const std::string& line : plain_lines(text)) lines += markup("{}\n", prose(line));
+  return lines;
 }
 
 Html fact(const char* name, const std::string& value) {
@@ -50,18 +43,18 @@ Html verdict_card(const Report& report) {
 
   return markup(R"(<section class="card verdict {}"><span class="badge">{}</span><h1>{}</h1>)"
                 "<dl>{}</dl>{}</section>\n",
-                name_of(verdict_of(report)), verdict_word(report), closing_sentence(report), facts,
-                markup_if_any(R"(<p class="small">{}</p>)", accepts_line(report)));
+                name_of(verdict_of(report)), verdict_word(report), prose(closing_sentence(report)),
+                facts, markup_if_any(R"(<p class="small">{}</p>)", accepts_line(report)));
 }
 
 Html callout(const char* tone, const char* word, const std::string& title, const Html& body) {
   return markup(R"(<section class="card callout {}"><h2><span class="badge">{}</span> {}</h2>{})"
                 "</section>\n",
-                tone, word, title, body);
+                tone, word, prose(title), body);
 }
 
 Html finding_body(const report::Finding& finding, bool hint) {
-  Html body = markup(R"(<p class="message">{}</p>)", lines_of(finding.message));
+  Html body = markup(R"(<p class="message">{}</p>)", prose_lines(finding.message));
   body += list_of(finding.details);
   body += markup_if_any("<pre>{}</pre>", lines_of(finding.log_tail));
   body += markup_if_any(R"(<p class="muted small">Replay</p><pre class="command">{}</pre>)",
@@ -109,7 +102,7 @@ Html check_table(const report::Kernel& kernel) {
   for (const report::CheckResult& result : kernel.checks) {
     rows += markup(R"(<li class="{0}"><span class="badge">{0}</span><code>{1}</code>)"
                    "<span class=\"muted\">{2}</span></li>\n",
-                   name_of(result.status), result.check, check_summary(result));
+                   name_of(result.status), result.check, prose(check_summary(result)));
   }
   Html section = markup_if_any(R"(<h3>Checks</h3><ul class="checks">{}</ul>)", rows);
   section += markup_if_any(R"(<p class="small">{}</p>)", reference_note(kernel));
@@ -127,12 +120,12 @@ Html provenance(const char* name, const report::Provenance& side) {
   return markup_if_any("<div><b>{1}</b>{0}</div>", body, name);
 }
 
-Html kernel_card(const Report& report, const report::Kernel& kernel) {
-  const Cells cells = cells_of(report, kernel.name);
+Html kernel_card(const report::Index& index, const report::Kernel& kernel) {
+  const Cells cells = cells_of(index, kernel.name);
   Html body = markup_if_any(R"(<p class="muted">{}</p>)", presence_note(kernel));
   body += list_of(kernel.notes);
-  body += speed_section(report, cells);
-  body += markup_if_any("<h3>Cost</h3><p>{}</p>", cost_line(report, kernel));
+  body += speed_section(index, cells);
+  body += markup_if_any("<h3>Cost</h3><p>{}</p>", cost_line(index, kernel));
   body += profile_section(cells);
   body += check_table(kernel);
   body += memory_section(cells);
@@ -147,12 +140,11 @@ Html kernel_card(const Report& report, const report::Kernel& kernel) {
 }
 
 /// Kernels that failed come first, and those that were not run last.
-std::vector<report::Kernel> in_order_of_interest(const Report& report) {
-  std::vector<report::Kernel> kernels = kernels_of(report);
+std::vector<report::Kernel> in_order_of_interest(const report::Index& index) {
+  std::vector<report::Kernel> kernels = kernels_of(index.report);
   std::ranges::stable_sort(kernels, {}, [&](const report::Kernel& kernel) {
-    return std::pair(
-        std::ranges::count(report.failures, kernel.name, &report::Finding::kernel) == 0,
-        kernel.presence == report::Presence::untouched);
+    return std::pair(!index.failed.contains(kernel.name),
+                     kernel.presence == report::Presence::untouched);
   });
   return kernels;
 }
@@ -160,18 +152,19 @@ std::vector<report::Kernel> in_order_of_interest(const Report& report) {
 }  // namespace
 
 std::string html(const Report& report) {
+  const report::Index index(report);
   Html body = verdict_card(report);
   body += findings(report);
   body += caveats(report);
   Html folded;
-  for (const report::Kernel& kernel : in_order_of_interest(report))
-    (is_skipped(report, kernel) ? folded : body) += kernel_card(report, kernel);
+  for (const report::Kernel& kernel : in_order_of_interest(index))
+    (is_skipped(index, kernel) ? folded : body) += kernel_card(index, kernel);
   const Html unchanged = prose(unchanged_line(report));
   body += folded.text.empty()
               ? markup_if_any(R"(<p class="muted">{}</p>)", unchanged)
               : markup(R"(<details><summary class="muted">{}</summary>{}</details>)", unchanged,
                        folded);
-  body += calculators(report);
+  body += calculators(index);
   body +=
       markup(R"(<p class="muted small">kernelgate {}, seed {}</p>)", report.version, report.seed);
   return page(fmt::format("{}: {} · kernelgate", verdict_word(report), revision_name(report.head)),

@@ -55,13 +55,13 @@ Html cell_facts(const Cell& cell) {
       host_times(cell));
 }
 
-Html cell_row(const report::Report& report, const Cell& cell, const LogAxis& axis, bool open) {
+Html cell_row(const report::Index& index, const Cell& cell, const LogAxis& axis, bool open) {
   const CellText text = text_of(cell);
   const std::size_t points =
-      std::clamp<std::size_t>(kPointBudget / 2 / report.cells.size(), 20, 800);
-  Html notes = markup_if_any(R"(<span class="note">{}</span>)", undecided_advice(report, cell));
+      std::clamp<std::size_t>(kPointBudget / 2 / index.report.cells.size(), 20, 800);
+  Html notes = markup_if_any(R"(<span class="note">{}</span>)", undecided_advice(index, cell));
   for (const std::string& note : cell.notes)
-    notes += markup(R"(<span class="note">{}</span>)", note);
+    notes += markup(R"(<span class="note">{}</span>)", prose(note));
   Html inside = sample_charts(cell, points);
   inside += cell_facts(cell);
   if (inside.text.empty()) inside = markup(R"(<p class="muted small">No samples were taken.</p>)");
@@ -78,7 +78,7 @@ Html cell_row(const report::Report& report, const Cell& cell, const LogAxis& axi
 
 }  // namespace
 
-Html speed_section(const report::Report& report, const Cells& cells) {
+Html speed_section(const report::Index& index, const Cells& cells) {
   const auto has_news = [](const Cell* cell) { return cell->timing || !cell->notes.empty(); };
   if (std::ranges::none_of(cells, has_news)) return {};
   const LogAxis axis = speedup_axis(cells);
@@ -86,10 +86,9 @@ Html speed_section(const report::Report& report, const Cells& cells) {
   for (const double tick : axis.ticks()) {
     scale += markup(R"(<span style="left:{:.2f}%">{:g}x</span>)", axis.position(tick), tick);
   }
-  const Cell* worst = worst_first(report).front();
   Html rows;
   for (const Cell* cell : cells)
-    rows += cell_row(report, *cell, axis, cell == worst && cell->timing);
+    rows += cell_row(index, *cell, axis, cell == index.worst && cell->timing);
   return markup(
       R"(<h3>Speed</h3><div class="row heading"><span class="label">cell</span>)"
       R"(<span class="times">base → head</span><span class="plot scale">{}</span>)"

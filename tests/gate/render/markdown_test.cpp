@@ -3,7 +3,12 @@
 #include <doctest/doctest.h>
 #include <rapidcheck.h>
 
+#include <fmt/format.h>
+#include <ctime>
+#include "gate/render/html.hpp"
+#include "gate/render/junit.hpp"
 #include "gate/render/markdown_text.hpp"
+#include "gate/render/terminal.hpp"
 #include "gate/support/format.hpp"
 
 namespace kg::render {
@@ -36,7 +41,7 @@ TEST_CASE("ordinary prose and names stay as they are") {
   const std::string prose = "peak_memory: 2.5% more (b8), at 1e-05 / 3.";
   CHECK(markdown_text(prose) == prose);
   CHECK(markdown_code("aten::bmm") == "`aten::bmm`");
-  CHECK(markdown_code("a|`b`") == R"(a\|\`b\`)");
+  CHECK(markdown_code("a|`b`") == R"(<code>a\|\`b\`</code>)");
 }
 
 TEST_CASE("escaped text is one line with no live markup") {
@@ -49,6 +54,58 @@ TEST_CASE("escaped text is one line with no live markup") {
       RC_ASSERT(std::string_view("`*[]|$~").find(escaped[at]) == std::string_view::npos);
     }
   }));
+}
+
+TEST_CASE("what a sentence has between backticks is set as code, and stays inert") {
+  CHECK(markdown_prose("set `noise_band`, not `x[0]`") ==
+        R"(set `noise_band`, not <code>x\[0\]</code>)");
+  CHECK(markdown_prose("a ` and ``b``") == R"(a \` and \`\`b\`\`)");
+  CHECK(rc::check([] {
+    const std::string prose = markdown_prose(markup());
+    const std::string bare = replaced(replaced(prose, "<code>", " "), "</code>", " ");
+    RC_ASSERT(bare.find_first_of("\r\n<>") == std::string::npos && !bare.starts_with('/'));
+    RC_ASSERT(occurrences(bare, "@a") + occurrences(bare, "#1") == 0U);
+  }));
+}
+
+TEST_CASE("of a whole package, only the files that differ are named") {
+  report::Kernel kernel{.name = "k"};
+  for (int i = 0; i < 600; ++i) kernel.base.files.push_back({fmt::format("pkg/m{}.py", i), "aa"});
+  kernel.head.files = kernel.base.files;
+  kernel.head.files[7].hash = "bb";
+  kernel.head.files.push_back({"pkg/new.py", "cc"});
+  const std::string page = markdown({.kernels = {kernel}});
+  CHECK(occurrences(page, "`pkg/m7.py` (`aa` → `bb`), `pkg/new.py` (head only), 599 files") == 1);
+  CHECK(page.size() < 1000);
+}
+
+TEST_CASE("the comment suggests a label for each kernel and check that failed, and no wider one") {
+  const std::string page =
+      markdown({.failures = {{"norm", "speed"}, {"norm", "speed"}, {"rope", "smoke"}}});
+  CHECK(occurrences(page, "`kernelgate:accept:norm:speed`, `kernelgate:accept:rope:smoke`, or") ==
+        1);
+  CHECK(occurrences(page, "`kernelgate:accept`") == 0);
+}
+
+TEST_CASE("ten times the kernels take far less than a hundred times as long, in every format") {
+  const auto cpu_time = [](int kernels) {
+    report::Report report;
+    for (int i = 0; i < kernels; ++i) {
+      const std::string name = fmt::format("k{}", i);
+      report.failures.push_back({name, "speed"});
+      report.cells.push_back({.id = name,
+                              .kernel = name,
+                              .verdict = report::Speed::undecided,
+                              .timing = report::Timing{.seconds_to_settle = 1}});
+    }
+    const std::clock_t start = std::clock();
+    for (const std::string& text :
+         {markdown(report), html(report), junit(report), terminal(report, false)}) {
+      REQUIRE(occurrences(text, report.cells.back().id) > 0);
+    }
+    return std::clock() - start;
+  };
+  CHECK(cpu_time(3000) < 25 * cpu_time(300));
 }
 
 TEST_CASE("no line closes its block or starts a quick action") {
