@@ -8,6 +8,7 @@
 #include "gate/cli/commands.hpp"
 #include "gate/config/config.hpp"
 #include "gate/config/text.hpp"
+#include "gate/forge/site.hpp"
 #include "gate/git/repository.hpp"
 #include "gate/init/assets.hpp"
 #include "gate/init/starter.hpp"
@@ -48,13 +49,22 @@ void create_github_workflow(const fs::path& root, const std::string& action) {
 }
 
 void create_gitlab_pipeline(const fs::path& root) {
+  // In a fork's pipeline, $CI_REGISTRY_IMAGE is the fork's own empty registry.
+  const std::string project = lowered(forge::project_of(git::Repository(root)));
+  const bool usable = !project.empty() && project == shell_word(project);
   const std::string pipeline = fmt::format(
       "include:\n  - local: {}\n\nvariables:\n"
       "  # Build this image from kernelgate's Dockerfile, and push it.\n"
-      "  KERNELGATE_IMAGE: $CI_REGISTRY_IMAGE/kernelgate:latest\n",
-      kGitLabJobs);
+      "  KERNELGATE_IMAGE: {}/kernelgate:latest\n",
+      kGitLabJobs, usable ? "$CI_REGISTRY/" + project : "$CI_REGISTRY_IMAGE");
   create(root, kGitLabJobs, init::assets::gitlab_jobs_yml);
-  if (!create(root, ".gitlab-ci.yml", pipeline)) std::cout << "It needs:\n\n" << pipeline << '\n';
+  if (create(root, ".gitlab-ci.yml", pipeline)) return;
+  std::cout << "It needs:\n\n"
+            << pipeline
+            << "\nOnly a merge request's own pipeline blocks its merge, so the included `workflow: "
+               "rules` move your jobs there.\nA job with its own `rules` or `only`, and any "
+               "`workflow: rules` of yours, must allow merge requests.\nIf your `stages` have no "
+               "`test`, add `.kernelgate: {stage: NAME}`.\n\n";
 }
 
 fs::path inside(const fs::path& root, const std::string& given) {

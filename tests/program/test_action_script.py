@@ -70,3 +70,13 @@ def test_the_container_gets_gpus_and_the_token_by_name(step):
     line = " ".join(arguments)
     assert line.startswith("run ") and line.endswith(" gate check --post")
     assert "--gpus all" in line and "--env GITHUB_TOKEN " in line and "s3cret" not in line
+
+
+def test_the_container_gets_the_proxy_and_the_private_authority(step, tmp_path):
+    authority = tmp_path / "authority.pem"
+    authority.touch()
+    _, arguments = step(
+        INPUT_PROGRAM="", INPUT_IMAGE="gate", SSL_CERT_FILE=str(authority), https_proxy="proxy"
+    )
+    assert {"https_proxy", "SSL_CERT_FILE=/run/SSL_CERT_FILE"} < set(arguments)
+    assert f"{authority}:/run/SSL_CERT_FILE:ro" in arguments
