@@ -117,8 +117,10 @@ std::string why_no_code(const Reply& reply) {
   if (reason == "max_tokens" || reason == "length" || reason == "model_context_window_exceeded") {
     return fmt::format("the reply was truncated at the token limit ({})", reason);
   }
-  if (reason == "refusal" || reason == "content_filter") {
-    return fmt::format("the model refused ({})", reason);
+  if (is_refusal(reply)) {
+    return joined({fmt::format("the model refused ({})", reason),
+                   clipped(plain_text(reply.explanation), kLongestMessage)},
+                  ": ");
   }
   return fmt::format("the model stopped before the end of its turn ({})", reason);
 }

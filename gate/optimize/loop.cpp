@@ -22,12 +22,17 @@ class Search {
   Outcome run(int budget) {
     // A reply that was paid for is judged, even if the budget has since been cut.
     for (int rewrite = 1; rewrite <= budget || logged(Event::reply, rewrite); ++rewrite) {
-      if (!logged(Event::reply, rewrite)) ask(rewrite);
+      const bool refused = !logged(Event::reply, rewrite) && is_refusal(ask(rewrite));
       const Decision decision = judge(rewrite);
       announce(fmt::format("rewrite {}", rewrite), decision);
       if (decision.keep) kept_.push_back(rewrite);
       situation_.lessons.push_back({decision.keep, decision.feedback, source_of(rewrite)});
       outcome_.rewrites.push_back(decision);
+      // The next prompt would be nearly the same, and so would its answer and its price.
+      if (refused) {
+        outcome_.refusal = decision.reason;
+        break;
+      }
     }
     // Errors and memory can creep past a limit in steps that each stay within it. The version
     // before may then still be good.
@@ -58,7 +63,7 @@ class Search {
                    {original.revision.commit, baseline_.file, source_of(version), label + "\n"}));
   }
 
-  void ask(int rewrite) {
+  Reply ask(int rewrite) {
     if (profiled_ != best()) {
       run::Request request = baseline_.request;
       request.head = commit_of(best());
@@ -75,6 +80,7 @@ class Search {
     Record reply{Event::reply, rewrite, "", steps_.ask(rewrite, prompt, on_failure)};
     reply.text = decoded(reply).text;
     log_.add(reply);
+    return decoded(reply);
   }
 
   /// Why the gate need not run; empty if it must.

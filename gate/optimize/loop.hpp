@@ -35,6 +35,8 @@ struct Outcome {
   std::vector<Decision> rewrites;
   std::optional<Winner> winner;
   Tokens tokens;
+  /// Why the search ended early, or empty.
+  std::string refusal;
 };
 
 /// Asks for up to `budget` rewrites, keeps or reverts each, and measures the winner again.

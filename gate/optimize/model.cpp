@@ -36,31 +36,49 @@ std::string value_of(const harness::Environment& environment, const std::string&
 /// A server may quote the key. A local server's stand-in, such as `none`, is no secret, and may
 /// well be a word of the code.
 std::string without_key(std::string text, const std::string& key) {
-  constexpr std::string_view kMask = "[key]";
   const bool word = std::ranges::all_of(key, [](unsigned char c) { return std::isalpha(c) != 0; });
   if (key.size() < (word ? 16 : 8)) return text;
-  for (auto at = text.find(key); at != std::string::npos; at = text.find(key, at + kMask.size())) {
-    text.replace(at, key.size(), kMask);
+  return replaced(std::move(text), key, "[key]");
+}
+
+/// From the variables that Anthropic's own client reads. Names are in lower case.
+std::map<std::string, std::string> anthropic_headers(const harness::Environment& environment) {
+  std::map<std::string, std::string> headers{{"anthropic-version", "2023-06-01"}};
+  const std::string key = value_of(environment, "ANTHROPIC_API_KEY");
+  if (key.empty()) {
+    headers["authorization"] = "Bearer " + value_of(environment, "ANTHROPIC_AUTH_TOKEN");
+  } else {
+    headers["x-api-key"] = key;
   }
-  return text;
+  const std::string workspace = value_of(environment, "ANTHROPIC_WORKSPACE_ID");
+  if (!workspace.empty()) headers["anthropic-workspace-id"] = workspace;
+  for (const std::string& line : split(value_of(environment, "ANTHROPIC_CUSTOM_HEADERS"), '\n')) {
+    if (trimmed(line).empty()) continue;
+    const std::size_t colon = line.find(':');
+    const std::string name = lowered(trimmed(line.substr(0, colon)));
+    if (colon == std::string::npos || name.empty() ||
+        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
+      throw UsageError("ANTHROPIC_CUSTOM_HEADERS takes one `Name: value` on each line");
+    }
+    headers[name] = trimmed(line.substr(colon + 1));
+  }
+  return headers;
 }
 
 http::Request request_for(const Model& model, const Prompt& prompt, const char* limit_name) {
   http::Request request{.method = "POST",
                         .url = model.url,
-                        .headers = {{"Content-Type", "application/json"}},
+                        .headers = model.headers,
                         .timeout_seconds = kCallSeconds,
                         .silence_seconds = kSilenceSeconds};
+  request.headers["Content-Type"] = "application/json";
   // No temperature or thinking budget: current Claude models refuse both.
   Json body{{"model", model.name}, {"stream", true}, {"messages", Json::array()}};
   if (model.max_tokens) body[limit_name] = *model.max_tokens;
   if (model.protocol == Protocol::anthropic) {
-    request.headers["x-api-key"] = model.key;
-    request.headers["anthropic-version"] = "2023-06-01";
     body["system"] = prompt.system;
     if (!model.effort.empty()) body["output_config"]["effort"] = model.effort;
   } else {
-    if (!model.key.empty()) request.headers["Authorization"] = "Bearer " + model.key;
     body["messages"].push_back({{"role", "system"}, {"content", prompt.system}});
     body["stream_options"]["include_usage"] = true;
     if (!model.effort.empty()) body["reasoning_effort"] = model.effort;
@@ -147,7 +165,10 @@ Model find_model(const ModelOptions& options, const harness::Environment& enviro
               .effort = options.effort,
               .max_tokens = options.max_tokens};
   if (model.url.empty()) model.url = value_of(environment, prefix + "_BASE_URL");
+  if (!anthropic && !model.key.empty()) model.headers["Authorization"] = "Bearer " + model.key;
   if (anthropic) {
+    model.headers = anthropic_headers(environment);
+    if (model.key.empty()) model.key = value_of(environment, "ANTHROPIC_AUTH_TOKEN");
     if (model.key.empty()) {
       throw UsageError(
           "ANTHROPIC_API_KEY is not set; export it, or use a local model with --provider openai");
@@ -188,9 +209,11 @@ std::string ask(const Model& model, const Prompt& prompt, const OnFailedCall& on
     if (attempt.failure.empty() || (last && attempt.cut_off)) return attempt.body;
     on_failure(attempt.failure, attempt.body);
     if (last && attempt.rejected) {
+      const bool workspace = attempt.failure.find("workspace") != std::string::npos;
       throw UsageError(fmt::format(
-          "{} rejected the call ({}); check the key, --model, --base-url and --max-tokens",
-          http::origin_of(model.url), attempt.failure));
+          "{} rejected the call ({}); check {}the key, --model, --base-url and --max-tokens",
+          http::origin_of(model.url), attempt.failure,
+          workspace ? "ANTHROPIC_WORKSPACE_ID, " : ""));
     }
     if (last) {
       throw std::runtime_error(

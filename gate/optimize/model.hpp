@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <map>
 #include "gate/optimize/prompt.hpp"
 #include "gate/optimize/reply.hpp"
 #include "gate/support/progress.hpp"
@@ -30,6 +31,8 @@ struct Model {
   std::string key;
   std::string effort;
   std::optional<int> max_tokens;
+  /// The key's, and any others that the environment asks for.
+  std::map<std::string, std::string> headers;
 };
 
 /// Throws UsageError on a missing key, address or name.

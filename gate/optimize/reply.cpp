@@ -40,6 +40,8 @@ bool read_anthropic(const http::Json& event, Reply& reply) {
   };
   const auto read_ending = [&](const http::Json& message, const http::Json& usage) {
     if (auto reason = message.text("/stop_reason"); !reason.empty()) reply.reason = reason;
+    reply.explanation += joined(
+        {message.text("/stop_details/category"), message.text("/stop_details/explanation")}, ": ");
     read_count(usage, "/input_tokens", reply.tokens.input);
     read_count(usage, "/output_tokens", reply.tokens.output);
   };
@@ -57,7 +59,14 @@ bool read_anthropic(const http::Json& event, Reply& reply) {
 
 bool read_openai(const http::Json& event, Reply& reply) {
   for (const http::Json& choice : event.items("/choices")) {
-    reply.text += choice.text("/delta/content") + choice.text("/message/content");
+    for (const http::Json& said : {choice.at("/delta"), choice.at("/message")}) {
+      reply.text += said.text("/content");
+      // Some services send a list of parts, with the thinking among them.
+      for (const http::Json& part : said.items("/content")) {
+        if (part.text("/type") == "text") reply.text += part.text("/text");
+      }
+      reply.explanation += said.text("/refusal");
+    }
     if (auto reason = choice.text("/finish_reason"); !reason.empty()) reply.reason = reason;
   }
   read_count(event.at("/usage"), "/prompt_tokens", reply.tokens.input);
@@ -75,6 +84,11 @@ std::string without_thinking(const std::string& text) {
 }
 
 }  // namespace
+
+bool is_refusal(const Reply& reply) {
+  return reply.ending == Ending::stopped &&
+         (reply.reason == "refusal" || reply.reason == "content_filter");
+}
 
 Reply decode(Protocol protocol, std::string_view body) {
   const bool anthropic = protocol == Protocol::anthropic;
@@ -97,7 +111,9 @@ Reply decode(Protocol protocol, std::string_view body) {
     complete = (anthropic ? read_anthropic(event, reply) : read_openai(event, reply)) || complete;
   }
   if (complete) {
-    const bool finished = reply.reason == (anthropic ? "end_turn" : "stop");
+    if (!anthropic && !reply.explanation.empty()) reply.reason = "refusal";
+    const bool finished =
+        anthropic ? reply.reason == "end_turn" : reply.reason == "stop" || reply.reason == "eos";
     reply.ending = finished ? Ending::finished : Ending::stopped;
   }
   if (!anthropic) reply.text = without_thinking(reply.text);

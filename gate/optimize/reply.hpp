@@ -25,10 +25,14 @@ struct Reply {
   };
   Ending ending = Ending::cut_off;
   std::string reason;
+  /// What a refusal says for itself.
+  std::string explanation;
   /// Without the thinking.
   std::string text;
   Tokens tokens;
 };
+
+bool is_refusal(const Reply& reply);
 
 /// Reads a stream of server-sent events, or one JSON document. Takes any bytes.
 Reply decode(Protocol protocol, std::string_view body);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gate/optimize/delivery.hpp"
+#include "gate/support/errors.hpp"
 #include "gate/support/progress.hpp"
 
 namespace kg::workflows {
@@ -60,6 +61,11 @@ void optimize_kernel(const git::Repository& repository, const OptimizeJob& job,
   }
   show(result);
   log.add({Event::end});
+  if (result.outcome.refusal.empty()) return;
+  const std::string advice =
+      fmt::format("{}\nIt was not asked again; name another with --model", result.outcome.refusal);
+  if (!result.outcome.winner) throw UsageError(advice);
+  steps.announce("warning: " + advice);
 }
 
 }  // namespace kg::workflows

@@ -69,6 +69,8 @@ def anthropic_stream(say, model):
         {"type": "signature_delta", "signature": "c2lnbmVk"},
     ]
     text = [{"type": "text_delta", "text": piece} for piece in pieces(say.text)]
+    why = {"type": "refusal", "category": "frontier_llm", "explanation": "Scripted."}
+    details = {"stop_details": why if say.stop == "refusal" else None}
     events = [
         {"type": "message_start", "message": message},
         *block(0, {"type": "thinking", "thinking": "", "signature": ""}, thinking),
@@ -77,7 +79,7 @@ def anthropic_stream(say, model):
         *block(1, {"type": "text", "text": ""}, text),
         {
             "type": "message_delta",
-            "delta": {"stop_reason": say.stop, "stop_sequence": None},
+            "delta": {"stop_reason": say.stop, "stop_sequence": None} | details,
             "usage": {"output_tokens": OUTPUT_TOKENS},
         },
         {"type": "message_stop"},

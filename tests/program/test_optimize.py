@@ -179,7 +179,7 @@ def test_bad_replies_are_reverted_and_bad_calls_retried(project, provider):
         Fail(529, "overloaded_error"),
         rewrite(FASTER, stop="max_tokens"),
         rewrite(FASTER, fault="overloaded_error"),
-        rewrite(FASTER, stop="refusal"),
+        Say("No code."),
         rewrite(FASTER, fault="drop"),
         Say("\x1b[2J::error::It cannot be made faster."),
         *[Fail(500, "api_error")] * 4,
@@ -193,13 +193,22 @@ def test_bad_replies_are_reverted_and_bad_calls_retried(project, provider):
     assert not server.script
     assert result.report["branch"] is None
     assert project.git("branch", "--format=%(refname:short)") == "main"
-    words = ["token limit", "refused", "no closed block", "truncated"]
+    words = ["token limit", "no closed block", "no closed block", "truncated"]
     for one, word in zip(result.report["rewrites"], words, strict=True):
         assert (one["decision"], one["speedup"]) == ("revert", None) and word in one["reason"]
     assert "token limit" in server.prompts[-1]
     assert "low" in json.dumps(
         [server.requests[0].get(n) for n in ("output_config", "reasoning_effort")]
     )
+
+
+def test_a_refusal_is_shown_and_paid_for_once(project):
+    project.commit(LOOPED)
+    with ModelServer(*[rewrite(FASTER, stop="refusal")] * 3) as server:
+        result = optimize(project, server, "--rewrites", 3)
+    assert (result.code, len(server.requests)) == (2, 1), result
+    assert "frontier_llm: Scripted." in result.stderr and "--model" in result.stderr
+    assert [one["decision"] for one in result.report["rewrites"]] == ["revert"]
 
 
 def test_a_rejected_key_is_not_retried_shown_or_logged(project):

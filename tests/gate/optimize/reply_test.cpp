@@ -4,8 +4,11 @@
 #include <rapidcheck.h>
 
 #include "gate/optimize/code_block.hpp"
+#include "gate/optimize/model.hpp"
+#include "gate/support/text.hpp"
 
 using namespace kg::optimize;
+using kg::replaced;
 using Ending = Reply::Ending;
 
 namespace {
@@ -26,10 +29,6 @@ data: {"type":"content_block_delta","delta":{"type":"text_delta","text":"two"}}
 data: {"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":7}}
 
 data: {"type":"message_stop"})";
-
-std::string replaced(std::string text, const std::string& from, const std::string& to) {
-  return text.replace(text.find(from), from.size(), to);
-}
 
 Reply whole_openai(const std::string& content) {
   return decode(Protocol::openai,
@@ -76,6 +75,37 @@ TEST_CASE("a local server may not stream, may think inline and may say nothing")
   CHECK(whole_openai(R"("<think>draft</think>answer")").text == "answer");
   CHECK(whole_openai(R"("<think>draft")").text.empty());
   CHECK(whole_openai("null").ending == Ending::finished);
+}
+
+TEST_CASE("a service may end with eos, and may send a list of parts") {
+  const Reply reply = decode(Protocol::openai, R"({"choices":[{"finish_reason":"eos","delta":{
+      "content":[{"type":"thinking","text":"draft"},{"type":"text","text":"answer"}]}}]})");
+  CHECK(reply.ending == Ending::finished);
+  CHECK(reply.text == "answer");
+}
+
+TEST_CASE("a refusal keeps its reason") {
+  const Reply classified = decode(
+      Protocol::anthropic,
+      replaced(kAnthropic, R"("end_turn")",
+               R"("refusal","stop_details":{"category":"frontier_llm","explanation":"why"})"));
+  CHECK(is_refusal(classified));
+  CHECK(classified.explanation == "frontier_llm: why");
+  const Reply declined = whole_openai(R"(null,"refusal":"I cannot")");
+  CHECK(is_refusal(declined));
+  CHECK(declined.explanation == "I cannot");
+}
+
+TEST_CASE("Anthropic's variables for a workspace, a bearer token and further headers are sent") {
+  const Model model = find_model({}, {{"ANTHROPIC_AUTH_TOKEN", "secret"},
+                                      {"ANTHROPIC_WORKSPACE_ID", "wrkspc_1"},
+                                      {"ANTHROPIC_CUSTOM_HEADERS", "X-Team: a:b\r\n\r\nX-Two:2"}});
+  CHECK(model.headers == decltype(model.headers){{"anthropic-version", "2023-06-01"},
+                                                 {"anthropic-workspace-id", "wrkspc_1"},
+                                                 {"authorization", "Bearer secret"},
+                                                 {"x-team", "a:b"},
+                                                 {"x-two", "2"}});
+  CHECK_THROWS(find_model({}, {{"ANTHROPIC_API_KEY", "k"}, {"ANTHROPIC_CUSTOM_HEADERS", "bare"}}));
 }
 
 TEST_CASE("the candidate is the longest closed block in the file's language") {
