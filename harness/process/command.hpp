@@ -24,6 +24,8 @@ struct Command {
   bool offline = false;
   /// A cap on each process's private memory.
   std::optional<std::uint64_t> memory_limit;
+  /// The cores that it is kept to. Empty: the gate's.
+  std::vector<int> cores;
 };
 
 /// A process in a group of its own. It and all that it started end with this object, or with the

@@ -60,6 +60,10 @@ void become(const Command& command, std::vector<int> descriptors, pid_t parent) 
     const rlimit limit{*command.memory_limit, *command.memory_limit};
     setrlimit(RLIMIT_DATA, &limit);
   }
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  for (const int core : command.cores) CPU_SET(core, &cores);
+  if (!command.cores.empty()) sched_setaffinity(0, sizeof cores, &cores);
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   const int count = static_cast<int>(descriptors.size());
@@ -87,6 +91,8 @@ std::string packed(const Command& command) {
   add(std::filesystem::absolute(command.folder.empty() ? "." : command.folder));
   add(command.offline ? "offline" : "");
   add(command.memory_limit ? std::to_string(*command.memory_limit) : "");
+  add(std::to_string(command.cores.size()));
+  for (const int core : command.cores) add(std::to_string(core));
   add(std::to_string(command.arguments.size()));
   for (const std::string& argument : command.arguments) add(argument);
   for (const auto& [name, value] : command.environment) {
@@ -105,6 +111,8 @@ Command unpacked(const std::string& bytes) {
   };
   Command command{.folder = next(), .environment = {}, .offline = !next().empty()};
   if (const std::string limit = next(); !limit.empty()) command.memory_limit = std::stoull(limit);
+  command.cores.resize(std::stoull(next()));
+  for (int& core : command.cores) core = std::stoi(next());
   command.arguments.resize(std::stoull(next()));
   for (std::string& argument : command.arguments) argument = next();
   for (std::string name = next(); in; name = next()) command.environment[name] = next();

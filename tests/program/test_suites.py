@@ -174,3 +174,12 @@ def test_history_and_bisect(project):
     project.commit({})
     found = project.run("bisect", good, "HEAD", "--seed", 1, json_report=True)
     assert (found.code, found.report["commit"]) == (0, commits[4]), found
+
+
+def test_threads_keeps_the_timed_runs_to_so_many_cores(project, tmp_path):
+    keys = {"threads": 1, "env": {"SEEN": str(tmp_path / "seen")}}
+    command = 'grep Cpus_allowed_list /proc/self/status >>"$SEEN"; cat times'
+    result = gate(project, {"kernelgate.yml": config(command, **keys), "times": times(a=9)}, {})
+    timed = [line.split()[1] for line in (tmp_path / "seen").read_text().splitlines()[2:]]
+    assert result.verdicts == ["same"] and timed[::2] == timed[1::2], result
+    assert all(core.isdigit() for core in timed)

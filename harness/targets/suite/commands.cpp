@@ -37,11 +37,11 @@ class WholeCommand final : public Driver {
                               const Wanted& /*wanted*/) const override {
     Survey found{.tree = std::move(tree)};
     if (spec_.format == SuiteFormat::nvbench) {
-      const Completed help = run(found.tree->command(spec_.command, {"--help"}, seed_),
+      const Completed help = run(found.tree->command(spec_.command, {"--help"}, {seed_}),
                                  {.timeout_seconds = found.tree->seconds_for(1)});
       found.flags = nvbench_flags(help.output);
     }
-    found.readings = measure(found, seed_);
+    found.readings = measure(found, {seed_});
     return found;
   }
 
@@ -50,21 +50,22 @@ class WholeCommand final : public Driver {
       waiting.insert(waiting.begin(), name);
       return waiting;
     };
-    const auto run_all = [this, sides](Side side, const auto& /*batch*/, std::uint64_t layout) {
-      return measure(*sides[side], layout);
+    const auto run_all = [this, sides](Side side, const auto& /*batch*/,
+                                       const Placement& placement) {
+      return measure(*sides[side], placement);
     };
     return std::make_unique<WholeRuns>(
         WholeRuns::Harness{everything, run_all, sides.base->tree->settings().threads}, seed_);
   }
 
  private:
-  [[nodiscard]] Readings measure(const Survey& found, std::uint64_t layout) const {
+  [[nodiscard]] Readings measure(const Survey& found, const Placement& placement) const {
     const SuiteTree& tree = *found.tree;
     const bool is_nvbench = spec_.format == SuiteFormat::nvbench;
     const std::filesystem::path file = tree.fresh_file();
     std::vector<std::string> flags = found.flags;
     if (is_nvbench) flags.insert(flags.end(), {"--json", file});
-    Command command = tree.command(spec_.command, flags, layout);
+    Command command = tree.command(spec_.command, flags, placement);
     command.environment["KERNELGATE_RESULTS"] = file;
     const Stopwatch clock;
     const Completed done = tree.run_well(

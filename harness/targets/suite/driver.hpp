@@ -6,7 +6,7 @@
 #include "harness/model/measures.hpp"
 #include "harness/model/suite_spec.hpp"
 #include "harness/sampling/pair_source.hpp"
-#include "harness/targets/suite/footprint.hpp"
+#include "harness/targets/suite/opened_files.hpp"
 #include "harness/targets/suite/reading.hpp"
 
 namespace kg::harness {
@@ -24,7 +24,7 @@ struct Survey {
   bool takes_count = false;
   /// For nvbench: what this version needs to be told.
   std::vector<std::string> flags;
-  std::optional<Footprint> footprint;
+  std::optional<OpenedFiles> opened;
   /// For pytest: what ran, and the file of each module that came from outside the tree.
   Provenance provenance;
   std::map<std::string, std::string> outside_modules;

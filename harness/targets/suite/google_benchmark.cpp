@@ -42,7 +42,7 @@ class GoogleBenchmark final : public Driver {
                               const Wanted& wanted) const override {
     Survey found{.tree = std::move(tree)};
     const RunOptions options{.timeout_seconds = found.tree->seconds_for(1)};
-    const Completed help = run(found.tree->command(spec_.command, {"--help"}, seed_), options);
+    const Completed help = run(found.tree->command(spec_.command, {"--help"}, {seed_}), options);
     found.takes_count = (help.output + help.errors).find("<integer>x") != std::string::npos;
 
     const Stopwatch clock;
@@ -50,7 +50,7 @@ class GoogleBenchmark final : public Driver {
         found.tree
             ->run_well(found.tree->command(
                            spec_.command,
-                           {"--benchmark_list_tests=true", "--benchmark_format=console"}, seed_),
+                           {"--benchmark_list_tests=true", "--benchmark_format=console"}, {seed_}),
                        options)
             .output;
     found.start_seconds = clock.seconds();
@@ -71,10 +71,10 @@ class GoogleBenchmark final : public Driver {
       parts.back().push_back(name);
     }
     if (count > kMostBenchmarks && wants_all) refuse_so_many(count);
-    if (wants_all) found.readings = measure(found, {}, count, {}, seed_);
+    if (wants_all) found.readings = measure(found, {}, count, {}, {seed_});
     for (const WholeRuns::Names& part : parts) {
       if (!wants_all && !part.empty())
-        found.readings.merge(measure(found, part, part.size(), {}, seed_));
+        found.readings.merge(measure(found, part, part.size(), {}, {seed_}));
     }
     found.seconds = clock.seconds() - found.start_seconds;
     return found;
@@ -82,8 +82,9 @@ class GoogleBenchmark final : public Driver {
 
   [[nodiscard]] std::unique_ptr<SuitePool> pool(PerSide<const Survey*> sides) const override {
     using Names = WholeRuns::Names;
-    const auto run_batch = [this, sides](Side side, const Names& batch, std::uint64_t layout) {
-      return measure(*sides[side], batch, batch.size(), work_for(sides, batch.front()), layout);
+    const auto run_batch = [this, sides](Side side, const Names& batch,
+                                         const Placement& placement) {
+      return measure(*sides[side], batch, batch.size(), work_for(sides, batch.front()), placement);
     };
     return std::make_unique<WholeRuns>(
         WholeRuns::Harness{std::bind_front(batch_for, sides), run_batch,
@@ -149,7 +150,7 @@ class GoogleBenchmark final : public Driver {
   /// No `names`: all that the command selects.
   [[nodiscard]] Readings measure(const Survey& found, const WholeRuns::Names& names,
                                  std::size_t benchmarks, const GoogleWork& work,
-                                 std::uint64_t layout) const {
+                                 const Placement& placement) const {
     const SuiteTree& tree = *found.tree;
     const std::filesystem::path file = tree.fresh_file();
     std::vector<std::string> flags;
@@ -162,7 +163,7 @@ class GoogleBenchmark final : public Driver {
                   "--benchmark_report_aggregates_only=false", "--benchmark_out_format=json",
                   "--benchmark_out=" + file.string()});
     const Completed done =
-        tree.run_well(tree.command(spec_.command, flags, layout),
+        tree.run_well(tree.command(spec_.command, flags, placement),
                       {.timeout_seconds = tree.seconds_for(benchmarks), .as_log = true});
     const std::string text = contents_of(file);
     try {

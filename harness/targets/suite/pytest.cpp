@@ -50,12 +50,11 @@ class PytestPairs final : public SuitePool {
   };
 
   void start(Side first) {
-    const SameCores cores(sides_.base->tree->settings().threads);
-    const std::uint64_t layout = random_.next();
+    const Placement placement{random_.next(), some_cores(sides_.base->tree->settings().threads)};
     const std::uint64_t seed = random_.next();
     for (const Side side : {first, other(first)}) {
       sessions_[side] =
-          std::make_unique<PytestSession>(*sides_[side]->tree, spec_.command, layout, seed);
+          std::make_unique<PytestSession>(*sides_[side]->tree, spec_.command, placement, seed);
     }
     for (const Side side : kSides) sessions_[side]->collect();
   }
@@ -132,7 +131,7 @@ class Pytest final : public Driver {
   [[nodiscard]] Survey survey(std::shared_ptr<const SuiteTree> tree,
                               const Wanted& wanted) const override {
     Survey found{.tree = std::move(tree)};
-    PytestSession session(*found.tree, spec_.command, seed_, seed_);
+    PytestSession session(*found.tree, spec_.command, {seed_}, seed_);
     std::map<std::string, std::string> files = session.collect();
     std::erase_if(files, [&](const auto& entry) { return !wanted(entry.first); });
     if (files.size() > kMostBenchmarks) refuse_so_many(files.size());

@@ -42,10 +42,10 @@ std::vector<ResultLeaf> result_leaves(const Message& leaves, std::string_view by
 
 }  // namespace
 
-PytestSession::PytestSession(const SuiteTree& tree, const std::string& script, std::uint64_t layout,
-                             std::uint64_t seed)
+PytestSession::PytestSession(const SuiteTree& tree, const std::string& script,
+                             const Placement& placement, std::uint64_t seed)
     : tree_(tree) {
-  Command command = tree.command(script, {}, layout);
+  Command command = tree.command(script, {}, placement);
   Environment& environment = command.environment;
   std::string& path = environment["PYTHONPATH"];
   path += (path.empty() ? "" : ":") + (tree.library() / "python").string();
@@ -59,7 +59,8 @@ PytestSession::PytestSession(const SuiteTree& tree, const std::string& script, s
 }
 
 std::string PytestSession::exchange(const std::string& request, double seconds) {
-  kill(-child_->pid(), SIGCONT);
+  // Once it has ended, its number may be another's.
+  if (!child_->has_ended()) kill(-child_->pid(), SIGCONT);
   const Stopwatch clock;
   bool timed_out = false;
   std::optional<std::string> reply;
@@ -73,10 +74,19 @@ std::string PytestSession::exchange(const std::string& request, double seconds) 
     kill(-child_->pid(), SIGSTOP);
     return *reply;
   }
-  child_->finish();
-  throw Fault(timed_out ? Fault::Kind::timed_out : Fault::Kind::died, tree_.site().side,
-              timed_out ? fmt::format("ran past its limit of {:g} s while {}", seconds, doing_)
-                        : "does not run: its command ended while " + doing_,
+  const Side side = tree_.site().side;
+  if (timed_out) {
+    child_->finish();
+    throw Fault(Fault::Kind::timed_out, side,
+                fmt::format("ran past its limit of {:g} s while {}", seconds, doing_), log_.tail());
+  }
+  // The socket closes a moment before the command ends.
+  while (!child_->ends_within_tick() && clock.seconds() < seconds) log_.trim();
+  const bool ended = child_->has_ended();
+  const int status = child_->finish();
+  throw Fault(ended && was_killed_from_outside(status) ? Fault::Kind::killed : Fault::Kind::died,
+              side,
+              fmt::format("does not run: its command {} while {}", describe_status(status), doing_),
               log_.tail());
 }
 

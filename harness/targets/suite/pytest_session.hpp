@@ -26,7 +26,7 @@ class PytestSession {
   };
 
   /// Does not wait. `seed` is for the test's own random numbers.
-  PytestSession(const SuiteTree& tree, const std::string& script, std::uint64_t layout,
+  PytestSession(const SuiteTree& tree, const std::string& script, const Placement& placement,
                 std::uint64_t seed);
 
   /// Comes first. Gives each benchmark's file, by node id.

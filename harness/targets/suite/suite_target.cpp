@@ -49,9 +49,9 @@ bool run_alike(const Survey& base, const Survey& head) {
                ? site.python.lexically_relative(site.tree)
                : site.python;
   };
-  return base.footprint && head.footprint &&
+  return base.opened && head.opened &&
          interpreter(base.tree->site()) == interpreter(head.tree->site()) &&
-         same_bytes(*base.footprint, *head.footprint);
+         same_bytes(*base.opened, *head.opened);
 }
 
 class BenchmarkPairs final : public PairSource {
@@ -123,9 +123,9 @@ Survey SuiteTarget::survey(BuiltTree site) const {
   const auto wanted = [&](const std::string& name) { return !fits_any(plan_.spec.skip, name); };
   const auto tree =
       std::make_shared<SuiteTree>(std::move(site), plan_.settings, plan_.library, plan_.offline);
-  FootprintWatch watch(tree->site().tree, tree->site().environment.at("TMPDIR"));
+  OpenWatch watch(tree->site().tree, tree->site().environment.at("TMPDIR"));
   Survey found = driver_->survey(tree, wanted);
-  found.footprint = watch.finish();
+  found.opened = watch.finish();
   std::erase_if(found.readings, [&](const auto& entry) { return !wanted(entry.first); });
   if (std::ranges::all_of(found.readings,
                           [](const auto& entry) { return is_absent(&entry.second); })) {
@@ -274,9 +274,11 @@ void SuiteTarget::match_new(const Edits& edits, std::vector<std::string>& notes)
 CheckOutcome SuiteTarget::run_test() const {
   if (plan_.spec.test.empty()) return {Check::test, "the suite has no `test:` command"};
   const Completed done =
-      run(surveys_.head.value().tree->command(plan_.spec.test, {}, plan_.seed),
+      run(surveys_.head.value().tree->command(plan_.spec.test, {}, {plan_.seed}),
           {.timeout_seconds = plan_.settings.build_timeout.count(), .as_log = true});
   if (done.code == 0) return {Check::test, "head passes the suite's `test:` command", 1};
+  if (done.killed)
+    throw Fault(Fault::Kind::killed, Side::head, "ran tests whose command " + done.ending);
   return {.check = Check::test,
           .failure = Failure{"fails its tests: the command " + done.ending,
                              {"command: " + plan_.spec.test},

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <fstream>
@@ -44,14 +45,15 @@ SuiteTree::SuiteTree(BuiltTree site, const RunSettings& settings, std::filesyste
 }
 
 Command SuiteTree::command(const std::string& script, const std::vector<std::string>& flags,
-                           std::uint64_t layout) const {
+                           const Placement& placement) const {
   constexpr std::uint64_t kPageBytes = 4096;
   Command command = blank_;
   const std::string line = script.substr(0, script.find_last_not_of(" \t\r\n;") + 1);
   command.arguments = {"/bin/sh", "-e", "-c", flags.empty() ? script : line + " \"$@\"", "sh"};
   command.arguments.insert(command.arguments.end(), flags.begin(), flags.end());
-  command.environment["KERNELGATE_PADDING"] = std::string(layout % kPageBytes, '.');
-  command.environment.try_emplace("PYTHONHASHSEED", std::to_string(layout >> 32));
+  command.environment["KERNELGATE_PADDING"] = std::string(placement.layout % kPageBytes, '.');
+  command.environment.try_emplace("PYTHONHASHSEED", std::to_string(placement.layout >> 32));
+  command.cores = placement.cores;
   return command;
 }
 
@@ -64,7 +66,8 @@ double SuiteTree::seconds_for(std::size_t benchmarks) const {
 Completed SuiteTree::run_well(const Command& command, const RunOptions& options) const {
   Completed done = run(command, options);
   if (done.code == 0) return done;
-  throw Fault(Fault::Kind::died, site_.side, "does not run: its command " + done.ending,
+  throw Fault(done.killed ? Fault::Kind::killed : Fault::Kind::died, site_.side,
+              "does not run: its command " + done.ending,
               MemoryFile(done.output + done.errors).tail());
 }
 
@@ -81,21 +84,17 @@ std::string contents_of(const std::filesystem::path& file) {
   return std::move(text).str();
 }
 
-SameCores::SameCores(std::optional<int> count) {
-  if (!count || sched_getaffinity(0, sizeof before_, &before_) != 0) return;
-  cpu_set_t chosen;
-  CPU_ZERO(&chosen);
+std::vector<int> some_cores(std::optional<int> count) {
+  cpu_set_t allowed;
+  if (!count || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return {};
+  std::vector<int> cores;
   // From the one that the gate is on, which is the likeliest to be free.
   const int first = std::max(sched_getcpu(), 0);
-  for (int step = 0; step < CPU_SETSIZE && CPU_COUNT(&chosen) < *count; ++step) {
+  for (int step = 0; step < CPU_SETSIZE && std::ssize(cores) < *count; ++step) {
     const int core = (first + step) % CPU_SETSIZE;
-    if (CPU_ISSET(core, &before_)) CPU_SET(core, &chosen);
+    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
   }
-  narrowed_ = sched_setaffinity(0, sizeof chosen, &chosen) == 0;
-}
-
-SameCores::~SameCores() {
-  if (narrowed_) sched_setaffinity(0, sizeof before_, &before_);
+  return cores;
 }
 
 }  // namespace kg::harness

@@ -1,12 +1,21 @@
 #pragma once
 
-#include <sched.h>
-
 #include "harness/model/kernel_spec.hpp"
 #include "harness/process/command.hpp"
 #include "harness/workers/built_tree.hpp"
 
 namespace kg::harness {
+
+/// What differs from pair to pair, and is the same for both sides of one.
+struct Placement {
+  /// Moves the stack, which some harnesses would keep at one address, and seeds Python's hashes.
+  std::uint64_t layout = 0;
+  /// Cores differ in speed from moment to moment. Empty: any.
+  std::vector<int> cores;
+};
+
+/// So many of the cores that the gate may use, or none if `count` is unset.
+std::vector<int> some_cores(std::optional<int> count);
 
 /// A built tree, and the way to run a suite's commands in it.
 class SuiteTree {
@@ -15,10 +24,9 @@ class SuiteTree {
   SuiteTree(BuiltTree site, const RunSettings& settings, std::filesystem::path library,
             bool offline);
 
-  /// The shell command, with `flags` after it. `layout` moves the stack, which some harnesses
-  /// would otherwise keep at one address for ever, and seeds Python's hashes.
+  /// The shell command, with `flags` after it.
   [[nodiscard]] Command command(const std::string& script, const std::vector<std::string>& flags,
-                                std::uint64_t layout) const;
+                                const Placement& placement) const;
   /// For a run of so many benchmarks.
   [[nodiscard]] double seconds_for(std::size_t benchmarks) const;
   /// Throws Fault unless it exits with 0.
@@ -39,19 +47,5 @@ class SuiteTree {
 
 /// Empty if there is no such file.
 std::string contents_of(const std::filesystem::path& file);
-
-/// While it lives, new processes get only so many cores, and all get the same ones. Cores differ in
-/// speed from moment to moment.
-class SameCores {
- public:
-  explicit SameCores(std::optional<int> count);
-  SameCores(const SameCores&) = delete;
-  SameCores& operator=(const SameCores&) = delete;
-  ~SameCores();
-
- private:
-  cpu_set_t before_{};
-  bool narrowed_ = false;
-};
 
 }  // namespace kg::harness

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/targets/suite/suite_tree.hpp"
-
 namespace kg::harness {
 
 Fault fault_of(Side side, const std::string& name, const Reading& reading) {
@@ -19,10 +17,9 @@ Fault fault_of(Side side, const std::string& name, const Reading& reading) {
 void WholeRuns::take(const Names& batch, Side first) {
   PerSide<Readings> readings;
   try {
-    const SameCores cores(harness_.cores);
-    const std::uint64_t layout = random_.next();
+    const Placement placement{random_.next(), some_cores(harness_.cores)};
     for (const Side side : {first, other(first)}) {
-      readings[side] = harness_.run(side, batch, layout);
+      readings[side] = harness_.run(side, batch, placement);
     }
   } catch (const Fault& fault) {
     for (const std::string& name : batch) taken_[name].fault = fault;

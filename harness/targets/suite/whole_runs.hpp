@@ -6,6 +6,7 @@
 #include "harness/model/fault.hpp"
 #include "harness/model/random.hpp"
 #include "harness/targets/suite/driver.hpp"
+#include "harness/targets/suite/suite_tree.hpp"
 
 namespace kg::harness {
 
@@ -17,8 +18,8 @@ class WholeRuns final : public SuitePool {
   struct Harness {
     /// Those that are to share a run with `name`, itself first. The others of `waiting` may.
     std::function<Names(const std::string& name, const Names& waiting)> batch;
-    /// Both sides get the same `layout`. Throws Fault.
-    std::function<Readings(Side side, const Names& batch, std::uint64_t layout)> run;
+    /// Throws Fault.
+    std::function<Readings(Side side, const Names& batch, const Placement& placement)> run;
     /// How many cores the runs are kept to.
     std::optional<int> cores;
   };

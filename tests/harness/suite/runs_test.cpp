@@ -17,7 +17,7 @@ TEST_CASE("one run of each side serves the benchmarks that are still open") {
     waiting.insert(waiting.begin(), name);
     return waiting;
   };
-  const auto run = [&](Side side, const WholeRuns::Names& names, std::uint64_t /*layout*/) {
+  const auto run = [&](Side side, const WholeRuns::Names& names, const Placement& /*placement*/) {
     runs.push_back({side, {names.begin(), names.end()}});
     Readings readings{{"a", {.ns = {static_cast<double>(runs.size())}}}, {"b", {.ns = {1}}}};
     if (side == Side::base) readings["lost"].ns = {1};
@@ -48,9 +48,9 @@ struct TwoTrees {
     std::ofstream(root(side) / file) << text;
   }
   [[nodiscard]] bool alike(const std::function<void(const fs::path&)>& use) const {
-    PerSide<Footprint> found;
+    PerSide<OpenedFiles> found;
     for (const Side side : kSides) {
-      FootprintWatch watch(root(side), root(side).string() + "-tmp");
+      OpenWatch watch(root(side), root(side).string() + "-tmp");
       use(root(side));
       found[side] = watch.finish().value();
     }

@@ -1,4 +1,4 @@
-#include "harness/targets/suite/footprint.hpp"
+#include "harness/targets/suite/opened_files.hpp"
 
 #include <sys/inotify.h>
 #include <unistd.h>
@@ -37,10 +37,10 @@ bool same_contents(const fs::path& one, const fs::path& other) {
   return first && second && std::equal(Bytes(first), Bytes(), Bytes(second));
 }
 
-bool same_bytes(const Footprint& one, const Footprint& other) {
-  if (one.opened != other.opened || one.links != other.links) return false;
+bool same_bytes(const OpenedFiles& one, const OpenedFiles& other) {
+  if (one.paths != other.paths || one.links != other.links) return false;
   bool any_file = false;
-  for (const fs::path& path : one.opened) {
+  for (const fs::path& path : one.paths) {
     const bool is_folder = is_directory(one.root / path);
     any_file = any_file || !is_folder;
     if (is_folder ? names_in(one.root / path) != names_in(other.root / path)
@@ -52,7 +52,7 @@ bool same_bytes(const Footprint& one, const Footprint& other) {
   return any_file;
 }
 
-FootprintWatch::FootprintWatch(const fs::path& root, const fs::path& more) : found_{root} {
+OpenWatch::OpenWatch(const fs::path& root, const fs::path& more) : found_{root} {
   std::vector<fs::path> folders{root, more};
   try {
     for (const fs::path& top : {root, more}) {
@@ -80,7 +80,7 @@ FootprintWatch::FootprintWatch(const fs::path& root, const fs::path& more) : fou
   complete_ = true;
 }
 
-std::optional<Footprint> FootprintWatch::finish() {
+std::optional<OpenedFiles> OpenWatch::finish() {
   if (!complete_) return std::nullopt;
   std::set<fs::path> made;
   std::array<char, 1 << 16> buffer{};
@@ -96,7 +96,7 @@ std::optional<Footprint> FootprintWatch::finish() {
       if ((event.mask & (IN_CREATE | IN_MOVED_TO)) != 0) {
         made.insert(path);
       } else if (!made.contains(path)) {
-        found_.opened.insert(path);
+        found_.paths.insert(path);
       }
     }
   }

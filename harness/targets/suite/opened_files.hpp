@@ -10,10 +10,10 @@
 namespace kg::harness {
 
 /// What a run used of the folders that are one side's own. Paths are relative to `root`.
-struct Footprint {
+struct OpenedFiles {
   std::filesystem::path root;
   /// The files that it ran, loaded or read, and the folders that it listed. Not those it made.
-  std::set<std::filesystem::path> opened;
+  std::set<std::filesystem::path> paths;
   /// Every symbolic link, used or not, since following one leaves no trace.
   std::map<std::filesystem::path, std::filesystem::path> links;
 };
@@ -21,18 +21,18 @@ struct Footprint {
 /// False unless both are plain files.
 bool same_contents(const std::filesystem::path& one, const std::filesystem::path& other);
 /// Whether two runs had the same programs and data, byte for byte.
-bool same_bytes(const Footprint& one, const Footprint& other);
+bool same_bytes(const OpenedFiles& one, const OpenedFiles& other);
 
 /// Watches what any process opens under `root`, and under `more`.
-class FootprintWatch {
+class OpenWatch {
  public:
-  FootprintWatch(const std::filesystem::path& root, const std::filesystem::path& more);
+  OpenWatch(const std::filesystem::path& root, const std::filesystem::path& more);
 
   /// Nothing if the system could not watch it all.
-  std::optional<Footprint> finish();
+  std::optional<OpenedFiles> finish();
 
  private:
-  Footprint found_;
+  OpenedFiles found_;
   Descriptor events_;
   /// By the number of their watch.
   std::map<int, std::filesystem::path> folders_;
