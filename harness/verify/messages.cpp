@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include <cmath>
+
 namespace kg::harness {
 namespace {
 
@@ -60,9 +62,11 @@ std::optional<Ruling> write_objection(const Inputs& inputs, const Outcome& expec
 
 Ruling value_objection(const Output& actual, const Mismatch& mismatch) {
   Ruling ruling = wrong("gives wrong values in " + actual.name());
+  // A NaN's sign means nothing.
+  const auto shown = [](double value) { return std::isnan(value) ? std::abs(value) : value; };
   ruling.details.push_back(fmt::format("worst element: {}{} is {:.9g}, and should be {:.9g}",
-                                       actual.name(), mismatch.position, mismatch.actual,
-                                       mismatch.expected));
+                                       actual.name(), mismatch.position, shown(mismatch.actual),
+                                       shown(mismatch.expected)));
   switch (mismatch.kind) {
     case Mismatch::Kind::not_finite:
       ruling.message = "has an infinity or a NaN out of place in " + actual.name();

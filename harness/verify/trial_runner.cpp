@@ -12,6 +12,8 @@ constexpr double kSecondsPerCheck = 20;
 constexpr double kSecondsAtNewSizes = 100;
 constexpr double kSecondsToShrink = 3;
 constexpr std::size_t kCallsShown = 3;
+/// An error of this share of a result's size is seldom one of rounding.
+constexpr double kGrossError = 0.05;
 
 std::string describe_call(const Trial& trial) {
   return describe(trial.sizes) + "; " + describe_values(trial);
@@ -106,6 +108,7 @@ TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal) {
     if (keeps) played.actual = played.actual.kept();
     if (record.sizes_seen.insert(trial.sizes).second)
       seconds_at_new_sizes_ += verifier.clock() - began;
+    if (looks_smaller_ && trial.sizes != working_sizes()) look_for_it_smaller(played);
     ruling = judge(played);
   } catch (const Fault& fault) {
     if (!fault.is_the_kernels() || fault.side == Side::base) throw;
@@ -118,6 +121,19 @@ TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal) {
   if (ruling.is_wrong() && base_shares_the_fault(played.inputs, &played.actual))
     return inconclusive(kShared);
   return {std::move(ruling), std::move(played)};
+}
+
+/// Ruling a result wrong takes dozens of calls of the reference, which cost less at small sizes.
+void TrialRunner::look_for_it_smaller(Played& played) {
+  const Judge& judge = verifier.judge;
+  if (judge.traits.has_random_results() || verifier.settings.compare ||
+      judge.distance(played.inputs, played.expected, played.actual) < kGrossError) {
+    return;
+  }
+  played.expected = played.expected.kept();
+  played.actual = played.actual.kept();
+  looks_smaller_ = false;
+  attempt(trial());
 }
 
 /// A weakness that base has too, against an independent reference, is not this change's doing.
@@ -155,6 +171,7 @@ std::optional<TrialRunner::Played> TrialRunner::conclude(const Trial& trial, End
     record.has_evidence = record.has_evidence || (ordinary && sizeable);
     return std::move(ended.played);
   }
+  looks_smaller_ = false;
   ended.played.reset();
   Failure failure = failure_of(ended);
   if (sides.compiled || failure.hung) fail(trial, std::move(failure));

@@ -88,12 +88,14 @@ class TrialRunner {
 
  private:
   Ruling judge(const Played& played);
+  void look_for_it_smaller(Played& played);
   bool base_shares_the_fault(const Inputs& inputs, const Outcome* heads);
   void shrink(Trial& trial, Ended& ended);
 
   /// In `smoke` a fault of the reference is base's to answer for, and random results get many
   /// calls.
   bool is_first_check_;
+  bool looks_smaller_ = is_first_check_;
   Tally tally_;
   double began_;
   double seconds_at_new_sizes_ = 0;

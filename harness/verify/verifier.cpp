@@ -10,7 +10,12 @@ namespace kg::harness {
 namespace {
 
 constexpr double kWorkingBytes = 1 << 20;
-constexpr double kWorkingNanoseconds = 20e6;
+constexpr double kWorkingNanoseconds = 4e6;
+/// Smaller sizes that leave more of a call's time than this are not worth what they hide.
+constexpr double kWorthwhileShare = 0.8;
+/// Past this many times too large, any gain is worthwhile.
+constexpr double kBearableExcess = 5;
+constexpr int kMostRepeats = 4;
 /// Sizes at or below this have little left to give, and hide faults of indexing.
 constexpr std::int64_t kSmallestWorkingSize = 4;
 /// A value this many times the size of the rest would swamp their scale.
@@ -77,8 +82,12 @@ void Verifier::choose_working_sizes(const Sizes& configured) {
     const Inputs inputs = maker.make({.sizes = sizes, .seed = derive(seed, "size")});
     const double by_bytes = static_cast<double>(inputs.bytes()) / kWorkingBytes;
     double ns = reference_.call(inputs, {.discard = true}).ns;
-    // A first call at a shape may compile or tune, which says nothing of the kernel's own time.
-    if (ns / kWorkingNanoseconds > std::max(by_bytes, 1.0)) {
+    // A first call at a shape may compile or tune, and a short one may lose the processor. Neither
+    // says anything of the kernel's own time.
+    for (int repeat = 0;
+         repeat < kMostRepeats && ns / kWorkingNanoseconds > std::max(by_bytes, 1.0) &&
+         (repeat == 0 || ns < kBearableExcess * kWorkingNanoseconds);
+         ++repeat) {
       ns = std::min(ns, reference_.call(inputs, {.discard = true}).ns);
     }
     return std::max(by_bytes, ns / kWorkingNanoseconds);
@@ -117,8 +126,13 @@ void Verifier::choose_working_sizes(const Sizes& configured) {
     const Sizes fewer = working_sizes.contains(kBatch) && working_sizes.at(kBatch) > 2
                             ? space.with(working_sizes, kBatch, 2)
                             : working_sizes;
-    std::optional<double> found = smaller != working_sizes ? try_sizes(smaller) : std::nullopt;
-    if (!found && fewer != working_sizes) found = try_sizes(fewer);
+    const Sizes before = working_sizes;
+    std::optional<double> found = smaller != before ? try_sizes(smaller) : std::nullopt;
+    if (!found && fewer != before) found = try_sizes(fewer);
+    if (found > kWorthwhileShare * too_large && too_large < kBearableExcess) {
+      working_sizes = before;
+      return;
+    }
     too_large = found.value_or(0);
   }
 }

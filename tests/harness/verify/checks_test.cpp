@@ -314,9 +314,29 @@ TEST_CASE_FIXTURE(Bench, "a first call that tunes shrinks no trial, and a slow k
     CHECK(outcome(Check::shape_sweep).summary.find("cut short") == std::string::npos);
   }
   SUBCASE("it is slow") {
-    steady_ns = 1e6;
+    steady_ns = 0.25e6;
     CHECK(verifier().working_sizes.at("n") == 12);
   }
+}
+
+TEST_CASE_FIXTURE(Bench, "sizes stay where smaller ones save no time") {
+  base = with_effects([](const Call&, Outcome& outcome) { outcome.ns = 10e6; });
+  CHECK(verifier().working_sizes.at("n") == 48);
+}
+
+TEST_CASE_FIXTURE(Bench, "a slow kernel is called few times at its timed size, right or wrong") {
+  int at_full_size = 0;
+  base = with_effects([&](const Call& call, Outcome& outcome) {
+    outcome.ns = 0.5e6 * static_cast<double>(width_of(call) * call.x().shape[0]);
+    at_full_size += width_of(call) == 48 && call.x().shape[0] == 2 ? 1 : 0;
+  });
+  SUBCASE("right") { CHECK(failing().empty()); }
+  SUBCASE("wrong") {
+    head = wrong_when([](const Call&) { return true; });
+    CHECK(failing() == "smoke ");
+    CHECK(at_full_size <= 3);
+  }
+  CHECK(at_full_size <= 12);
 }
 
 TEST_CASE_FIXTURE(Bench, "every leaf of a declared tree is drawn, and tried alone") {

@@ -13,6 +13,8 @@ from .channel import Message
 
 # Kernels work in 32 bits at least.
 _EPSILON = torch.finfo(torch.float32).eps
+# An exponent that makes any answer useless, and still overflows none.
+_MOST_LOST = 10
 _PICKERS = frozenset({"topk", "sort", "argsort", "argmax", "argmin", "max", "min", "kthvalue"})
 _DIFFERENCES = frozenset({"sub", "__sub__"})
 
@@ -72,7 +74,7 @@ class _Nudging(TorchFunctionMode):
         if not _is_real(tensor) or not self._everywhere:
             return tensor
         epsilon = min(torch.finfo(tensor.dtype).eps, _EPSILON)
-        lost = self._sign * min(epsilon * source, 2)
+        lost = self._sign * min(epsilon * source, _MOST_LOST)
         # Values that are never positive may be logarithms, which lose it outright.
         moved = lost if tensor.max() <= 0 else tensor.clamp(-1, 1) * math.expm1(lost)
         return tensor * (1 + self._sign * 4 * epsilon) + moved
