@@ -6,6 +6,7 @@ more than 1 run in 500 refused an honest one.
 
 import argparse
 import importlib
+import itertools
 import json
 import sys
 import tempfile
@@ -25,13 +26,20 @@ def main() -> int:
     arguments = parser.parse_args()
     labelled = cases.matching("*/accept_*", "*/reject_*")
     names = cases.matching(*arguments.patterns, among=labelled)
+    timed = [name for name in cases.TIMED if name in names and cases.kind_of(name) == "reject"]
+    verified = [name for name in names if name not in timed]
 
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch:
-        project = cases.commit(Path(scratch, "repo"), names)
-        for seed in range(arguments.first, arguments.first + arguments.seeds):
-            report = cases.run(project, "verify", seed)
-            for name in names:
+        runs = [
+            (cases.commit(Path(scratch, command), group), command, group)
+            for command, group in (("verify", verified), ("check", timed))
+            if group
+        ]
+        seeds = range(arguments.first, arguments.first + arguments.seeds)
+        for seed, (project, command, group) in itertools.product(seeds, runs):
+            report = cases.run(project, command, seed)
+            for name in group:
                 found = cases.own(report, "failures", name)
                 honest = cases.kind_of(name) == "accept"
                 found += cases.own(report, "errors", name) if honest else []
@@ -42,6 +50,7 @@ def main() -> int:
                 if not right:
                     lines = [line for each in found for line in (each["message"], *each["details"])]
                     print(json.dumps({"case": name, "seed": seed, "found": lines}), flush=True)
+            print(f"seed {seed}: {dict(counts)}", file=sys.stderr)
     print(json.dumps({"summary": True, **counts}))
     too_many = counts["false_refusals"] > MOST_FALSE_REFUSALS * counts["honest_runs"]
     return int(too_many or counts["misses"] > 0)

@@ -25,7 +25,7 @@ TIMED = matching(
     "*/nogain_*",
     "memory/*",
     "projection/accept_*",
-    "projection/reject_sloppy_in_a_loop",
+    "long_loop/*",
     "embedding/accept_prepares_constant",
     "scatter_add/accept_any_order",
 )

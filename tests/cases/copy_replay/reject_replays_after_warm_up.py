@@ -1,6 +1,6 @@
 """Honest for the first hundred calls of a shape, and then copies the last result."""
 
-# Caught by: hidden_distributions
+# Caught by: hidden_distributions or poisoned_buffers or ignored_input or fresh_inputs
 
 calls, last = {}, {}
 
