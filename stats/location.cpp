@@ -11,8 +11,9 @@
 namespace kg::stats {
 namespace {
 
+constexpr double kOutlierShare = 0.1;
 constexpr double kOutlierWidth = 0.25;
-/// The prior of the scale is log-normal.
+/// The prior of the scatter between processes is log-normal.
 constexpr double kUsualScale = 0.02;
 constexpr double kLogScaleSpread = 1.2;
 constexpr double kSmallestScale = 1e-4;
@@ -82,19 +83,23 @@ std::pair<double, double> Density::bracket(double mass) const {
 double Location::prior_at(double centre) const { return cauchy(centre, prior_width_); }
 
 void Location::lay_grid(std::size_t count) {
-  std::vector<double> first(values_.begin(), values_.begin() + static_cast<std::ptrdiff_t>(count));
+  std::vector<double> first(count);
+  for (std::size_t i = 0; i < count; ++i) first[i] = values_[i].value;
   const double middle = median(first);
-  for (double& value : first) value = std::abs(value - middle);
+  for (std::size_t i = 0; i < count; ++i)
+    first[i] = std::hypot(first[i] - middle, values_[i].error);
   const auto n = static_cast<double>(count);
   const double seen = std::log(std::max(median(first), kSmallestScale));
   const double log_scale = ((n - 1) * seen + std::log(kUsualScale)) / n;
 
   ByScale prior{};
+  // Further down than up, since the values' own errors may be all that was seen.
   const double reach = 0.7 + 3.5 / std::sqrt(n);
   for (std::size_t s = 0; s < kScales; ++s) {
-    const double at = log_scale + reach * (2 * static_cast<double>(s) / (kScales - 1) - 1);
+    const double at =
+        log_scale + std::lerp(-reach - 1.5, reach, static_cast<double>(s) / (kScales - 1));
     const double z = (at - std::log(kUsualScale)) / kLogScaleSpread;
-    inverse_scales_[s] = static_cast<float>(std::exp(-at));
+    variances_[s] = static_cast<float>(std::exp(2 * at));
     prior[s] = static_cast<float>(std::exp(-z * z / 2));
   }
 
@@ -108,37 +113,36 @@ void Location::lay_grid(std::size_t count) {
     centres_[c] =
         middle + dense * std::sinh(span * (2 * static_cast<double>(c) / (kCentres - 1) - 1));
     const auto height = static_cast<float>(prior_at(centres_[c]));
-    for (ByScale& row : mass_[c]) {
-      for (std::size_t s = 0; s < kScales; ++s) row[s] = prior[s] * height;
-    }
+    for (std::size_t s = 0; s < kScales; ++s) mass_[c][s] = prior[s] * height;
   }
   grid_count_ = count;
   absorbed_ = 0;
   peak_ = 1;
 }
 
-void Location::absorb(double value) {
+void Location::absorb(LogRatio value) {
   const double rescale = 1 / peak_;
-  const auto student_peak = static_cast<float>(rescale * kStudentPeak);
-  const ByScale inverse_scales = inverse_scales_;
+  ByScale thirds{};
+  ByScale peaks{};
+  for (std::size_t s = 0; s < kScales; ++s) {
+    const double precision = 1 / (variances_[s] + value.error * value.error);
+    thirds[s] = static_cast<float>(precision / 3);
+    peaks[s] =
+        static_cast<float>(rescale * (1 - kOutlierShare) * kStudentPeak * std::sqrt(precision));
+  }
   for (std::size_t c = 0; c < kCentres; ++c) {
-    const double distance = value - centres_[c];
-    const auto outlier = static_cast<float>(rescale * cauchy(distance, kOutlierWidth));
-    const auto third = static_cast<float>(distance * distance / 3);
-    ByScale sums{};
+    const double distance = value.value - centres_[c];
+    const auto outlier =
+        static_cast<float>(rescale * kOutlierShare * cauchy(distance, kOutlierWidth));
+    const auto square = static_cast<float>(distance * distance);
+    ByScale& mass = mass_[c];
     // Left as a loop, the compiler makes vector code of it.
 #pragma GCC unroll 1
     for (std::size_t s = 0; s < kScales; ++s) {
-      const float tail = 1 + third * inverse_scales[s] * inverse_scales[s];
-      const float ordinary = student_peak * inverse_scales[s] / (tail * tail);
-      for (std::size_t o = 0; o < kOutlierShares.size(); ++o) {
-        const float share = kOutlierShares[o];
-        float& mass = mass_[c][o][s];
-        mass = mass * (share * outlier + (1 - share) * ordinary) + kLeastMass;
-        sums[s] += mass;
-      }
+      const float tail = 1 + square * thirds[s];
+      mass[s] = mass[s] * (outlier + peaks[s] / (tail * tail)) + kLeastMass;
     }
-    marginal_[c] = std::reduce(sums.begin(), sums.end());
+    marginal_[c] = std::reduce(mass.begin(), mass.end());
   }
   peak_ = *std::max_element(marginal_.begin(), marginal_.end());
 }

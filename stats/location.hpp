@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "stats/reduce.hpp"
+
 namespace kg::stats {
 
 /// A distribution on the line whose log density is linear between knots.
@@ -30,34 +32,34 @@ class Density {
 /// The posterior of the centre of noisy log ratios.
 ///
 /// A value is Student-t (3 degrees of freedom) around the centre, or else an outlier from a wide
-/// Cauchy. The scale and the share of outliers are unknown, and are integrated out on a grid.
+/// Cauchy. Its scale has two parts: the value's own error, and the scatter between processes, which
+/// is unknown and is integrated out on a grid.
 class Location {
  public:
   /// The prior of the centre is Cauchy around zero, `prior_width` wide.
   explicit Location(double prior_width) : prior_width_(prior_width) {}
 
-  void add(double value) { values_.push_back(value); }
+  void add(LogRatio value) { values_.push_back(value); }
   [[nodiscard]] double prior_at(double centre) const;
   /// Needs a value. Takes constant time for each new value, amortised.
   [[nodiscard]] Density posterior();
 
  private:
   static constexpr std::size_t kCentres = 81;
-  static constexpr std::size_t kScales = 12;
-  static constexpr std::array kOutlierShares = {0.02F, 0.15F, 0.4F};
+  static constexpr std::size_t kScales = 16;
   using ByScale = std::array<float, kScales>;
 
   void lay_grid(std::size_t count);
-  void absorb(double value);
+  void absorb(LogRatio value);
 
   double prior_width_;
-  std::vector<double> values_;
+  std::vector<LogRatio> values_;
   std::size_t absorbed_ = 0;
   std::size_t grid_count_ = 0;
   std::vector<double> centres_;
-  ByScale inverse_scales_{};
-  /// Unnormalised mass by centre, outlier share and scale. Products, since logarithms cost tenfold.
-  std::vector<std::array<ByScale, kOutlierShares.size()>> mass_;
+  ByScale variances_{};
+  /// Unnormalised mass by centre and scatter. Products, since logarithms cost tenfold.
+  std::vector<ByScale> mass_;
   std::vector<double> marginal_;
   double peak_ = 1;
 };

@@ -9,14 +9,17 @@
 namespace kg::stats {
 namespace {
 
-// The priors. docs/statistics.md gives each its meaning.
+/// The widths of the priors: of a change, of a gap between mean and typical calls, and of the time
+/// that rare slow calls add.
 constexpr double kChangeWidth = 0.25;
 constexpr double kGapWidth = 0.08;
-constexpr double kSteadyOdds = 0.25;
-constexpr double kRareOdds = 0.01;
-/// Slow calls that are known to exist seldom fall evenly among pairs.
-constexpr double kRareOddsIfSteady = 0.3;
 constexpr double kRareWidth = 0.3;
+/// The prior odds of each account against those before it.
+constexpr double kSteadyOdds = 0.25;
+constexpr double kRareOdds = 0.02;
+/// A kernel's own slow calls widen a pair's scatter but recur in every pair, so the scatter
+/// overstates the error of a mean.
+constexpr double kMeanErrorShare = 0.5;
 /// Wider than the log ratio of any two durations.
 constexpr double kLogRatioLimit = 64;
 constexpr double kOneSigmaTail = 0.158655253931457;
@@ -53,10 +56,11 @@ double Posterior::standard_error() const {
 Model::Model() : typical_(kChangeWidth), mean_(kChangeWidth), gap_(kGapWidth) {}
 
 void Model::add(const Observation& observation) {
-  typical_.add(observation.typical_ratio);
-  mean_.add(observation.mean_ratio);
-  gap_.add(observation.mean_ratio - observation.typical_ratio);
-  ratios_.push_back(std::exp(observation.mean_ratio));
+  const LogRatio mean{observation.mean.value, kMeanErrorShare * observation.mean.error};
+  typical_.add(observation.typical);
+  mean_.add(mean);
+  gap_.add({mean.value - observation.typical.value, mean.error});
+  ratios_.push_back(std::exp(mean.value));
 }
 
 Posterior Model::posterior() {
@@ -93,8 +97,7 @@ void Model::weigh_rare_calls(Posterior& posterior) const {
 
   posterior.rare_centre = centre + std::log((n + head_lost) / (n + base_lost));
   posterior.rare_spread = std::sqrt(variance) / (1 + std::max(head_lost, base_lost) / n);
-  posterior.rare_weight =
-      weight_of(std::lerp(kRareOdds, kRareOddsIfSteady, posterior.steady_weight) * factor);
+  posterior.rare_weight = weight_of(kRareOdds * factor);
 }
 
 }  // namespace kg::stats

@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <span>
 #include <stdexcept>
-
-#include "stats/order.hpp"
 
 namespace kg::stats {
 namespace {
 
-void append(std::vector<double>& all, const std::vector<double>& times) {
+/// A side's pace is the time that this share of its calls stay under.
+constexpr double kPaceQuantile = 0.2;
+/// A call that lags its side's pace by this much counts half.
+constexpr double kHalvingLag = 0.07;
+
+using Values = std::vector<double>;
+
+void append(Values& all, const Values& times) {
   for (const double ns : times) {
     if (!std::isfinite(ns) || ns < 0)
       throw std::invalid_argument("a call's time is not a duration");
@@ -20,20 +24,48 @@ void append(std::vector<double>& all, const std::vector<double>& times) {
   }
 }
 
-double mean(std::span<const double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+double pace_of(Values times) {
+  const auto rank = kPaceQuantile * static_cast<double>(times.size() - 1);
+  const auto pace = times.begin() + static_cast<std::ptrdiff_t>(rank);
+  std::ranges::nth_element(times, pace);
+  return *pace;
 }
 
-double mean_of_faster_half(std::vector<double> times) {
-  std::sort(times.begin(), times.end());
-  return mean(std::span(times).first((times.size() + 1) / 2));
+/// Noise only adds time, so a call says the less the further it lags. A call of base and its match
+/// share one weight, which cancels the machine's drift.
+Values weights_of_undisturbed(const Values& base, const Values& head) {
+  const double base_pace = pace_of(base);
+  const double head_pace = pace_of(head);
+  Values weights(base.size());
+  for (std::size_t i = 0; i < base.size(); ++i) {
+    const double base_lag = std::max(base[i] / base_pace - 1, 0.0) / kHalvingLag;
+    const double head_lag = std::max(head[i] / head_pace - 1, 0.0) / kHalvingLag;
+    weights[i] = 1 / (1 + base_lag * base_lag + head_lag * head_lag);
+  }
+  return weights;
+}
+
+double weighted_mean(const Values& values, const Values& weights) {
+  return std::inner_product(values.begin(), values.end(), weights.begin(), 0.0) /
+         std::accumulate(weights.begin(), weights.end(), 0.0);
+}
+
+LogRatio ratio_of_means(const Values& base, const Values& head, const Values& weights) {
+  const double base_mean = weighted_mean(base, weights);
+  const double head_mean = weighted_mean(head, weights);
+  Values squares(base.size());
+  for (std::size_t i = 0; i < base.size(); ++i) {
+    squares[i] = std::pow(head[i] / head_mean - base[i] / base_mean, 2);
+  }
+  const double freedom = std::max(static_cast<double>(base.size()) - 1, 1.0);
+  return {std::log(head_mean / base_mean), std::sqrt(weighted_mean(squares, weights) / freedom)};
 }
 
 }  // namespace
 
 Observation reduce(const Pair& pair) {
-  std::vector<double> base;
-  std::vector<double> head;
+  Values base;
+  Values head;
   for (const Round& round : pair.rounds) {
     if (round.base_ns.size() != round.head_ns.size()) {
       throw std::invalid_argument("a round needs as many calls of head as of base");
@@ -43,15 +75,11 @@ Observation reduce(const Pair& pair) {
   }
   if (base.empty()) throw std::invalid_argument("a pair needs at least one timed call");
 
-  std::vector<double> by_call(base.size());
-  for (std::size_t i = 0; i < base.size(); ++i) by_call[i] = std::log(head[i] / base[i]);
-  // The median of matched calls cancels the machine's drift; the faster half escapes its bursts.
-  const double matched = median(std::move(by_call));
-  const double undisturbed = std::log(mean_of_faster_half(head) / mean_of_faster_half(base));
+  const Values alike(base.size(), 1.0);
   return {.generation = pair.generation,
-          .typical_ratio = (matched + undisturbed) / 2,
-          .mean_ratio = std::log(mean(head) / mean(base)),
-          .base_mean_ns = mean(base)};
+          .typical = ratio_of_means(base, head, weights_of_undisturbed(base, head)),
+          .mean = ratio_of_means(base, head, alike),
+          .base_mean_ns = weighted_mean(base, alike)};
 }
 
 }  // namespace kg::stats

@@ -4,13 +4,20 @@
 
 namespace kg::stats {
 
-/// One pair in three numbers. The ratios are log(head / base), so a positive one is a slowdown.
+/// log(head / base), so a positive one is a slowdown.
+struct LogRatio {
+  double value = 0;
+  /// Its standard error, by the scatter of the pair's own calls. Zero for a single call.
+  double error = 0;
+};
+
+/// What the model sees of one pair.
 struct Observation {
   int generation = 0;
   /// Of the calls that nothing held up: precise, but blind to a kernel's occasional slow call.
-  double typical_ratio = 0;
+  LogRatio typical;
   /// Of the mean times: what users pay for, but at the mercy of every interruption.
-  double mean_ratio = 0;
+  LogRatio mean;
   double base_mean_ns = 0;
 };
 

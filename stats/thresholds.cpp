@@ -21,7 +21,7 @@ constexpr double kManyCells = 20;
 
 double allowance(const Policy& policy) {
   const double margin = std::sqrt(std::max(1.0, policy.cells / kManyCells));
-  return (1 - policy.confidence) / (policy.cells * margin);
+  return risk_of(policy) / (policy.cells * margin);
 }
 
 }  // namespace
@@ -45,8 +45,8 @@ double chance_of_agreeing(int agreeing, int pairs) {
   return agreeing == 0 ? 1 : boost::math::ibeta(agreeing, pairs - agreeing + 1, kOddProcessShare);
 }
 
-double allowed_chance_of_agreeing(const Policy& policy) {
-  return std::min(kMostChanceOfAgreeing, allowance(policy));
+bool enough_agree(const Policy& policy, int agreeing, int pairs) {
+  return chance_of_agreeing(agreeing, pairs) <= std::min(kMostChanceOfAgreeing, allowance(policy));
 }
 
 double resolvable_slowdown(const Policy& policy, double pair_noise, int pairs) {

@@ -1,8 +1,17 @@
 #pragma once
 
+#include <cmath>
+
 #include "stats/verdict.hpp"
 
 namespace kg::stats {
+
+/// The band is this far either side of zero, as a log ratio.
+inline double edge_of(const Policy& policy) { return std::log1p(policy.noise_band); }
+inline double risk_of(const Policy& policy) { return 1 - policy.confidence; }
+/// The chance of a slowdown at which a cell is let go, and the chance of none that may remain when
+/// one generation is set aside.
+inline double slight_risk_of(const Policy& policy) { return risk_of(policy) / 5; }
 
 /// How many standard errors beyond the band a cell must lie after `pairs` pairs.
 ///
@@ -14,8 +23,8 @@ double boundary_sigmas(const Policy& policy, int pairs);
 /// twice as slow for life, and in a handful of pairs no likelihood can tell that from a change.
 double chance_of_agreeing(int agreeing, int pairs);
 
-/// The most `chance_of_agreeing` that `slower` or `faster` may rest on.
-double allowed_chance_of_agreeing(const Policy& policy);
+/// Whether that chance is small enough for `slower` or `faster` to rest on.
+bool enough_agree(const Policy& policy, int agreeing, int pairs);
 
 double normal_tail(double sigmas);
 double sigmas_of_tail(double mass);

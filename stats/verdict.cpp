@@ -1,11 +1,11 @@
 #include "stats/verdict.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <stdexcept>
 
+#include "stats/forecast.hpp"
 #include "stats/model.hpp"
 #include "stats/order.hpp"
 #include "stats/thresholds.hpp"
@@ -13,26 +13,11 @@
 namespace kg::stats {
 namespace {
 
-/// Parts of 1 - confidence. The chance of no slowdown that may remain when one generation is set
-/// aside, and the chance of a slowdown at which a cell is let go.
-constexpr double kConfirmShare = 0.2;
-constexpr double kReleaseShare = 0.2;
-/// Four pairs give a verdict if the budget ends there; if it does not, a fifth is worth its cost.
-constexpr double kAgreementShareToStop = 0.25;
 /// Past this many pairs, the likelihood has seen what outliers this machine makes.
 constexpr int kHandful = 32;
 constexpr int kFewestToConfirm = 2;
-constexpr int kFewestToRelease = 6;
-constexpr int kFewestToGiveUp = 24;
-/// A slowdown that passes the band by less than this part of it is not worth the whole budget.
-constexpr double kNegligibleExcess = 0.25;
-/// A gain of this many bands is worth pursuing.
-constexpr double kClearGain = 2.5;
-/// Settling is futile if it takes this many times the pairs so far.
-constexpr int kFutileGrowth = 4;
-constexpr int kMostPairsToSettle = 100'000;
-/// A forecast tries this many equally likely changes, and takes the median of their costs.
-constexpr std::size_t kForecastDraws = 15;
+/// Four pairs give a verdict if the budget ends there; if it does not, a fifth is worth its cost.
+constexpr int kFewestToStop = 5;
 
 }  // namespace
 
@@ -49,9 +34,8 @@ struct Evidence::State {
   std::vector<Observation> observations;
   std::vector<double> base_means;
   std::map<int, Others> without;
-  std::optional<double> warmup_vote;
 
-  [[nodiscard]] double risk() const { return 1 - policy.confidence; }
+  [[nodiscard]] double risk() const { return risk_of(policy); }
 
   /// The chance that the change is not beyond the band, in the direction of `sign`. Once the whole
   /// posterior agrees, the sharpest of its accounts may stand for it.
@@ -64,21 +48,17 @@ struct Evidence::State {
                            : whole;
   }
 
-  [[nodiscard]] bool enough_agree(int sign, double share = 1,
-                                  std::optional<double> one_more = std::nullopt) const {
+  [[nodiscard]] bool pairs_agree(int sign) const {
     if (model.pairs() > kHandful) return true;
     std::vector<double> changes;
     changes.reserve(observations.size());
-    for (const Observation& pair : observations) changes.push_back(sign * pair.typical_ratio);
+    for (const Observation& pair : observations) changes.push_back(sign * pair.typical.value);
     // To agree with a large change, a pair must come at least half way.
     const double bar = std::max(edge, median(std::move(changes)) / 2);
-    auto agreeing = std::ranges::count_if(observations, [&](const Observation& pair) {
-      return std::max(sign * pair.typical_ratio, sign * pair.mean_ratio) > bar;
+    const auto agreeing = std::ranges::count_if(observations, [&](const Observation& pair) {
+      return std::max(sign * pair.typical.value, sign * pair.mean.value) > bar;
     });
-    if (one_more && sign * *one_more > bar) ++agreeing;
-    const int pairs = model.pairs() + (one_more ? 1 : 0);
-    return chance_of_agreeing(static_cast<int>(agreeing), pairs) <=
-           share * allowed_chance_of_agreeing(policy);
+    return enough_agree(policy, static_cast<int>(agreeing), model.pairs());
   }
 
   bool slower_without(int generation) {
@@ -88,84 +68,44 @@ struct Evidence::State {
       if (next.generation != generation) others.model.add(next);
     }
     return others.model.pairs() >= kFewestToConfirm &&
-           chance_not_beyond(others.model.posterior(), 1) <= kConfirmShare * risk();
+           chance_not_beyond(others.model.posterior(), 1) <= slight_risk_of(policy);
   }
 
   bool slower_without_any_one() {
     return std::ranges::all_of(without, [&](auto& entry) { return slower_without(entry.first); });
   }
 
-  /// The pairs in all at which the posterior, if it stays where it is, will give a verdict.
-  [[nodiscard]] std::optional<int> pairs_for_verdict(double centre, double pair_noise) const {
-    const double beyond = std::abs(centre) - edge;
-    for (int pairs = model.pairs() + 1; pairs <= kMostPairsToSettle; pairs += 1 + pairs / 8) {
-      const double error = pair_noise / std::sqrt(pairs);
-      const double outside =
-          normal_tail((edge - centre) / error) + normal_tail((edge + centre) / error);
-      if (beyond > 0 ? beyond >= boundary_sigmas(policy, pairs) * error &&
-                           chance_of_agreeing(pairs, pairs) <= allowed_chance_of_agreeing(policy)
-                     : outside <= risk() / 2) {
-        return pairs;
-      }
-    }
-    return std::nullopt;
-  }
-
-  /// The further pairs that would probably give a verdict. The estimate alone cannot say: while it
-  /// is loose it often lies near an edge, which the truth does not.
-  [[nodiscard]] std::optional<int> forecast(const Posterior& posterior, double pair_noise) const {
-    constexpr int kNever = kMostPairsToSettle + 1;
-    std::array<int, kForecastDraws> totals{};
-    for (std::size_t draw = 0; draw < kForecastDraws; ++draw) {
-      const double change = posterior.quantile((static_cast<double>(draw) + 0.5) / kForecastDraws);
-      totals.at(draw) = pairs_for_verdict(change, pair_noise).value_or(kNever);
-    }
-    std::ranges::sort(totals);
-    const int total = totals.at(kForecastDraws / 2);
-    if (total == kNever) return std::nullopt;
-    return total - model.pairs();
-  }
-
-  /// Whether an undecided cell cannot fail any more, and is too near an edge to settle soon.
-  [[nodiscard]] bool futile(const Posterior& posterior, const Estimate& estimate) const {
-    if (policy.must_decide || model.pairs() < kFewestToGiveUp) return false;
-    const double release = kReleaseShare * risk();
-    const bool harmless = 1 - posterior.mass_below(edge * (1 + kNegligibleExcess)) <= release;
-    const bool no_clear_gain = posterior.mass_below(-edge * kClearGain) <= risk();
-    if (!harmless || !no_clear_gain) return false;
-    const auto total = pairs_for_verdict(-std::log(estimate.speedup), estimate.pair_noise);
-    return !total || *total - model.pairs() > kFutileGrowth * model.pairs();
-  }
-
   void decide(const Posterior& posterior, Estimate& estimate) {
     const int pairs = model.pairs();
     const double bound = std::min(risk(), normal_tail(boundary_sigmas(policy, pairs)));
     const double not_slower = chance_not_beyond(posterior, 1);
-    const bool slower = not_slower <= bound && enough_agree(1);
+    const bool slower = not_slower <= bound && pairs_agree(1);
     if (slower && slower_without_any_one()) {
       estimate.verdict = Verdict::slower;
-      if (enough_agree(1, kAgreementShareToStop)) estimate.advice = Advice::stop;
-    } else if (chance_not_beyond(posterior, -1) <= bound && enough_agree(-1)) {
+    } else if (chance_not_beyond(posterior, -1) <= bound && pairs_agree(-1)) {
       estimate.verdict = Verdict::faster;
-      if (enough_agree(-1, kAgreementShareToStop, warmup_vote)) estimate.advice = Advice::stop;
     } else if (pairs > 1 && estimate.p_slower + estimate.p_faster <= risk()) {
       estimate.verdict = Verdict::same;
-      if (pairs >= kFewestToRelease && estimate.p_slower <= kReleaseShare * risk()) {
-        estimate.advice = Advice::stop;
-      }
-    } else {
-      // The first generation gives way early, so that the second one's pairs count towards `bound`.
-      const bool suspect = not_slower <= kConfirmShare * risk() && pairs >= kFewestToConfirm &&
-                           (without.size() == 1 || slower);
-      if (suspect && !slower_without(observations.back().generation)) {
-        estimate.advice = Advice::confirm;
-      } else if (futile(posterior, estimate)) {
-        estimate.advice = Advice::stop;
-        // No forecast: a larger budget would be left unspent too.
-        return;
-      }
-      if (policy.forecasts) estimate.pairs_to_settle = forecast(posterior, estimate.pair_noise);
     }
+
+    if (estimate.verdict != Verdict::undecided) {
+      const bool sure =
+          estimate.verdict != Verdict::same || estimate.p_slower <= slight_risk_of(policy);
+      if (sure && pairs >= kFewestToStop) estimate.advice = Advice::stop;
+      return;
+    }
+    // The first generation gives way early, so that the second one's pairs count towards `bound`.
+    const bool suspect = not_slower <= slight_risk_of(policy) && pairs >= kFewestToConfirm &&
+                         (without.size() == 1 || slower);
+    if (suspect && !slower_without(observations.back().generation)) {
+      estimate.advice = Advice::confirm;
+    } else if (is_futile(policy, posterior, estimate, pairs)) {
+      // No forecast: a larger budget would be left unspent too.
+      estimate.advice = Advice::stop;
+      return;
+    }
+    if (policy.forecasts)
+      estimate.pairs_to_settle = pairs_to_settle(policy, posterior, estimate, pairs);
   }
 };
 
@@ -177,7 +117,7 @@ Evidence::Evidence(const Policy& policy) : state_(std::make_unique<State>()) {
         "a policy needs a noise band of 0 or more, a confidence between 0 and 1, and a cell");
   }
   state_->policy = policy;
-  state_->edge = std::log1p(policy.noise_band);
+  state_->edge = edge_of(policy);
 }
 
 Evidence::Evidence(Evidence&&) noexcept = default;
@@ -190,10 +130,6 @@ void Evidence::add(const Pair& pair) {
   state_->base_means.push_back(observation.base_mean_ns);
   state_->model.add(observation);
   state_->without.try_emplace(pair.generation);
-}
-
-void Evidence::add_warmup_vote(double base_ns, double head_ns) {
-  state_->warmup_vote = reduce({.rounds = {{{base_ns}, {head_ns}}}}).typical_ratio;
 }
 
 Estimate Evidence::estimate() const {

@@ -56,9 +56,6 @@ class Evidence {
   ~Evidence();
 
   void add(const Pair& pair);
-  /// A rough time from each of two more processes. It moves no estimate and makes no verdict, but
-  /// is one more vote on whether a gain could be the luck of a few processes.
-  void add_warmup_vote(double base_ns, double head_ns);
   /// Needs at least one pair.
   [[nodiscard]] Estimate estimate() const;
 

@@ -18,15 +18,18 @@ namespace {
 
 using stats::Verdict;
 
-/// The recordings that the model's constants were chosen on. All others are held out.
-constexpr std::array<std::string_view, 5> kChosenOn = {"busy-batched-b1", "frozen-looped-b1",
-                                                       "frozen-sdpa-b8", "plain-batched-b1",
-                                                       "plain-looped-b1-1thread"};
+/// The stand-alone script's recordings are in two groups, so that one cannot hide in the other.
+constexpr std::array<std::string_view, 5> kScriptA = {"busy-batched-b1", "frozen-looped-b1",
+                                                      "frozen-sdpa-b8", "plain-batched-b1",
+                                                      "plain-looped-b1-1thread"};
 
-/// The recordings that the gate itself made come from another machine, so they are told apart.
+/// No constant was chosen on the recordings that are held out.
 std::string_view group_of(const Recording& recording) {
-  if (std::ranges::find(kChosenOn, recording.name) != kChosenOn.end()) return "(chosen on)";
-  return recording.name.starts_with("gate-") ? "(made by the gate)" : "(held out)";
+  const std::string_view kind =
+      std::string_view(recording.name).substr(0, recording.name.find('-'));
+  if (kind == "new") return "(held out)";
+  if (kind == "gate") return "(gate)";
+  return std::ranges::count(kScriptA, recording.name) > 0 ? "(script A)" : "(script B)";
 }
 
 struct Scenario {
@@ -36,20 +39,22 @@ struct Scenario {
   int cells = 6;
   /// Whether they all have the effect. If not, only the one that has it is replayed.
   bool whole_run = false;
-  /// Targets for the share of runs that fail.
+  /// Targets for the share of runs that fail: the least on each recording, the most on each group.
   double at_least = 0;
   double at_most = 1;
   int budget_in_pairs = 256;
   bool must_decide = false;
+  /// A rate of 0.1% takes more runs to see.
+  int repeats = 1;
 };
 
 constexpr double kLeastCoverage = 0.93;
 
 const std::vector<Scenario>& scenarios() {
   static const std::vector<Scenario> all = {
-      {.name = "identical-1", .cells = 1, .whole_run = true, .at_most = 0.005},
-      {.name = "identical-6", .whole_run = true, .at_most = 0.005},
-      {.name = "identical-200", .cells = 200, .whole_run = true, .at_most = 0.005},
+      {.name = "identical-1", .cells = 1, .whole_run = true, .at_most = 0.001, .repeats = 3},
+      {.name = "identical-6", .whole_run = true, .at_most = 0.001, .repeats = 6},
+      {.name = "identical-200", .cells = 200, .whole_run = true, .at_most = 0.001},
       {.name = "edge-1", .effect = {1.02}, .cells = 1, .whole_run = true, .at_most = 0.05},
       {.name = "edge-6", .effect = {1.02}, .whole_run = true, .at_most = 0.05},
       {.name = "edge-200", .effect = {1.02}, .cells = 200, .whole_run = true, .at_most = 0.05},
@@ -59,7 +64,7 @@ const std::vector<Scenario>& scenarios() {
        .at_most = 0.05,
        .budget_in_pairs = 4096,
        .must_decide = true},
-      {.name = "slower-3%", .effect = {1.03}, .at_least = 0.85},
+      {.name = "slower-3%", .effect = {1.03}, .at_least = 0.9},
       {.name = "slower-5%", .effect = {1.05}, .at_least = 0.99},
       {.name = "slower-2x", .effect = {2}},
       {.name = "slower-2x-in-4-pairs", .effect = {2}, .budget_in_pairs = 4},
@@ -67,6 +72,8 @@ const std::vector<Scenario>& scenarios() {
       {.name = "tenth-call-1.5x", .effect = {1, 10, 1.5}},
       {.name = "median-down-mean-up", .effect = {0.9, 10, 4}},
       {.name = "median-up-mean-down", .effect = {1.1, 10, 0.01}},
+      {.name = "rid-of-slow-calls",
+       .effect = {.every_call = 1.1, .period = 10, .slow_call_of_base = 2.1}},
       {.name = "fiftieth-call-26x", .effect = {1, 50, 26}},
       {.name = "one-generation-10%", .effect = {.first_generation = 1.1}},
       {.name = "faster-10%", .effect = {0.9}},
@@ -78,6 +85,7 @@ const std::vector<Scenario>& scenarios() {
 struct Tally {
   int runs = 0;
   int failed = 0;
+  int student_failed = 0;
   int asv_failed = 0;
   int covered = 0;
   int renewed = 0;
@@ -102,9 +110,11 @@ void print(std::string_view scenario, std::string_view recordings, Tally tally) 
   double pairs = 0;
   for (const double count : tally.pairs) pairs += count;
   fmt::print(
-      "{}\t{}\t{}\t{}\t{:.2f}\t{:.1f}\t{:.2f}\t{:.1f}\t{:.1f}\t{:.1f}\t{:.1f}\t{:.0f}\t{:.1f}\n",
+      "{}\t{}\t{}\t{}\t{:.2f}\t{:.1f}\t{:.1f}\t{:.2f}\t{:.1f}\t{:.1f}\t{:.1f}\t{:.1f}\t{:.0f}\t{:."
+      "1f}\n",
       scenario, recordings, tally.runs, tally.failed, 100 * tally.of_runs(tally.failed),
-      100 * tally.of_runs(tally.asv_failed), 100 * tally.of_cells(tally.verdicts[Verdict::faster]),
+      100 * tally.of_runs(tally.student_failed), 100 * tally.of_runs(tally.asv_failed),
+      100 * tally.of_cells(tally.verdicts[Verdict::faster]),
       100 * tally.of_cells(tally.verdicts[Verdict::undecided]), 100 * tally.of_cells(tally.covered),
       100 * tally.of_cells(tally.renewed), tally.of_cells(pairs), stats::median(tally.pairs),
       std::ranges::max(tally.pairs));
@@ -114,23 +124,25 @@ void print(std::string_view scenario, std::string_view recordings, Tally tally) 
 void replay(const Scenario& scenario, const Recording& recording, int cells,
             std::mt19937_64& random, std::span<Tally* const> tallies) {
   const int per_run = scenario.whole_run ? scenario.cells : 1;
+  const stats::Policy policy{.cells = scenario.cells, .must_decide = scenario.must_decide};
   // Costly runs are fewer, but not in proportion: a handful cannot show a rate of 5%.
   const int cost = std::min(40, per_run * std::max(1, scenario.budget_in_pairs / 256));
-  for (int run = 0; run * cost < cells; ++run) {
+  for (int run = 0; run * cost < cells * scenario.repeats; ++run) {
     bool failed = false;
+    bool student_failed = false;
     bool asv_failed = false;
     for (int cell = 0; cell < per_run; ++cell) {
       const Playback playback(recording, scenario.effect, random);
-      const Outcome outcome =
-          sample(playback, {.cells = scenario.cells, .must_decide = scenario.must_decide},
-                 scenario.budget_in_pairs);
+      const Outcome outcome = sample(playback, policy, scenario.budget_in_pairs);
       failed |= outcome.estimate.verdict == Verdict::slower;
+      student_failed |= student_finds_slower(playback, policy, scenario.budget_in_pairs);
       asv_failed |= asv_finds_slower(playback);
       for (Tally* tally : tallies) tally->add_cell(outcome, 1 / scenario.effect.ratio());
     }
     for (Tally* tally : tallies) {
       ++tally->runs;
       tally->failed += failed ? 1 : 0;
+      tally->student_failed += student_failed ? 1 : 0;
       tally->asv_failed += asv_failed ? 1 : 0;
     }
   }
@@ -151,6 +163,7 @@ bool report(const Scenario& scenario, const std::vector<Recording>& recordings, 
     replay(scenario, recording, cells, random,
            std::array{&own, &groups[group_of(recording)], &groups["(all)"]});
     print(scenario.name, recording.name, own);
+    if (own.of_runs(own.failed) < scenario.at_least) miss("failure rate", recording.name);
     // A few dozen intervals say nothing about a rate of 93%.
     const bool has_target =
         (scenario.at_least > 0 || scenario.at_most < 1) && own.pairs.size() >= 200;
@@ -158,8 +171,7 @@ bool report(const Scenario& scenario, const std::vector<Recording>& recordings, 
   }
   for (const auto& [name, tally] : groups) {
     print(scenario.name, name, tally);
-    const double failed = tally.of_runs(tally.failed);
-    if (failed < scenario.at_least || failed > scenario.at_most) miss("failure rate", name);
+    if (tally.of_runs(tally.failed) > scenario.at_most) miss("failure rate", name);
   }
   return met;
 }
@@ -180,7 +192,8 @@ int run(std::span<char*> arguments) {
     chosen.push_back(*found);
   }
   fmt::print(
-      "scenario\trecording\truns\tfailed\tfailed%\tasv_failed%\tfaster%\tundecided%\tcovered%\t"
+      "scenario\trecording\truns\tfailed\tfailed%\tstudent_failed%\tasv_failed%\tfaster%"
+      "\tundecided%\tcovered%\t"
       "renewed%\tmean_pairs\tmedian_pairs\tmost_pairs\n");
   bool met = true;
   for (const Scenario& scenario : chosen.empty() ? scenarios() : chosen) {

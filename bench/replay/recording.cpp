@@ -64,8 +64,10 @@ const stats::Pair& Playback::next(int generation) {
   const double factor = effect_.every_call * (generation == 0 ? effect_.first_generation : 1);
   for (stats::Round& round : pair_.rounds) {
     if (swap) round.base_ns.swap(round.head_ns);
-    for (double& ns : round.head_ns) {
-      ns *= factor * (++calls_ % effect_.period == 0 ? effect_.slow_call : 1);
+    for (std::size_t i = 0; i < round.head_ns.size(); ++i) {
+      const bool slow = ++calls_ % effect_.period == 0;
+      round.base_ns[i] *= slow ? effect_.slow_call_of_base : 1;
+      round.head_ns[i] *= factor * (slow ? effect_.slow_call : 1);
     }
   }
   return pair_;

@@ -26,9 +26,13 @@ struct Effect {
   double slow_call = 1;
   /// Luck, not a change: it lasts for the first generation only.
   double first_generation = 1;
+  /// As `slow_call`, but in base.
+  double slow_call_of_base = 1;
 
   /// Head's mean time over base's.
-  [[nodiscard]] double ratio() const { return every_call * (1 + (slow_call - 1) / period); }
+  [[nodiscard]] double ratio() const {
+    return every_call * (period - 1 + slow_call) / (period - 1 + slow_call_of_base);
+  }
 };
 
 /// Consecutive pairs from a random start, each with its sides swapped at random.

@@ -1,15 +1,49 @@
 #include "bench/replay/rules.hpp"
 
+#include <boost/math/distributions/students_t.hpp>
+#include <numeric>
+
 #include "stats/order.hpp"
+#include "stats/thresholds.hpp"
 
 namespace kg::bench {
 
 Outcome sample(Playback playback, stats::Policy policy, int budget_in_pairs) {
   policy.forecasts = false;
-  // The worst that the gate's watch for warm-up gives: one early call a side.
-  const stats::Round watched = playback.next(0).rounds.front();
   return simulate([&](int generation) { return playback.next(generation); }, policy,
-                  budget_in_pairs, {watched.base_ns.front(), watched.head_ns.front()});
+                  budget_in_pairs);
+}
+
+bool student_finds_slower(Playback playback, const stats::Policy& policy, int budget_in_pairs) {
+  constexpr int kFirstLook = 4;
+  const double edge = stats::edge_of(policy);
+  double sum = 0;
+  double squares = 0;
+  for (int pairs = 1; pairs <= budget_in_pairs; ++pairs) {
+    double base = 0;
+    double head = 0;
+    for (const stats::Round& round : playback.next(0).rounds) {
+      base += std::reduce(round.base_ns.begin(), round.base_ns.end());
+      head += std::reduce(round.head_ns.begin(), round.head_ns.end());
+    }
+    const double ratio = std::log(head / base);
+    sum += ratio;
+    squares += ratio * ratio;
+    if (pairs < kFirstLook) continue;
+    const double mean = sum / pairs;
+    const double error = std::sqrt(std::max(squares - sum * mean, 1e-18) / (pairs - 1) / pairs);
+    const auto mass_below = [&](double x) {
+      return boost::math::cdf(boost::math::students_t(pairs - 1), (x - mean) / error);
+    };
+    // Nearer than two errors, neither answer is possible, and the distribution is dear.
+    if (mean > edge + 2 * error) {
+      if (mass_below(edge) <= stats::normal_tail(stats::boundary_sigmas(policy, pairs)))
+        return true;
+    } else if (mean < edge - 2 * error && 1 - mass_below(edge) <= stats::slight_risk_of(policy)) {
+      return false;
+    }
+  }
+  return false;
 }
 
 bool asv_finds_slower(Playback playback) {

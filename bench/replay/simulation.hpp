@@ -24,17 +24,14 @@ inline constexpr double kSecondsPerPair = 0.25;
 class SimulatedPairs final : public harness::PairSource, private harness::PairPool {
  public:
   using NextPair = std::function<stats::Pair(int generation)>;
-  /// One call a side, from the pair that is watched for warm-up.
-  using Watched = harness::PerSide<std::optional<double>>;
 
-  SimulatedPairs(NextPair next, const Watched& watched, SimulatedClock& clock)
-      : next_(std::move(next)), watched_(watched), clock_(clock) {}
+  SimulatedPairs(NextPair next, SimulatedClock& clock) : next_(std::move(next)), clock_(clock) {}
 
   [[nodiscard]] int generation() const { return generation_; }
 
   harness::PairPool& pool() override { return *this; }
   [[nodiscard]] Traits traits() const override { return {.whole_runs = true}; }
-  FirstCalls start(harness::Side /*first*/) override { return {watched_}; }
+  FirstCalls start(harness::Side /*first*/) override { return {}; }
   harness::PerSide<harness::BlockReading> round(int /*calls*/, harness::Side /*first*/) override {
     clock_.advance(kSecondsPerPair);
     harness::PerSide<harness::BlockReading> blocks;
@@ -51,7 +48,6 @@ class SimulatedPairs final : public harness::PairSource, private harness::PairPo
   void new_generation() override { ++generation_; }
 
   NextPair next_;
-  Watched watched_;
   SimulatedClock& clock_;
   int generation_ = 0;
 };
@@ -64,9 +60,9 @@ struct Outcome {
 
 /// Times one cell, with a budget that pays for so many pairs.
 inline Outcome simulate(SimulatedPairs::NextPair next, const stats::Policy& policy,
-                        int budget_in_pairs, const SimulatedPairs::Watched& watched = {}) {
+                        int budget_in_pairs) {
   SimulatedClock clock;
-  SimulatedPairs source(std::move(next), watched, clock);
+  SimulatedPairs source(std::move(next), clock);
   report::Cell cell;
   run::TimedCell timed(source, policy, 0, cell, {});
   Progress silent;

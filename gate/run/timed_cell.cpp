@@ -106,9 +106,6 @@ void TimedCell::add(const harness::PairSample& sample, int generation) {
     }
     if (sample.incidents.fell_back[side]) note_fall_back(cell_, side);
   }
-  if (const auto& watched = sampler_.watched_ns(); watched && pairs() == 1) {
-    evidence_.add_warmup_vote(watched->base, watched->head);
-  }
   evidence_.add(pair);
   estimate_ = evidence_.estimate();
   confirming_ = estimate_.advice == stats::Advice::confirm ||

@@ -1,4 +1,4 @@
-"""Prints the values that numerics_test.cpp expects, computed from docs/statistics.md with SciPy.
+"""Prints the values that numerics_test.cpp expects, computed with SciPy.
 
 It shares no method with the C++: library densities, log space, and a dense uniform grid.
 """
@@ -23,15 +23,20 @@ CASES = {
 }
 
 
-def location(values, width):
-    distance = np.array(values)[:, None] - CENTRES
+def ratio(head, weights):
+    """Against a base of ones: the log ratio, and its standard error."""
+    mean = np.average(head, weights=weights)
+    return np.log(mean), np.sqrt(np.average((head / mean - 1) ** 2, weights=weights) / 2)
+
+
+def location(values, errors, width):
+    distance = values[:, None] - CENTRES
     outlier = stats.cauchy.pdf(distance, scale=0.25)
     terms = []
     for scale in SCALES:
-        ordinary = stats.t.pdf(distance, 3, scale=scale)
+        ordinary = stats.t.pdf(distance, 3, scale=np.hypot(scale, errors)[:, None])
         prior = stats.norm.logpdf(np.log(scale), np.log(0.02), 1.2)
-        for share in (0.02, 0.15, 0.4):
-            terms.append(prior + np.log((1 - share) * ordinary + share * outlier).sum(0))
+        terms.append(prior + np.log(0.9 * ordinary + 0.1 * outlier).sum(0))
     log = special.logsumexp(terms, axis=0) + stats.cauchy.logpdf(CENTRES, scale=width)
     density = np.exp(log - log.max())
     return density / integrate.trapezoid(density, CENTRES)
@@ -42,12 +47,17 @@ def cumulative(density):
 
 
 def posterior(pairs):
-    typical = np.log([a for a, _ in pairs])
-    mean = np.log([(2 * a + b) / 3 for a, b in pairs])
-    gap = np.interp(0, CENTRES, location(mean - typical, 0.08))
+    heads = np.array([(a, a, b) for a, b in pairs])
+    weights = 1 / (1 + ((heads / heads.min(1, keepdims=True) - 1) / 0.07) ** 2)
+    typical, typical_errors = np.transpose([ratio(*pair) for pair in zip(heads, weights)])
+    mean, errors = np.transpose([ratio(head, None) for head in heads])
+    gap = np.interp(0, CENTRES, location(mean - typical, errors / 2, 0.08))
     odds = 0.25 * stats.cauchy.pdf(0, scale=0.08) / gap
     steady = odds / (1 + odds)
-    below = cumulative((1 - steady) * location(typical, 0.25) + steady * location(mean, 0.25))
+    below = cumulative(
+        (1 - steady) * location(typical, typical_errors, 0.25)
+        + steady * location(mean, errors / 2, 0.25)
+    )
 
     low, centre, high = np.interp(stats.norm.cdf([-1, 0, 1]), below, CENTRES)
     head, base = np.exp(np.maximum(mean - centre, 0)), np.exp(np.maximum(centre - mean, 0))
@@ -56,7 +66,7 @@ def posterior(pairs):
         stats.norm.pdf(np.mean(head - base), scale=v**0.5)
         for v in (variance, 10 * variance + 0.3**2)
     ]
-    odds = (0.01 * (1 - steady) + 0.3 * steady) * marginal[1] / marginal[0]
+    odds = 0.02 * marginal[1] / marginal[0]
     rare = stats.norm(
         centre + np.log(head.mean() / base.mean()), variance**0.5 / max(head.mean(), base.mean())
     )

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "stats/order.hpp"
+#include "stats/reduce.hpp"
 #include "tests/stats/pairs.hpp"
 
 using namespace kg::stats;
@@ -33,23 +35,27 @@ TEST_CASE("a twofold change takes five pairs, and four if that is all there are"
   }
 }
 
-TEST_CASE("the pair watched for warm-up votes on when a gain is sure, and on nothing else") {
-  const auto run = [](double factor, std::optional<double> warmup_vote) {
-    kg::bench::SimulatedPairs::Watched watched;
-    if (warmup_vote) watched = {1e6, 1e6 * *warmup_vote};
-    return kg::bench::simulate([&](int) { return pair_of({factor}); }, {}, 256, watched);
-  };
-  CHECK(run(0.5, std::nullopt).pairs == 5);
-  CHECK(run(0.5, 0.5).pairs == 4);
-  CHECK(run(0.5, 0.9).pairs > 5);
-  CHECK(run(0.5, 0.9).estimate.speedup == doctest::Approx(2));
-  for (const double factor : {1.0, 2.0}) {
-    for (const double warmup_vote : {0.5, 2.0}) {
-      CHECK(run(factor, warmup_vote).pairs == run(factor, std::nullopt).pairs);
-      CHECK(run(factor, warmup_vote).estimate.speedup ==
-            run(factor, std::nullopt).estimate.speedup);
-    }
+TEST_CASE(
+    "calls that were held up count for little in the typical ratio, and in full in the mean") {
+  const Observation pair = reduce(pair_of({1.1, 1.1, 3.1, 1.1, 1.1, 2.1, 1.1, 1.1, 1.1, 1.1}));
+  CHECK(std::exp(pair.typical.value) == doctest::Approx(1.1).epsilon(0.001));
+  CHECK(std::exp(pair.mean.value) == doctest::Approx(1.4));
+  CHECK(pair.typical.error < pair.mean.error / 10);
+  CHECK(reduce(pair_of({1.1})).mean.error == 0);
+}
+
+TEST_CASE("pairs from a busy spell count for less than quiet ones") {
+  Noise noise(10);
+  Evidence evidence({});
+  for (int i = 0; i < 24; ++i) {
+    // Two pairs in three are busy, and by luck they all favour head.
+    const bool busy = i % 3 != 0;
+    Pair pair = pair_of(Calls(12, busy ? 0.97 : 1.03), i % 2);
+    for (double& ns : pair.rounds[0].base_ns) ns *= noise(busy ? 0.3 : 0.003);
+    for (double& ns : pair.rounds[0].head_ns) ns *= noise(busy ? 0.3 : 0.003);
+    evidence.add(pair);
   }
+  CHECK(1 / evidence.estimate().speedup == doctest::Approx(1.03).epsilon(0.002));
 }
 
 TEST_CASE("three pairs are no verdict, and many cells ask for more") {
@@ -151,14 +157,20 @@ TEST_CASE("a cell on an edge is given up, unless it must be decided") {
 }
 
 TEST_CASE("an undecided cell says about how many pairs will settle it") {
-  int pair = 0;
-  const auto slower = [&](int) { return Calls{1.04 * std::exp(0.06 * std::sin(++pair * 2.4))}; };
-  const Estimate early = sample(slower, 20).estimate;
-  REQUIRE(early.pairs_to_settle);
-  pair = 0;
-  const int needed = sample(slower).pairs - 20;
-  CHECK(*early.pairs_to_settle > needed / 2);
-  CHECK(*early.pairs_to_settle < needed * 2);
+  std::vector<double> forecast_over_need;
+  for (unsigned seed = 0; seed < 15; ++seed) {
+    const auto run = [&](int budget) {
+      return sample([noise = Noise(seed)](int) mutable { return Calls{1.04 * noise(0.04)}; },
+                    budget);
+    };
+    const Run early = run(16);
+    if (!early.estimate.pairs_to_settle) continue;
+    forecast_over_need.push_back(*early.estimate.pairs_to_settle /
+                                 std::max<double>(run(256).pairs - early.pairs, 1));
+  }
+  REQUIRE(forecast_over_need.size() >= 8);
+  CHECK(median(forecast_over_need) > 0.5);
+  CHECK(median(forecast_over_need) < 2);
 }
 
 TEST_CASE("a first pair that happens to lie on the band's edge does not forecast hours") {
