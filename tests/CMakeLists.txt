@@ -32,8 +32,11 @@ kernelgate_tests(gate/render gate_render)
 kernelgate_tests(gate/forge gate_forge)
 kernelgate_tests(gate/history gate_history)
 kernelgate_tests(gate/optimize gate_optimize)
-kernelgate_tests(harness/device Threads::Threads)
+kernelgate_tests(harness/device harness_device fake_driver)
 
-# The device layer over a fake GPU, which tests/program/test_fake_gpu.py puts in the real one's place.
-add_library(fake_gpu MODULE program/fake_gpu/device.cpp)
-target_link_libraries(fake_gpu PRIVATE harness_device kernelgate_options)
+# The driver and CUPTI in one. Once it is loaded, the layer finds it under the driver's name.
+add_library(fake_driver SHARED program/fake_gpu/driver.cpp)
+target_link_libraries(fake_driver PRIVATE kernelgate_options)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY fake_gpu)
+set_target_properties(test_harness_device PROPERTIES INSTALL_RPATH $ORIGIN/fake_gpu)

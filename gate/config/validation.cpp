@@ -26,7 +26,7 @@ constexpr double kGiB = 0x1p30;
 std::pair<double, double> span_of(DType dtype) {
   if (dtype == DType::boolean) return {0, 2};
   const double count = std::ldexp(1, static_cast<int>(8 * bytes_of(dtype)));
-  return dtype == DType::uint8 ? std::pair{0.0, count} : std::pair{-count / 2, count / 2};
+  return is_unsigned(dtype) ? std::pair{0.0, count} : std::pair{-count / 2, count / 2};
 }
 
 void validate_values(const TensorSpec& tensor, DType dtype, const Sizes& sizes) {

@@ -52,12 +52,13 @@ std::vector<report::Warning> warnings_about(const Conditions& conditions, int co
                         "it is too hot to hold its clock",
                         "lower `threads`, or cool the machine better"});
   }
-  if (conditions.throttled_rounds > 0) {
-    warnings.push_back({fmt::format("the GPU's clock was throttled in {} rounds, which were run "
-                                    "again, beside {} that count",
-                                    conditions.throttled_rounds, conditions.rounds),
-                        "it reached its limit of power or heat",
-                        "lock a lower clock with `nvidia-smi --lock-gpu-clocks`"});
+  if (conditions.throttled_rounds > kNotableShare * conditions.rounds) {
+    warnings.push_back(
+        {fmt::format("the GPU's clock differed between the sides in {} rounds, which were run "
+                     "again, beside {} that count",
+                     conditions.throttled_rounds, conditions.rounds),
+         "it may be throttled by its limit of power or heat",
+         "lock a clock that it can hold, with `nvidia-smi --lock-gpu-clocks`"});
   }
   return warnings;
 }

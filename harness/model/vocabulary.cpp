@@ -11,20 +11,9 @@ struct Format {
 };
 
 constexpr std::array<Format, kDTypeNames.size()> kFormats{{
-    {8, 0x1p-52},
-    {4, 0x1p-23},
-    {2, 0x1p-10},
-    {2, 0x1p-7},
-    {1, 0x1p-3},
-    {1, 0x1p-2},
-    {16, 0x1p-52},
-    {8, 0x1p-23},
-    {8, 0},
-    {4, 0},
-    {2, 0},
-    {1, 0},
-    {1, 0},
-    {1, 0},
+    {8, 0x1p-52}, {4, 0x1p-23}, {2, 0x1p-10}, {2, 0x1p-7}, {1, 0x1p-3}, {1, 0x1p-2}, {16, 0x1p-52},
+    {8, 0x1p-23}, {8, 0},       {4, 0},       {2, 0},      {1, 0},      {1, 0},      {1, 0},
+    {2, 0},       {4, 0},       {8, 0},       {1, 0},      {1, 0},
 }};
 
 template <typename Table, typename Enum>
@@ -48,6 +37,7 @@ std::optional<DType> dtype_named(std::string_view name) {
 Side other(Side side) { return side == Side::base ? Side::head : Side::base; }
 std::size_t bytes_of(DType dtype) { return row(kFormats, dtype).bytes; }
 bool is_floating(DType dtype) { return epsilon_of(dtype) > 0; }
+bool is_unsigned(DType dtype) { return dtype >= DType::uint8; }
 double epsilon_of(DType dtype) { return row(kFormats, dtype).epsilon; }
 
 bool is_compiled(Runtime runtime) {

@@ -21,7 +21,8 @@ void charge_hidden_time(PairSample& sample) {
     for (const PerSide<BlockTimes>& round : sample.rounds) {
       const BlockTimes& theirs = round[other(side)];
       const double excess = round[side].unexplained_ns - theirs.unexplained_ns;
-      const double timed = std::reduce(round[side].ns.begin(), round[side].ns.end());
+      const auto& own = round[side].latency_ns.empty() ? round[side].ns : round[side].latency_ns;
+      const double timed = std::reduce(own.begin(), own.end());
       always = always && excess > kWakingNanoseconds + kTimedMargin * timed +
                                       kOverheadMargin * std::max(theirs.unexplained_ns, 0.0);
       excesses.push_back(excess);
@@ -30,9 +31,13 @@ void charge_hidden_time(PairSample& sample) {
     std::ranges::sort(excesses);
     const double hidden = excesses[excesses.size() / 2];
     for (PerSide<BlockTimes>& round : sample.rounds) {
-      for (double& ns : round[side].ns) ns += hidden / static_cast<double>(round[side].ns.size());
-      sample.charged_ns[side] += hidden;
+      BlockTimes& block = round[side];
+      const double each = hidden / static_cast<double>(block.ns.size());
+      for (double& ns : block.latency_ns) ns += each;
+      if (!block.latency_ns.empty() && !sample.by_latency) continue;
+      for (double& ns : block.ns) ns += each;
     }
+    sample.charged_ns[side] = hidden * static_cast<double>(sample.rounds.size());
   }
 }
 

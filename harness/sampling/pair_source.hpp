@@ -11,7 +11,10 @@ namespace kg::harness {
 struct CallTime {
   /// What the verdict rests on: on a GPU, the device's time.
   double ns = 0;
+  /// On a GPU the latency: from the call until the device is idle.
   double host_ns = 0;
+  /// Whether the call itself waited for the device.
+  bool waited = false;
 };
 
 /// One side's consecutive calls.
@@ -19,8 +22,10 @@ struct BlockReading {
   std::vector<CallTime> calls;
   /// The whole block, by the gate's clock.
   double outer_ns = 0;
-  /// Whether the device slowed its clock meanwhile.
-  bool throttled = false;
+  /// The device's mean clock, if there is one.
+  double hertz = 0;
+  /// Whether a device's activity was recorded in every call. If not, `ns` is the latency.
+  bool recorded = false;
 };
 
 /// The processes that the cells of one target share. A pair is one for each side.

@@ -14,6 +14,9 @@ constexpr std::size_t kWatchCalls = 64;
 constexpr double kWatchSeconds = 0.35;
 constexpr std::size_t kLongWatchCalls = 1000;
 constexpr double kLongWatchSeconds = 1.5;
+/// On a GPU each watched call costs far more than its own time.
+constexpr std::size_t kDeviceWatchShare = 5;
+constexpr double kDeviceWatchStretch = 8;
 constexpr int kLeastLongWarmup = 5;
 /// A warm-up that takes longer is done once, in the workers that the pairs are forked from.
 constexpr double kLongWarmupNanoseconds = 100e6;
@@ -25,11 +28,13 @@ double settled_ns(const std::vector<double>& ns) {
   return late[late.size() / 4];
 }
 
-BlockTimes times_of(const BlockReading& block, bool lead_in) {
+BlockTimes times_of(const BlockReading& block, std::size_t lead_ins, bool on_device) {
   BlockTimes times;
   double host_ns = 0;
-  for (const CallTime& call : std::span(block.calls).subspan(lead_in ? 1 : 0)) {
+  for (const CallTime& call : std::span(block.calls).subspan(lead_ins)) {
     times.ns.push_back(call.ns);
+    if (on_device) times.latency_ns.push_back(call.host_ns);
+    times.waiting_calls += call.waited ? 1 : 0;
     host_ns += call.host_ns;
   }
   // The lead-in is taken to cost what the other calls do, so that it can hide nothing either.
@@ -37,6 +42,13 @@ BlockTimes times_of(const BlockReading& block, bool lead_in) {
       static_cast<double>(block.calls.size()) / static_cast<double>(times.ns.size());
   times.unexplained_ns = block.outer_ns - host_ns * calls;
   return times;
+}
+
+/// By more than one of a GPU's steps. A clock that is low for both sides is fair.
+bool clocks_differ(const PerSide<BlockReading>& blocks) {
+  constexpr double kAlike = 1.015;
+  const auto [low, high] = std::minmax(blocks.base.hertz, blocks.head.hertz);
+  return high > kAlike * low;
 }
 
 }  // namespace
@@ -66,18 +78,23 @@ Sampler::Settling Sampler::watch(std::size_t calls, double seconds, Times ns) {
     source_.pool().new_pair();
     ns = warm_up(schedule_.calls_per_block);
   }
+  const bool on_device = source_.traits().on_device;
+  // There the first calls of every new process may compile, tune or capture.
+  const std::size_t excused = on_device ? kLeastDeviceWarmup : 0;
+  if (on_device) {
+    calls /= kDeviceWatchShare;
+    seconds *= kDeviceWatchStretch;
+  }
   const auto slower_sum = [&](std::size_t count) {
+    const auto begin = static_cast<std::ptrdiff_t>(std::min(excused, count));
     const auto end = static_cast<std::ptrdiff_t>(count);
-    return std::max(std::reduce(ns.base.begin(), ns.base.begin() + end),
-                    std::reduce(ns.head.begin(), ns.head.begin() + end));
+    return std::max(std::reduce(ns.base.begin() + begin, ns.base.begin() + end),
+                    std::reduce(ns.head.begin() + begin, ns.head.begin() + end));
   };
   for (;;) {
     watched_ns_ = {settled_ns(ns.base), settled_ns(ns.head)};
-    schedule_ = schedule_for(std::max(watched_ns_->base, watched_ns_->head), input_bytes_);
-    // On a GPU a first call may tune or compile, in every new process.
-    if (source_.traits().on_device) {
-      schedule_.warmup_calls = std::max(schedule_.warmup_calls, 1);
-    }
+    schedule_ = (on_device ? device_schedule_for : schedule_for)(
+        std::max(watched_ns_->base, watched_ns_->head), input_bytes_);
     const int settling = std::max(calls_to_settle(ns.base), calls_to_settle(ns.head));
     const std::size_t seen = ns.base.size();
     // While times are still falling, it looks for longer.
@@ -136,25 +153,30 @@ void Sampler::prepare() {
     }
     calibrate(kWatchCalls, kWatchSeconds, ns);
   }
-  if (long_warmup_calls_ == 0) return;
+  if (long_warmup_calls_ == 0 || !source_.pool().pairs_are_cheap()) return;
   source_.pool().new_pair();
   warm_up(long_warmup_calls_);
   inherits_warmth_ = source_.keep_warm();
 }
 
-void Sampler::add_round(PairSample& sample, bool lead_in) {
-  const int calls = schedule_.calls_per_block + (lead_in ? 1 : 0);
+void Sampler::add_round(PairSample& sample, int lead_ins) {
+  const int calls = schedule_.calls_per_block + lead_ins;
   const Side first = next_opener();
   PerSide<BlockReading> blocks = source_.round(calls, first);
-  // Up to a cap: a device that is always throttled is measured as it is, with a warning.
-  while ((blocks.base.throttled || blocks.head.throttled) &&
-         sample.throttled_rounds < schedule_.rounds) {
+  // Up to a cap: a clock that never steadies is measured as it is, with a warning.
+  while (clocks_differ(blocks) && sample.throttled_rounds < schedule_.rounds) {
     ++sample.throttled_rounds;
     blocks = source_.round(calls, first);
   }
-  sample.rounds.push_back({times_of(blocks.base, lead_in), times_of(blocks.head, lead_in)});
+  const bool on_device = source_.traits().on_device;
+  const bool by_latency = on_device && !(blocks.base.recorded && blocks.head.recorded);
+  sample.by_latency = sample.by_latency || by_latency;
+  const auto untimed = static_cast<std::size_t>(lead_ins);
+  PerSide<BlockTimes>& round = sample.rounds.emplace_back();
   for (const Side side : kSides) {
-    for (const CallTime& call : std::span(blocks[side].calls).subspan(lead_in ? 1 : 0)) {
+    round[side] = times_of(blocks[side], untimed, on_device);
+    if (by_latency) round[side].ns = round[side].latency_ns;
+    for (const CallTime& call : std::span(blocks[side].calls).subspan(untimed)) {
       sample.host_ns[side] += call.host_ns;
     }
   }
@@ -169,7 +191,7 @@ PairSample Sampler::sample() {
   PairSample sample;
   source_.begin_timing(schedule_.warmup_calls > 0);
   for (int round = 0; round < schedule_.rounds; ++round) {
-    add_round(sample, schedule_.lead_in || traits.takes_turns);
+    add_round(sample, traits.takes_turns ? kLeastDeviceWarmup : int{schedule_.lead_in});
   }
   // Otherwise a block holds the start of a process, which says nothing of its calls.
   if (!traits.takes_turns && !traits.whole_runs) charge_hidden_time(sample);

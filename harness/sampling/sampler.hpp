@@ -40,7 +40,7 @@ class Sampler {
   /// Goes on with the current pair if `ns` holds its first calls, and else starts a new one.
   Settling watch(std::size_t calls, double seconds, Times ns);
   void calibrate(std::size_t calls, double seconds, const Times& so_far);
-  void add_round(PairSample& sample, bool lead_in);
+  void add_round(PairSample& sample, int lead_ins);
 
   PairSource& source_;
   Random random_;

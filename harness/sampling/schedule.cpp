@@ -48,6 +48,22 @@ Schedule schedule_for(double call_ns, std::size_t bytes) {
   return schedule;
 }
 
+Schedule device_schedule_for(double call_ns, std::size_t bytes) {
+  constexpr int kMostCalls = 8;
+  constexpr int kMostRoundsOfBlocks = 6;
+  constexpr int kMostRoundsOfLargeCalls = 4;
+  Schedule schedule = schedule_for(call_ns, bytes);
+  const bool large = static_cast<double>(bytes) > kBlockBytes;
+  schedule.calls_per_block = std::min(schedule.calls_per_block, kMostCalls);
+  if (large || schedule.calls_per_block > 1) {
+    schedule.rounds =
+        std::min(schedule.rounds, large ? kMostRoundsOfLargeCalls : kMostRoundsOfBlocks);
+  }
+  schedule.lead_in = schedule.lead_in && !large;
+  schedule.warmup_calls = std::max(schedule.warmup_calls, kLeastDeviceWarmup);
+  return schedule;
+}
+
 int calls_to_settle(const std::vector<double>& ns) {
   constexpr std::ptrdiff_t kWindow = 5;
   const auto count = static_cast<std::ptrdiff_t>(ns.size());

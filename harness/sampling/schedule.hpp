@@ -17,6 +17,12 @@ struct Schedule {
 /// For a kernel whose slower side takes `call_ns`, and whose inputs take `bytes`.
 Schedule schedule_for(double call_ns, std::size_t bytes);
 
+/// On a GPU, whose times scatter little, and where each byte of new input is dear.
+Schedule device_schedule_for(double call_ns, std::size_t bytes);
+
+/// Untimed calls on a GPU: one may compile or tune, and the next capture a graph.
+inline constexpr int kLeastDeviceWarmup = 3;
+
 /// How many of a new process's calls passed before their times settled.
 int calls_to_settle(const std::vector<double>& ns);
 

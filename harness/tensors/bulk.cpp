@@ -11,7 +11,7 @@ namespace kg::harness {
 
 void for_each_piece(std::size_t size, const std::function<void(std::size_t, std::size_t)>& work) {
   constexpr std::size_t kPiece = 1 << 19;
-  static const std::size_t most_threads = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
+  static const std::size_t most_threads = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
   std::atomic<std::size_t> next = 0;
   const auto take_pieces = [&] {
     for (std::size_t start = next.fetch_add(kPiece); start < size; start = next.fetch_add(kPiece)) {

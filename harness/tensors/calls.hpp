@@ -78,7 +78,10 @@ struct Outcome {
   Effects effects;
   double ns = 0;
   double host_ns = 0;
-  bool throttled = false;
+  /// On a GPU: its clock, whether `ns` is from its records, and whether the call waited for it.
+  double hertz = 0;
+  bool recorded = false;
+  bool waited = false;
 
   /// A copy that lasts.
   [[nodiscard]] Outcome kept() const;

@@ -58,7 +58,11 @@ void with_element_type(DType dtype, Visit visit) {
   if (dtype == DType::int32) visit(std::int32_t{});
   if (dtype == DType::int16) visit(std::int16_t{});
   if (dtype == DType::int8) visit(std::int8_t{});
-  if (dtype == DType::uint8) visit(std::uint8_t{});
+  if (dtype == DType::uint8 || dtype == DType::float8_e8m0fnu || dtype == DType::float4_e2m1fn_x2)
+    visit(std::uint8_t{});
+  if (dtype == DType::uint16) visit(std::uint16_t{});
+  if (dtype == DType::uint32) visit(std::uint32_t{});
+  if (dtype == DType::uint64) visit(std::uint64_t{});
   if (dtype == DType::boolean) visit(BoolByte{});
 }
 

@@ -111,8 +111,9 @@ Bounds Judge::bounds_for(const Inputs& inputs, const Output& result) const {
   return bounds;
 }
 
-/// Asks for honest answers until each open result is settled, or there are none left.
-void Judge::widen_spreads(const Inputs& inputs, const Outcome& expected,
+/// Asks for honest answers until each open result is settled, or there are none left. False if
+/// none could be had in float64.
+bool Judge::widen_spreads(const Inputs& inputs, const Outcome& expected,
                           std::vector<ResultPair*> open) {
   const auto ask = [&](Callable& reference, const Inputs& question) -> std::vector<Output> {
     try {
@@ -122,8 +123,10 @@ void Judge::widen_spreads(const Inputs& inputs, const Outcome& expected,
       return {};
     }
   };
+  bool has_precise = true;
   if (inputs.dtype != DType::float64) {
     const std::vector<Output> precise = ask(precise_, in_float64(inputs));
+    has_precise = !precise.empty();
     std::erase_if(open, [&](ResultPair* pair) {
       const Tensor* truth = counterpart(precise, pair->expected);
       if (truth == nullptr) return false;
@@ -142,7 +145,7 @@ void Judge::widen_spreads(const Inputs& inputs, const Outcome& expected,
   }
   unsigned asked = 0;
   for (const Nudge& nudge : nudges_for(inputs)) {
-    if (open.empty()) return;
+    if (open.empty()) break;
     const std::vector<Output> nearby = ask(probe_, nudged(inputs, nudge, traits));
     for (ResultPair* pair : open) {
       if (const Tensor* answer = counterpart(nearby, pair->expected)) {
@@ -152,6 +155,7 @@ void Judge::widen_spreads(const Inputs& inputs, const Outcome& expected,
     // A comparison costs more than most calls.
     if (++asked > 1 && std::has_single_bit(asked)) std::erase_if(open, is_settled);
   }
+  return has_precise;
 }
 
 Ruling Judge::rule(const Inputs& inputs, const Outcome& expected, const Outcome& actual,
@@ -184,15 +188,24 @@ Ruling Judge::rule(const Inputs& inputs, const Outcome& expected, const Outcome&
     return !traits.of(pair.expected.name()).not_finite &&
            summarise(*pair.expected.tensor).not_finite > 0;
   };
+  bool has_precise = true;
   if (!open.empty()) {
     if (!inputs.special && std::ranges::any_of(pairs, overflowed)) {
       return {.message = "the reference's own result is not finite there"};
     }
-    widen_spreads(inputs, expected, open);
+    has_precise = widen_spreads(inputs, expected, open);
   }
   for (const ResultPair* pair : open) {
     const Comparison comparison = compared(*pair);
-    if (comparison.mismatch) return value_objection(pair->actual, *comparison.mismatch);
+    if (comparison.mismatch) {
+      Ruling ruling = value_objection(pair->actual, *comparison.mismatch);
+      if (!has_precise && is_floating(pair->actual.tensor->dtype)) {
+        ruling.details.emplace_back(
+            "the reference could not run in float64; if head may be the more precise, name one "
+            "that can with `reference:`");
+      }
+      return ruling;
+    }
     doubtful += static_cast<double>(comparison.doubtful);
     if (found != nullptr) (*found)[pair->expected.name()] = comparison.spread;
   }

@@ -60,7 +60,7 @@ class Judge {
 
  private:
   [[nodiscard]] Bounds bounds_for(const Inputs& inputs, const Output& result) const;
-  void widen_spreads(const Inputs& inputs, const Outcome& expected, std::vector<ResultPair*> open);
+  bool widen_spreads(const Inputs& inputs, const Outcome& expected, std::vector<ResultPair*> open);
 
   const RunSettings& settings_;
   ProjectCode& project_;

@@ -10,6 +10,8 @@ namespace kg::harness {
 namespace {
 
 constexpr double kWorkingBytes = 1 << 20;
+/// Several waves of the largest GPUs, so that a persistent kernel takes more than one tile.
+constexpr double kWorkingBytesOnGpu = 16 << 20;
 constexpr double kWorkingNanoseconds = 4e6;
 /// Smaller sizes that leave more of a call's time than this are not worth what they hide.
 constexpr double kWorthwhileShare = 0.8;
@@ -80,15 +82,20 @@ void Verifier::choose_working_sizes(const Sizes& configured) {
   // How many times too large a trial at these sizes is.
   const auto excess = [&](const Sizes& sizes) {
     const Inputs inputs = maker.make({.sizes = sizes, .seed = derive(seed, "size")});
-    const double by_bytes = static_cast<double>(inputs.bytes()) / kWorkingBytes;
-    double ns = reference_.call(inputs, {.discard = true}).ns;
+    const double by_bytes = static_cast<double>(inputs.bytes()) /
+                            (settings.device == Device::cpu ? kWorkingBytes : kWorkingBytesOnGpu);
+    const auto call = [&] {
+      const Outcome outcome = reference_.call(inputs, {.discard = true});
+      return std::max(outcome.ns, outcome.host_ns);
+    };
+    double ns = call();
     // A first call at a shape may compile or tune, and a short one may lose the processor. Neither
     // says anything of the kernel's own time.
     for (int repeat = 0;
          repeat < kMostRepeats && ns / kWorkingNanoseconds > std::max(by_bytes, 1.0) &&
          (repeat == 0 || ns < kBearableExcess * kWorkingNanoseconds);
          ++repeat) {
-      ns = std::min(ns, reference_.call(inputs, {.discard = true}).ns);
+      ns = std::min(ns, call());
     }
     return std::max(by_bytes, ns / kWorkingNanoseconds);
   };

@@ -34,21 +34,30 @@ const Loaded& Runner::loaded() {
 
 Worker& Runner::worker() {
   if (current_) return *current_;
+  const bool first = !loaded_;
+  try {
+    current_ = start_worker();
+  } catch (const Fault& fault) {
+    if (fault.kind != Fault::Kind::device_full || !make_room || !make_room(true)) throw;
+    current_ = start_worker();
+  }
+  if (first) inspect();
+  return current_.value();
+}
+
+Worker Runner::start_worker() {
   const Side side = site().side;
-  if (imported_parent_) return current_.emplace(imported_parent_->fork(side));
+  if (imported_parent_) return imported_parent_->fork(side);
   if (make_room) make_room(false);
   Worker fresh =
       Worker(servers_.serving(site(), settings_), settings_, inputs_, results_).fork(side);
   const Stopwatch clock;
-  const bool first = !loaded_;
   loaded_ = fresh.load(request_);
   if (clock.seconds() > kSlowStartSeconds && loaded_->forkable && can_fork()) {
     imported_parent_ = fresh;
     fresh = fresh.fork(side);
   }
-  current_ = fresh;
-  if (first) inspect();
-  return current_.value();
+  return fresh;
 }
 
 void Runner::bind(const Inputs& inputs, Runtime runtime) {
@@ -57,7 +66,9 @@ void Runner::bind(const Inputs& inputs, Runtime runtime) {
   // A CUDA context takes a second to make, so there one worker serves many cells where it can.
   const bool reusable = binding_.empty() || (!can_fork() && inputs.setup->identity.empty());
   const bool warm = warm_parent_ && warm_binding_ == wanted;
-  if (warm || !reusable) retire();
+  if (warm || !reusable) restart();
+  if (is_compiled(runtime) && !current_ && !can_fork())
+    servers_.preload_compiler(site(), settings_);
   if (warm) {
     current_ = warm_parent_->fork(site().side);
   } else {
@@ -65,14 +76,17 @@ void Runner::bind(const Inputs& inputs, Runtime runtime) {
     with_worker([&](Worker& current) { current.bind(inputs, runtime, hints); });
   }
   binding_ = wanted;
-  has_run_ = warm;
+  met_.clear();
+  if (warm) met_.insert(inputs.sizes);
 }
 
 Block Runner::run(std::span<const Inputs> calls, Runtime runtime, const CallOptions& options) {
   for (;;) {
     try {
       bind(calls.front(), runtime);
-      const bool compiles = !std::exchange(has_run_, true) && is_compiled(runtime);
+      // On a GPU an eager call compiles and tunes too, at each new shape.
+      const bool compiles =
+          met_.insert(calls.front().sizes).second && (is_compiled(runtime) || !can_fork());
       return worker().run(calls, options,
                           compiles ? settings_.build_timeout : settings_.call_timeout);
     } catch (const Fault& fault) {
@@ -95,7 +109,7 @@ std::optional<double> Runner::prepare(const Inputs& inputs, Runtime runtime) {
   const Stopwatch clock;
   double first_ns = call(inputs, runtime).host_ns;
   // The heap of a process that compiled is unlike that of one that read the cache.
-  if (is_compiled(runtime) && inspect().compiler.compiled_cold) {
+  if (is_compiled(runtime) && can_fork() && inspect().compiler.compiled_cold) {
     retire();
     first_ns = call(inputs, runtime).host_ns;
   }
@@ -143,6 +157,21 @@ void Runner::kill() {
 void Runner::retire() {
   current_.reset();
   binding_.clear();
+}
+
+void Runner::restart() {
+  if (current_ && !can_fork() && binding_.empty()) return;
+  binding_.clear();
+  if (current_ && !can_fork() && reloads_) {
+    try {
+      reloads_ = current_->reload();
+    } catch (const Fault&) {
+      // Such as a file that registers an operator, which can be done only once.
+      reloads_ = false;
+    }
+    if (reloads_) return;
+  }
+  retire();
 }
 
 bool Runner::retire_parent() {

@@ -52,6 +52,9 @@ class Runner {
   void kill();
   /// The next call gets a new worker.
   void retire();
+  /// The next call meets a new kernel. On a GPU it keeps its worker, and its context, if it can.
+  void restart();
+  [[nodiscard]] bool has_worker() const { return current_.has_value(); }
   /// Also drops the warm parent, whose forks all share its luck. False if there was none.
   bool retire_parent();
   /// Also drops the workers that were kept as parents, and frees the shared memory.
@@ -62,6 +65,7 @@ class Runner {
 
  private:
   [[nodiscard]] bool can_fork() const { return settings_.device == Device::cpu; }
+  Worker start_worker();
 
   Servers& servers_;
   InputRegion& inputs_;
@@ -76,7 +80,9 @@ class Runner {
   std::string warm_binding_;
   std::optional<Worker> current_;
   std::string binding_;
-  bool has_run_ = false;
+  /// The sizes that the bound kernel has run at.
+  std::set<Sizes> met_;
+  bool reloads_ = true;
 };
 
 }  // namespace kg::harness

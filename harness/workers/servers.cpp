@@ -40,7 +40,8 @@ std::shared_ptr<WorkerProcess> Servers::serving(const BuiltTree& site,
                                                 const RunSettings& settings) {
   Command command{.folder = folder_, .environment = environment_for(site, settings)};
   command.offline = offline_;
-  if (site.location.library.empty()) {
+  // On a GPU torch holds a library's tensors too.
+  if (site.location.library.empty() || settings.device != Device::cpu) {
     command.arguments = {site.python, "-c", kBootstrap, library_ / "python"};
   } else {
     command.arguments = {library_ / "kernelgate-native-worker"};
@@ -54,6 +55,11 @@ std::shared_ptr<WorkerProcess> Servers::serving(const BuiltTree& site,
   // A pool of compiler processes would not survive a fork, and neither would a CUDA context.
   environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
   environment["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1";
+  if (settings.device != Device::cpu) {
+    environment.emplace("TRITON_CACHE_AUTOTUNING", "1");
+    // So that it is allocated once, and is no part of a call's peak.
+    environment.emplace("TORCH_CUBLAS_WORKSPACE_CACHE", "1");
+  }
 
   const Key key{command.arguments, environment};
   if (!running_.contains(key)) {

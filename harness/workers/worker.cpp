@@ -163,20 +163,27 @@ Worker Worker::fork(Side side) const {
 Loaded Worker::load(const LoadRequest& load) {
   Exchange exchange(*this, "load", settings_->build_timeout);
   const Location& location = load.site.location;
-  exchange.request.update({{"tree", load.site.tree.string()},
-                           {"python_path", location.python_path},
-                           {"entry", encoding::encode(location.entry)},
-                           {"library", location.library},
-                           {"default_entries", load.default_entries},
-                           {"own_inputs", load.own_inputs},
-                           {"has_init", load.has_init},
-                           {"environment", load.site.environment},
-                           {"device", name_of(settings_->device)}});
+  exchange.request.update(
+      {{"tree", load.site.tree.string()},
+       {"python_path", location.python_path},
+       {"entry", encoding::encode(location.entry)},
+       {"library", location.library},
+       {"default_entries", load.default_entries},
+       {"own_inputs", load.own_inputs},
+       {"has_init", load.has_init},
+       {"environment", load.site.environment},
+       {"device", name_of(load.calls_kernel ? settings_->device : Device::cpu)}});
   const auto read = [](const Json& reply) {
     return Loaded{reply.at("own_inputs"), reply.at("has_state"), reply.at("sizes"),
                   reply.at("threads") == 1, reply.value("hints", "")};
   };
   return exchange.then(read, {inputs_->fd(), results_->fd(), inputs_->queue_fd()});
+}
+
+bool Worker::reload() {
+  return Exchange(*this, "reload", settings_->build_timeout).then([](const Json& reply) -> bool {
+    return reply.at("reloaded");
+  });
 }
 
 ProjectCode::Drawn Worker::draw(const std::optional<Symbol>& generator, const MakeRequest& make) {
@@ -263,7 +270,9 @@ Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Sec
         block.calls.push_back({.outputs = encoding::decode_outputs(call.at("outputs"), *results_),
                                .ns = duration_in(call, "ns"),
                                .host_ns = duration_in(call, "host_ns"),
-                               .throttled = call.at("throttled")});
+                               .hertz = call.value("hertz", 0.0),
+                               .recorded = call.value("recorded", false),
+                               .waited = call.value("waits", 0) > 0});
         if (call.contains("effects"))
           block.calls.back().effects = encoding::decode_effects(call.at("effects"));
       }
@@ -354,10 +363,13 @@ PeakRates Worker::peak_rates(DType dtype) {
 
 void Worker::reset_peak() { Exchange(*this, "reset_peak", settings_->call_timeout).send(); }
 
-std::optional<std::uint64_t> Worker::peak() {
+DeviceMemory Worker::device_memory() {
   return Exchange(*this, "peak", settings_->call_timeout).then([](const Json& reply) {
-    const Json& bytes = reply.at("bytes");
-    return bytes.is_null() ? std::nullopt : std::optional(bytes.get<std::uint64_t>());
+    const auto count = [&](const char* key) {
+      const Json bytes = reply.value(key, Json());
+      return bytes.is_null() ? std::nullopt : std::optional(bytes.get<std::uint64_t>());
+    };
+    return DeviceMemory{count("bytes"), count("held")};
   });
 }
 
@@ -375,6 +387,7 @@ Status Worker::status() {
         .modules = reply.at("modules"),
         .replaced_clocks = reply.at("replaced_clocks"),
         .saw_subclass = reply.at("saw_subclass"),
+        .triton_tf32 = reply.value("triton_tf32", false),
         .compiler = {reply.value("graphs", 0), reply.value("graph_breaks", 0),
                      reply.value("fell_back", false), reply.value("compiled_cold", false)}};
   });

@@ -18,6 +18,8 @@ struct LoadRequest {
   /// Whether the config leaves the inputs to the file's get_inputs().
   bool own_inputs = false;
   bool has_init = false;
+  /// If not, the worker opens no device.
+  bool calls_kernel = true;
   /// Gives base's hints, for a side that may have dropped its own.
   std::function<std::string()> hints;
 };
@@ -51,7 +53,15 @@ struct Status {
   std::vector<std::pair<std::string, std::string>> modules;
   std::vector<std::string> replaced_clocks;
   bool saw_subclass = false;
+  /// Whether a Triton kernel that it has loaded multiplies in TF32.
+  bool triton_tf32 = false;
   CompilerStatus compiler;
+};
+
+/// Nothing on a CPU.
+struct DeviceMemory {
+  std::optional<std::uint64_t> peak;
+  std::optional<std::uint64_t> held;
 };
 
 /// The worker protocol, typed. Each method is one request, and throws Fault.
@@ -64,6 +74,8 @@ class Worker {
   [[nodiscard]] WorkerProcess& process() const { return *process_; }
 
   Loaded load(const LoadRequest& request);
+  /// Drops the kernel, and imports the project's Python anew. False if that would not be enough.
+  bool reload();
   /// With no generator, calls get_inputs().
   ProjectCode::Drawn draw(const std::optional<Symbol>& generator, const MakeRequest& request);
   Setup construct(const MakeRequest& request);
@@ -79,8 +91,7 @@ class Worker {
                                     const std::filesystem::path& trace);
   PeakRates peak_rates(DType dtype);
   void reset_peak();
-  /// Device memory; nothing on a CPU.
-  std::optional<std::uint64_t> peak();
+  DeviceMemory device_memory();
   Status status();
 
  private:

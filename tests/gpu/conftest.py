@@ -22,3 +22,7 @@ def interpreter():
 def project(tmp_path, monkeypatch, interpreter):
     monkeypatch.setenv("KERNELGATE_PYTHON", interpreter)
     return Project(tmp_path / "repo")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "alone: needs the GPU to itself")

@@ -1,7 +1,7 @@
 """The rarer turns of the GPU path, and CUDA graphs, on a fake device."""
 
 import pytest
-from fake_gpu import CONFIG, change, install
+from fake_gpu import CONFIG, change, install, totals
 
 
 @pytest.fixture
@@ -10,8 +10,8 @@ def gpu(tmp_path, monkeypatch):
 
 
 def test_sides_that_do_not_fit_together_take_turns(project, gpu):
-    (gpu / "small").touch()
-    change(project, "time.sleep(0.02); return x + y", "return x + y", CONFIG + "time_budget: 20s")
+    (gpu / "exclusive").touch()
+    change(project, "launch(100); return x + y", "launch(10); return x + y")
     result = project.gate("check")
     assert (result.code, result.verdicts) == (0, ["faster"]), result
 
@@ -24,13 +24,18 @@ def test_sides_that_do_not_fit_together_take_turns(project, gpu):
             "ctypes.memset(x.data_ptr() + x.nbytes, 0, 4); return x + y", "smoke", id="overruns"
         ),
         pytest.param(
-            "import torch_cuda; return x + y + (torch_cuda.SEGMENT[600] != 0)",
+            "import torch_cuda; return x + y + (torch_cuda.SEGMENT[1100] != 0)",
             "poisoned_buffers",
             id="reads-free-memory",
         ),
         pytest.param(
-            "used = GPU / 'used'; used.write_text(str(8 << 20)); time.sleep(0.01); "
-            "used.write_text('0'); return x + y",
+            "import torch_cuda; ctypes.memset(torch_cuda.allocate(64), 0, 68); return x + y",
+            "poisoned_buffers",
+            id="overruns-an-output",
+        ),
+        pytest.param(
+            "p = ctypes.c_void_p(); DRIVER.cuMemAlloc_v2(ctypes.byref(p), 8 << 20); "
+            "DRIVER.cuMemFree_v2(p); return x + y",
             "peak_memory",
             id="allocates-outside-torch",
         ),
@@ -40,6 +45,41 @@ def test_what_happens_on_the_device_reaches_the_gate(project, gpu, head, check):
     change(project, "return x + y", head)
     result = project.gate("verify")
     assert ("k", check) in result.failed, result
+
+
+def test_clocks_that_differ_are_warned_of(project, gpu):
+    (gpu / "hot").touch()
+    change(project, "launch(100); return x + y", "launch(10); return x + y")
+    result = project.gate("check")
+    assert "clock differed" in str(result.report["warnings"]), result
+
+
+def test_a_module_opens_few_contexts(project, gpu):
+    module = """
+        import torch
+        batch_size, width = 4, 32
+        class Model(torch.nn.Linear):
+            pass
+        def get_inputs(): return [torch.randn(batch_size, width)]
+        def get_init_inputs(): return [width, width]
+        """
+    project.commit({"kernelgate.yml": "kernels: {k: {file: k.py}}\ndevice: cuda", "k.py": module})
+    project.commit({"k.py": module.replace("pass", "'Another text.'")})
+    result = project.gate("verify")
+    assert result.code == 0 and 2 <= totals(gpu)["context"] < 10, result
+
+
+def test_a_call_moves_only_its_new_inputs_and_its_results(project, gpu):
+    config = CONFIG.replace(
+        "{x: [batch, 64], y: [batch, 64]}", "{x: [262144], y: {shape: [1048576], constant: true}}"
+    )
+    body = "open(GPU / 'log', 'a').write('calls 1\\n'); launch(10); return x + y[0]"
+    change(project, body, body + " + 0", config)
+    result = project.gate("check")
+    moved = totals(gpu)
+    mib = {way: moved[way] / moved["calls"] / 2**20 for way in ("up", "down", "pageable")}
+    assert result.code == 0, result
+    assert 1 <= mib["up"] < 2 and 0.5 < mib["down"] <= 1 and mib["pageable"] < 0.1, mib
 
 
 def test_a_graph_replays_on_new_inputs_and_gradients(project, gpu):

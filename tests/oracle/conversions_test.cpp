@@ -21,9 +21,11 @@ namespace kg::harness {
 namespace {
 
 constexpr std::array<at::ScalarType, kDTypeNames.size()> kScalarTypes{
-    at::kDouble,      at::kFloat,         at::kHalf,         at::kBFloat16, at::kFloat8_e4m3fn,
-    at::kFloat8_e5m2, at::kComplexDouble, at::kComplexFloat, at::kLong,     at::kInt,
-    at::kShort,       at::kChar,          at::kByte,         at::kBool};
+    at::kDouble, at::kFloat, at::kHalf, at::kBFloat16, at::kFloat8_e4m3fn, at::kFloat8_e5m2,
+    at::kComplexDouble, at::kComplexFloat, at::kLong, at::kInt, at::kShort, at::kChar, at::kByte,
+    at::kBool, at::kUInt16, at::kUInt32, at::kUInt64,
+    // Formats that the gate takes as bytes.
+    at::kByte, at::kByte};
 constexpr std::array kSmallFloats{DType::float16, DType::bfloat16, DType::float8_e4m3fn,
                                   DType::float8_e5m2};
 
@@ -77,7 +79,7 @@ void check_conversion(const Tensor& from, DType dtype) {
   const double* their = doubles(their_values).data();
   const std::size_t bytes = bytes_of(dtype);
   const bool truncates = is_floating(from.dtype) && !is_floating(dtype) && dtype != DType::boolean;
-  const double range = std::ldexp(1, dtype == DType::uint8 ? 8 : static_cast<int>(8 * bytes) - 1);
+  const double range = std::ldexp(1, static_cast<int>(8 * bytes) - (is_unsigned(dtype) ? 0 : 1));
   // Older versions of torch overflow to NaN where the later ones saturate.
   static const bool saturates = !std::isnan(static_cast<float>(c10::Float8_e4m3fn(1e6F)));
 
@@ -91,6 +93,7 @@ void check_conversion(const Tensor& from, DType dtype) {
     const double value = source[2 * at];
     if (std::isnan(our[2 * at]) && std::isnan(their[2 * at])) continue;
     if (truncates && !(std::abs(value) < range)) continue;
+    if (truncates && is_unsigned(dtype) && bytes > 1 && value < 0) continue;
     if (dtype == DType::float8_e4m3fn && !saturates && std::abs(value) > 464) continue;
     example = value;
     ++wrong;

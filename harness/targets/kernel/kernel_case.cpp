@@ -6,6 +6,20 @@ namespace kg::harness {
 
 using Job = KernelWorkers::Job;
 
+namespace {
+
+/// Triton ignores torch's flags. Its default is left alone, since that is the code that ships.
+void explain_tf32(Verification& found, Runner& head) {
+  for (CheckOutcome& outcome : found.outcomes) {
+    if (!outcome.failure || !head.has_worker() || !head.inspect().triton_tf32) continue;
+    outcome.failure->details.emplace_back(
+        "head's `tl.dot` rounds float32 to TF32, as Triton does unless told otherwise: pass it "
+        "`input_precision=\"ieee\"`, or accept that precision with `allow_tf32: true`");
+  }
+}
+
+}  // namespace
+
 KernelCase::KernelCase(KernelWorkers& workers, const Workload& workload, DType dtype,
                        std::optional<std::int64_t> batch, std::uint64_t seed)
     : workers(workers),
@@ -46,7 +60,11 @@ Verification KernelCase::verify(Runtime runtime, const std::vector<Sizes>& timed
     }
     on_start(check);
   };
-  return run_checks(verifier_, sides, {timed_sizes, accepted, starting});
+  Verification found = run_checks(verifier_, sides, {timed_sizes, accepted, starting});
+  if (settings.device == Device::cuda && !settings.allow_tf32) {
+    explain_tf32(found, workers.side(Side::head));
+  }
+  return found;
 }
 
 bool KernelCase::judge_timed(const Inputs& inputs, Runtime runtime, const Outcome& bases,

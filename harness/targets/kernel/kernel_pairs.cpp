@@ -12,8 +12,11 @@ namespace {
 
 BlockReading reading_of(const Block& block) {
   BlockReading reading{.outer_ns = block.outer_ns,
-                       .throttled = std::ranges::any_of(block.calls, &Outcome::throttled)};
-  for (const Outcome& call : block.calls) reading.calls.push_back({call.ns, call.host_ns});
+                       .recorded = std::ranges::all_of(block.calls, &Outcome::recorded)};
+  for (const Outcome& call : block.calls) {
+    reading.calls.push_back({call.ns, call.host_ns, call.waited});
+    reading.hertz += call.hertz / static_cast<double>(block.calls.size());
+  }
   return reading;
 }
 
@@ -48,13 +51,18 @@ PairSource::FirstCalls KernelPairs::start(Side first) {
 PerSide<BlockReading> KernelPairs::round(int calls, Side first) {
   std::vector<Inputs> inputs;
   inputs.reserve(static_cast<std::size_t>(calls));
-  for (int call = 0; call < calls; ++call) inputs.push_back(fresh_inputs());
+  // On a GPU, making and judging a call's tensors takes far longer than the call.
+  const bool rehearses = !timing_ && calls == 1 && traits().on_device;
+  if (rehearses && !rehearsed_) rehearsed_ = fresh_inputs();
+  if (!rehearses) rehearsed_.reset();
+  for (int call = 0; call < calls; ++call)
+    inputs.push_back(rehearsed_ ? *rehearsed_ : fresh_inputs());
   const CallOptions options{.reseed_all = kernel_.is_random()};
   PerSide<Block> blocks;
   for (const Side side : {first, other(first)}) {
     blocks[side] = runner(side).run(inputs, runtime_, options);
   }
-  for (std::size_t call = 0; judges_ && call < inputs.size(); ++call) {
+  for (std::size_t call = 0; judges_ && !rehearses && call < inputs.size(); ++call) {
     const bool agrees = kernel_.judge_timed(inputs[call], runtime_, blocks.base.calls[call],
                                             blocks.head.calls[call]);
     agreed_ += agrees ? 1 : 0;
@@ -68,6 +76,7 @@ bool KernelPairs::keep_warm() {
 }
 
 void KernelPairs::begin_timing(bool warmed) {
+  timing_ = true;
   // A pair that goes on to other cells may need other threads there.
   if (warmed && pool_.pairs_are_cheap()) {
     pin_alike(std::array{pid_of(Side::base), pid_of(Side::head)});
@@ -80,6 +89,7 @@ void KernelPairs::begin_timing(bool warmed) {
 }
 
 PairSource::Incidents KernelPairs::end_timing() {
+  timing_ = false;
   Incidents incidents;
   if (kernel_.workers.takes_turns()) return incidents;
   for (const Side side : kSides) {

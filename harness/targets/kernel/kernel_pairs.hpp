@@ -34,6 +34,9 @@ class KernelPairs final : public PairSource {
   bool judges_;
   Random seeds_;
   int agreed_ = 0;
+  bool timing_ = false;
+  /// What the untimed calls on a GPU share.
+  std::optional<Inputs> rehearsed_;
   /// The graphs that each side had compiled when timing began, if the compiler is watched.
   std::optional<PerSide<int>> graphs_;
 };

@@ -20,7 +20,8 @@ Runner& KernelWorkers::runner(Job job) {
   LoadRequest request{.site = job == Job::head ? sites_.head : sites_.base,
                       .default_entries = {"ModelNew", "Model", "run"},
                       .own_inputs = own_inputs_,
-                      .has_init = has_init_};
+                      .has_init = has_init_,
+                      .calls_kernel = job != Job::helper};
   Location& location = request.site.location;
   const auto load_python = [&](const Symbol& symbol) {
     location.entry = symbol;
@@ -41,7 +42,9 @@ Runner& KernelWorkers::runner(Job job) {
 }
 
 bool KernelWorkers::make_room_for(Job job, bool desperate) {
-  const bool newly = desperate && !takes_turns_ && settings_.device != Device::cpu;
+  // The judge can do without the other workers' answers.
+  const bool needed = job != Job::probe && job != Job::precise;
+  const bool newly = desperate && needed && !takes_turns_ && settings_.device != Device::cpu;
   takes_turns_ = takes_turns_ || newly;
   for (auto& [other_job, other_runner] : runners_) {
     if (takes_turns_ && other_job != job && other_job != Job::helper) other_runner->retire();

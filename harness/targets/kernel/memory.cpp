@@ -51,37 +51,45 @@ std::optional<MemoryUse> measure_memory(Runner& runner, const std::function<Inpu
                                         Runtime runtime) {
   // Results are held, since the system's count of what is in use is finer than that of a peak.
   const CallOptions options{.keep = true, .discard = true};
-  const auto call = [&] { return runner.call(fresh_inputs(), runtime, options).ns; };
+  const auto call = [&] { return runner.call(fresh_inputs(), runtime, options).host_ns; };
   const auto settle = [&] {
     runner.with_worker([](Worker& worker) { worker.reset_peak(); });
     return runner.worker().process().pid();
   };
-  runner.retire();
+  const auto on_device = [&] {
+    return runner.with_worker([](Worker& worker) { return worker.device_memory(); });
+  };
+  const auto on_host = [](pid_t pid) { return process_bytes(pid, "RssAnon").value_or(0); };
+  const auto kept_by = [&](pid_t pid) { return on_device().held.value_or(on_host(pid)); };
+  runner.restart();
   runner.bind(fresh_inputs(), runtime);
-  const std::uint64_t before = process_bytes(settle(), "RssAnon").value_or(0);
+  const std::uint64_t before = kept_by(settle());
   const int readings = call() > kSlowCallNanoseconds ? 1 : kReadings;
 
   std::vector<std::uint64_t> peaks;
   MemoryUse use;
   for (int reading = 0; reading < readings && !agree(peaks); ++reading) {
     const pid_t pid = settle();
-    const bool on_host = reset_peak_memory(pid);
+    const bool has_peak = reset_peak_memory(pid);
     const auto resident = process_bytes(pid, "VmRSS");
     const auto shared = process_bytes(pid, "RssShmem").value_or(0);
-    if (reading == 0) use.kept = excess(process_bytes(pid, "RssAnon").value_or(0), before);
+    if (reading == 0) use.kept = excess(kept_by(pid), before);
     call();
     const auto highest = process_bytes(pid, "VmHWM");
     // Inputs whose size varies may reach pages of shared memory that no earlier call did.
     const auto more_inputs = excess(process_bytes(pid, "RssShmem").value_or(0), shared);
-    if (const auto on_device = runner.with_worker([](Worker& worker) { return worker.peak(); })) {
-      peaks.push_back(*on_device);
-    } else if (on_host && resident && highest) {
+    if (const auto peak = on_device().peak) {
+      peaks.push_back(*peak);
+    } else if (has_peak && resident && highest) {
       peaks.push_back(excess(*highest, *resident + more_inputs));
     }
   }
-  use.growth = lasting_growth(call, [&] { return process_bytes(settle(), "RssAnon").value_or(0); });
+  use.growth = lasting_growth(call, [&] {
+    const std::uint64_t resident = on_host(settle());
+    return resident + on_device().held.value_or(0);
+  });
   // Its allocator is now set for counting, and not for speed.
-  runner.retire();
+  runner.restart();
   if (peaks.empty()) return std::nullopt;
   std::ranges::sort(peaks);
   use.peak = peaks[peaks.size() / 2];

@@ -40,7 +40,7 @@ void count_work(const ProfileEvent& event, std::size_t element_bytes, OpTotals& 
     written = 0;
   } else if (op.kind == "copy") {
     read = largest;
-  } else if (op.kind != "indexing" && flops == 0) {
+  } else if (op.kind != "indexing" && flops == 0 && !event.on_device) {
     return;
   }
   op.flops += flops;
@@ -69,12 +69,9 @@ std::vector<OpTotals> sum_events(std::vector<ProfileEvent> events, std::size_t e
   std::ranges::copy_if(events, std::back_inserter(calls), [](const auto& event) {
     return event.name == kCallEvent && !event.on_device;
   });
-  // On a device the marker spans the call's kernels, and so leaves out a flush of the cache.
+  // The worker has left out all of a device's work but the calls'.
   const bool on_device = std::ranges::any_of(events, &ProfileEvent::on_device);
-  std::vector<ProfileEvent> spans;
-  std::ranges::copy_if(events, std::back_inserter(spans), [&](const auto& event) {
-    return event.name == kCallEvent && event.on_device == on_device;
-  });
+  const std::vector<ProfileEvent> spans = on_device ? std::vector<ProfileEvent>{} : calls;
   std::erase_if(events, [&](const ProfileEvent& event) {
     const auto holds = [&](const auto& span) {
       return span.start_ns <= event.start_ns && event.start_ns < end_of(span);
@@ -87,8 +84,8 @@ std::vector<OpTotals> sum_events(std::vector<ProfileEvent> events, std::size_t e
   std::vector<std::pair<const ProfileEvent*, OpTotals*>> open;
   for (const ProfileEvent& event : events) {
     while (!open.empty() && (end_of(*open.back().first) < end_of(event) ||
-                             open.back().first->start_ns > event.start_ns ||
-                             (!on_device && open.back().first->thread != event.thread))) {
+                             open.back().first->start_ns > event.start_ns || on_device ||
+                             open.back().first->thread != event.thread)) {
       open.pop_back();
     }
     const bool marker = event.name == kCallEvent;
@@ -135,7 +132,7 @@ KernelProfile profile_kernel(Runner& runner, const std::function<Inputs()>& fres
                              Runtime runtime, const Known& known,
                              const std::filesystem::path& trace) {
   const auto time_one = [&] { return runner.call(fresh_inputs(), runtime, {.discard = true}).ns; };
-  runner.retire();
+  runner.restart();
   time_one();
   std::vector<double> ns{known.call_ns ? *known.call_ns : time_one()};
   std::vector<Inputs> calls{fresh_inputs()};
@@ -150,8 +147,9 @@ KernelProfile profile_kernel(Runner& runner, const std::function<Inputs()>& fres
   const DType dtype = calls.front().dtype;
   KernelProfile profile{.call_ns = known.call_ns.value_or(ns[(ns.size() - 1) / 2])};
   runner.with_worker([&](Worker& worker) {
-    profile.ops = sum_events(worker.profile(calls, trace), bytes_of(dtype));
+    // First, since the profiler takes a device's records for good.
     profile.peaks = known.peaks ? *known.peaks : worker.peak_rates(dtype);
+    profile.ops = sum_events(worker.profile(calls, trace), bytes_of(dtype));
   });
   runner.retire();
   return profile;

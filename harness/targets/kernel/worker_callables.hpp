@@ -16,7 +16,7 @@ class WorkerCallable : public Callable {
   Outcome call(const Inputs& inputs, const CallOptions& options = {}) override;
   bool results_change(std::span<const Inputs> calls, Seconds pause) override;
   Setup construct(const MakeRequest& request) override;
-  void restart() override { runner().retire(); }
+  void restart() override { runner().restart(); }
   std::vector<std::string> harmless_tricks() override;
 
  private:

@@ -10,7 +10,10 @@ std::string determinism(TrialRunner& trials) {
   if (judge.traits.unseedable || judge.traits.has_random_results())
     return "its results are random, and need not repeat";
 
-  const Trial trial = trials.trial();
+  // Blocks race only once there are more than the GPU runs at once.
+  const Trial trial = trials.verifier.settings.device == Device::cpu
+                          ? trials.trial()
+                          : trials.trial_at(trials.timed_sizes.front());
   auto played = trials.attempt(trial);
   if (!played) return "";
   const Outcome expected = played->expected.kept();

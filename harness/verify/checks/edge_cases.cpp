@@ -99,9 +99,7 @@ std::string edge_cases(TrialRunner& trials) {
   attempt_with_hint(
       trials, sizes,
       "if the kernel is not meant for a size, say so in `dims:` (min, max, multiple_of)");
-  if (trials.verifier.settings.device == Device::cpu) {
-    trials.attempt_leniently(laid_out(trials, movable, {Layout::far}), "at offsets past 2^31");
-  }
+  trials.attempt_leniently(laid_out(trials, movable, {Layout::far}), "at offsets past 2^31");
   const std::string layouts = movable.empty() ? "" : "other layouts of " + listed(movable);
   if (sizes.empty()) return layouts;
   return std::to_string(sizes.size()) + " awkward sizes" +

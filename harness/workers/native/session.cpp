@@ -154,8 +154,7 @@ Json Session::run(const Json& request) {
     // At once, so that work which is still running shows as a wrong result.
     Json outputs = request.at("discard") ? Json::array() : export_outputs(call);
     if (queued && queue_) queue_->put_back(*queued);
-    replies.push_back(
-        {{"outputs", std::move(outputs)}, {"throttled", false}, {"ns", ns}, {"host_ns", ns}});
+    replies.push_back({{"outputs", std::move(outputs)}, {"ns", ns}, {"host_ns", ns}});
     if (request.at("keep")) kept_.push_back(std::move(call));
   }
   return {{"calls", std::move(replies)}};

@@ -1,123 +1,121 @@
 #include "harness/device/timing.hpp"
 
 #include <doctest/doctest.h>
+#include <rapidcheck.h>
 
-#include <map>
+#include <set>
+#include <thread>
 
-#include "harness/device/memory_watch.hpp"
+#include "tests/program/fake_gpu/driver.hpp"
 
-using namespace kg::harness::device;
-
+namespace kg::harness::device {
 namespace {
 
-/// Streams that run side by side, each with the time at which its queue will be empty.
-class Simulated : public Device {
- public:
-  void launch(Stream stream, double ns) {
-    done_[stream] = std::max(done_[stream], host_) + ns;
-    cached_until_ = std::max(cached_until_, done_[stream]);
-  }
-  void wait(double ns) { host_ += ns; }
-  [[nodiscard]] bool started_cold() const { return started_cold_; }
+constexpr std::uint64_t kMain = 0;
+constexpr std::uint64_t kSide = 1;
 
-  [[nodiscard]] std::string describe() const override { return "simulated"; }
-  void synchronise() override {
-    for (const auto& [stream, done] : done_) host_ = std::max(host_, done);
-    probed_ = probing_;
-  }
-  void flush_l2(Stream stream) override {
-    flushed_at_ = std::max(done_[stream], host_);
-    done_[stream] = flushed_at_ + 30'000;
-  }
-  void record(Event event, Stream stream) override {
-    events_[event] = std::max(done_[stream], host_);
-    if (event == Event::start) started_cold_ = flushed_at_ >= cached_until_;
-  }
-  double elapsed_ns() override { return events_.at(Event::stop) - events_.at(Event::start); }
-  void probe_clock(Stream stream) override {
-    done_[stream] = std::max(done_[stream], host_) + 20'000;
-    probing_ = hertz;
-  }
-  [[nodiscard]] double probed_hertz() const override { return probed_; }
-  [[nodiscard]] double rated_hertz() const override { return 2e9; }
-  std::uint64_t used_bytes() override { return 0; }
-  void fill(void*, std::uint8_t, std::size_t) override {}
+/// The real layer over the fake driver.
+struct Timed {
+  std::unique_ptr<Device> device = open_device("libcuda.so.1");
+  Timer timer{*device};
 
-  double hertz = 2e9;
-
- private:
-  std::map<Stream, double> done_;
-  std::map<Event, double> events_;
-  double host_ = 0;
-  double cached_until_ = 0;
-  double flushed_at_ = -1;
-  bool started_cold_ = false;
-  double probing_ = 0;
-  double probed_ = 0;
+  Timed() { timer.warm(); }
+  template <typename Call>
+  Reading time(Call call) {
+    timer.start();
+    call();
+    timer.stop();
+    return timer.read();
+  }
 };
 
-int side_stream = 0;
-constexpr Stream kMain = nullptr;
-constexpr Stream kSide = &side_stream;
+TEST_CASE("a union of spans is as long as the moments that any of them holds") {
+  CHECK(rc::check([](const std::vector<std::pair<std::uint8_t, std::uint8_t>>& ends) {
+    std::vector<Span> spans;
+    std::set<int> moments;
+    for (const auto& [start, end] : ends) {
+      spans.push_back({start, end});
+      for (int moment = start; moment < end; ++moment) moments.insert(moment);
+    }
+    RC_ASSERT(length_of_union(spans) == moments.size());
+  }));
+}
 
-template <typename Call>
-Reading timed(Simulated& device, Call call) {
-  start_timing(device, kMain);
-  call();
-  stop_timing(device, kMain);
-  return read_timing(device, kMain);
+TEST_CASE_FIXTURE(Timed, "the time is the call's, without launches, the flush or earlier work") {
+  fake_launch(kSide, 500'000);
+  const Reading reading = time([] { fake_launch(kMain, 700); });
+  CHECK(reading.recorded);
+  CHECK(reading.busy_ns == 700);
+  CHECK(reading.waits == 0);
+}
+
+TEST_CASE_FIXTURE(Timed, "work on a side stream counts, and only once where streams overlap") {
+  const auto call = [] {
+    fake_launch(kSide, 200'000'000);
+    fake_launch(kMain, 1000);
+  };
+  CHECK(time(call).busy_ns == 200'000'000);
+}
+
+TEST_CASE_FIXTURE(Timed, "a call may wait for the device, which is counted but not timed") {
+  const Reading reading = time([] {
+    fake_launch(kMain, 100);
+    cuCtxSynchronize();
+    fake_launch(kMain, 100);
+  });
+  CHECK(reading.busy_ns == 200);
+  CHECK(reading.waits == 1);
+}
+
+TEST_CASE_FIXTURE(Timed, "a thread's launch after the call counts, and the download does not") {
+  timer.start();
+  timer.stop();
+  std::thread([] { fake_launch(kSide, 3000); }).join();
+  std::uint64_t from = 1;
+  std::uint64_t into = 0;
+  device->copy(&into, &from, sizeof from);
+  CHECK(timer.read().busy_ns == 3000);
+}
+
+TEST_CASE_FIXTURE(Timed, "more launches than one buffer holds are all counted") {
+  const auto call = [] {
+    for (int launch = 0; launch < 10'000; ++launch) fake_launch(kMain, 10);
+  };
+  CHECK(time(call).busy_ns == 100'000);
+}
+
+TEST_CASE_FIXTURE(Timed, "a GPU that has cooled is warmed until its clock is back") {
+  fake_cool();
+  const Reading cold = time([] { fake_launch(kMain, 10'000); });
+  CHECK(cold.busy_ns > 19'000);
+  CHECK(cold.hertz < 0.6e9);
+  timer.warm();
+  CHECK(time([] { fake_launch(kMain, 10'000); }).busy_ns == 10'000);
+}
+
+TEST_CASE_FIXTURE(Timed, "a call that turns the records off is not taken to be quick") {
+  constexpr int kKernels = 10;
+  CHECK_FALSE(time([] { cuptiActivityDisable(kKernels); }).recorded);
+}
+
+TEST_CASE("without CUPTI nothing is recorded") {
+  const std::unique_ptr<Device> device = open_device("");
+  Timer timer(*device);
+  timer.start();
+  timer.stop();
+  CHECK_FALSE(timer.read().recorded);
+}
+
+TEST_CASE_FIXTURE(Timed, "the peak holds what the call took from the driver and gave back") {
+  const auto call = [] {
+    for (const std::size_t size : {4000, 1000}) {
+      void* block = nullptr;
+      cuMemAlloc_v2(&block, size);
+      cuMemFree_v2(block);
+    }
+  };
+  CHECK(time(call).peak_bytes == 4000);
 }
 
 }  // namespace
-
-TEST_CASE("the time is the call's, without the flush, the probe or earlier work") {
-  Simulated device;
-  device.launch(kSide, 5e6);
-  CHECK(timed(device, [&] { device.launch(kMain, 700); }).ns == 700);
-  CHECK(timed(device, [&] { device.launch(kMain, 900); }).ns == 900);
-}
-
-TEST_CASE("work on a side stream counts, though nothing waits for it") {
-  Simulated device;
-  const auto call = [&] {
-    device.launch(kMain, 100);
-    device.launch(kSide, 8000);
-  };
-  CHECK(timed(device, call).ns == 8000);
-}
-
-TEST_CASE("a call may synchronise, and its work on the host counts") {
-  Simulated device;
-  const auto call = [&] {
-    device.launch(kMain, 100);
-    device.synchronise();
-    device.wait(5000);
-    device.launch(kMain, 100);
-  };
-  CHECK(timed(device, call).ns == 5200);
-}
-
-TEST_CASE("the cache is flushed after an upload on any stream has ended") {
-  Simulated device;
-  device.launch(kSide, 5e6);
-  start_timing(device, kMain);
-  CHECK(device.started_cold());
-}
-
-TEST_CASE("each call is judged throttled by its own probe") {
-  Simulated device;
-  for (const auto& [hertz, throttled] : {std::pair{2e9, false}, {1.4e9, true}, {1.6e9, false}}) {
-    device.hertz = hertz;
-    CHECK(timed(device, [] {}).throttled == throttled);
-  }
-}
-
-TEST_CASE("the memory watch sees what was freed again before it ended") {
-  std::atomic<std::uint64_t> used = 1000;
-  std::atomic<std::uint64_t> seen = 0;
-  MemoryWatch watch([&] { return seen = used.load(); });
-  used = 5000;
-  while (seen != 5000) std::this_thread::yield();
-  used = 400;
-  CHECK(watch.finish() == 4000);
-}
+}  // namespace kg::harness::device

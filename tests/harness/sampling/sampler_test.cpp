@@ -105,12 +105,14 @@ TEST_CASE_FIXTURE(Sampled, "time that only the gate's clock saw is charged") {
   }
 }
 
-TEST_CASE_FIXTURE(Sampled, "a throttled round is run again, but not for ever") {
+TEST_CASE_FIXTURE(Sampled,
+                  "a round whose sides had different clocks is run again, but not for ever") {
   sampler.prepare();
   int throttled = 0;
   source.on_round = [&](PerSide<BlockReading>& blocks) {
+    blocks.base.hertz = blocks.head.hertz = 0.5e9;
     if (!source.timing || throttled-- <= 0) return;
-    blocks.base.throttled = true;
+    blocks.base.hertz = 0.48e9;
     blocks.base.calls.back().ns = 7e6;
   };
   throttled = 2;
@@ -121,6 +123,34 @@ TEST_CASE_FIXTURE(Sampled, "a throttled round is run again, but not for ever") {
   const PairSample always = fresh_sample();
   CHECK(always.throttled_rounds == sampler.schedule().rounds);
   CHECK(slowest_call(always, Side::base) == 7e6);
+}
+
+TEST_CASE_FIXTURE(Sampled, "on a GPU no compile, tuning or capture is timed") {
+  pool.cheap = false;
+  source.its_traits.on_device = true;
+  source.ns_of = [](Side side, int age) {
+    if (age == 0) return 5e8;
+    return age == 1 ? (side == Side::base ? 5e7 : 1e8) : 2e6;
+  };
+  const PairSample sample = first_sample();
+  CHECK(slowest_call(sample, Side::base) == 2e6);
+  CHECK(slowest_call(sample, Side::head) == 2e6);
+}
+
+TEST_CASE_FIXTURE(Sampled, "a side whose device was not recorded puts both on their latency") {
+  source.its_traits.on_device = true;
+  bool head_recorded = true;
+  source.on_round = [&](PerSide<BlockReading>& blocks) {
+    for (const Side side : kSides) {
+      blocks[side].recorded = side == Side::base || head_recorded;
+      for (CallTime& call : blocks[side].calls) call.ns = 1e4;
+    }
+  };
+  CHECK(slowest_call(first_sample(), Side::base) == 1e4);
+  head_recorded = false;
+  const PairSample sample = fresh_sample();
+  CHECK(sample.by_latency);
+  CHECK(slowest_call(sample, Side::base) == 1e6);
 }
 
 TEST_CASE_FIXTURE(Sampled, "whole runs get no warm-up, and take turns to go first") {

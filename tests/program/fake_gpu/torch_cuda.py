@@ -1,13 +1,31 @@
-"""Stands in for the parts of torch.cuda that the worker uses. Its device memory is the host's."""
+"""Stands in for the parts of torch.cuda that the worker uses.
+
+The device's tensors are CPU tensors in the worker's own memory, so they reach the gate only through
+the driver's copies. Operators take none of the device's time: launch() does.
+"""
 
 import contextlib
+import ctypes
+from pathlib import Path
 
 import torch
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
+DRIVER = ctypes.CDLL(str(Path(__file__).with_name("libcupti.so")))
 # One segment of the allocator, whose second half is free.
-SEGMENT = torch.zeros(1024, dtype=torch.uint8)
+SEGMENT = torch.zeros(2048, dtype=torch.uint8)
+TRACE = []
+
+
+def launch(microseconds, stream=0):
+    DRIVER.fake_launch(ctypes.c_uint64(stream), ctypes.c_uint64(round(microseconds * 1000)))
+
+
+def allocate(size):
+    """Gives the address of that many bytes in the free part of the segment."""
+    TRACE.append({"action": "alloc", "addr": SEGMENT.data_ptr() + 1536, "size": size})
+    return TRACE[-1]["addr"]
 
 
 class Stream:
@@ -41,20 +59,23 @@ class Graph(TorchDispatchMode):
 
 
 def snapshot():
-    blocks = [{"size": 512, "state": state} for state in ("active_allocated", "inactive")]
+    blocks = [{"size": 1024, "state": state} for state in ("active_allocated", "inactive")]
     return [{"address": SEGMENT.data_ptr(), "blocks": blocks}]
 
 
 def install(device_class):
     device_class.name = "cpu"
     torch.backends.cuda.is_built = lambda: True
-    for name in ("init", "synchronize", "empty_cache", "reset_peak_memory_stats"):
+    for name in ("init", "empty_cache", "reset_peak_memory_stats"):
         setattr(torch.cuda, name, lambda: None)
     for name in ("allocated", "reserved"):
         setattr(torch.cuda, f"memory_{name}", lambda: 0)
         setattr(torch.cuda, f"max_memory_{name}", lambda: 0)
     torch.cuda.mem_get_info = lambda: (1 << 20, 1 << 20)
     torch.cuda.memory_snapshot = snapshot
+    torch.cuda.memory._record_memory_history = lambda *_, **__: TRACE.clear()
+    torch.cuda.memory._snapshot = lambda: {"device_traces": [list(TRACE)]}
+    torch.cuda.synchronize = lambda: DRIVER.cuCtxSynchronize()  # noqa: PLW0108 - Dynamo hashes it
     torch.cuda.Stream = torch.cuda.current_stream = Stream
     torch.cuda.stream = contextlib.nullcontext
     torch.cuda.CUDAGraph = Graph

@@ -55,7 +55,9 @@ class Backward:
         def part() -> torch.Tensor:
             # Exact in every dtype, so that a float64 run has the very same ones.
             return (
-                torch.randn(min(count, _PERIOD), generator=generator, dtype=torch.float32)
+                torch.randn(
+                    min(count, _PERIOD), generator=generator, dtype=torch.float32, device="cpu"
+                )
                 .mul(16)
                 .round()
                 / 16

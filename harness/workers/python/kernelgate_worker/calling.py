@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import numbers
 from collections.abc import Callable
@@ -11,7 +12,7 @@ import torch
 
 from . import effects, wire
 from .channel import Message
-from .devices import Cpu
+from .devices import Cpu, Input
 from .entry import reseed
 from .kernel import Kernel
 from .outputs import Leaves, Subclassed
@@ -23,8 +24,7 @@ _without_overrides = torch._C.DisableTorchFunction
 class Staged(NamedTuple):
     invoke: Callable[[], Any]
     leaves: dict[str, Any]
-    # Each input as it is on the device, beside its place in shared memory.
-    copies: list[tuple[torch.Tensor, torch.Tensor]]
+    inputs: list[Input]
 
 
 class Caller:
@@ -35,18 +35,18 @@ class Caller:
         self._results = results
         self._queue = queue
         self._device = device
-        self._constants: dict[tuple[str, int], tuple[torch.Tensor, torch.Tensor]] = {}
+        self._constants: dict[tuple[str, int], Input] = {}
         self._kept: list[Leaves] = []
         self.saw_subclass = False
 
     def stage(self, kernel: Kernel, call: Message) -> Staged:
-        leaves, copies, tree = {}, [], call.get("tree")
+        leaves, inputs, tree = {}, [], call.get("tree")
         for item in call["arguments"]:
             if "dtype" in item:
-                copies.append(self._tensor(item))
-            leaves[item["name"]] = copies[-1][0] if "dtype" in item else wire.plain_value(item)
+                inputs.append(self._tensor(item))
+            leaves[item["name"]] = inputs[-1].tensor if "dtype" in item else wire.plain_value(item)
         invoke = kernel.runtime.prepare(functools.partial(kernel.prepare, tree), leaves, tree)
-        return Staged(invoke, leaves, copies)
+        return Staged(invoke, leaves, inputs)
 
     def run(self, kernel: Kernel, request: Message) -> Message:
         self._results.clear()
@@ -59,8 +59,12 @@ class Caller:
                 self._queue.fetch(queued)
             held.append(self.stage(kernel, call))
             replies.append(self._call(kernel, held[-1], call, request))
-            if queued:
+            written = [each.write_back() for each in held[-1].inputs]
+            if queued and any(written):
                 self._queue.give_back(queued)
+        if any(each.is_vast for each in held[-1].inputs):
+            held.clear()
+            self._device.release()
         return {"calls": replies}
 
     def _call(self, kernel: Kernel, staged: Staged, call: Message, request: Message) -> Message:
@@ -69,24 +73,16 @@ class Caller:
         kernel.reset(call, self._inputs.leaves(call.get("updates", [])))
         reseed(call["seed"], everything=request["reseed_all"])
         before = (effects.settings(), kernel.state.contents()) if observes else None
-        if poison is not None:
-            device.poison(poison)
-        try:
+        with contextlib.nullcontext() if poison is None else device.poisoned(poison):
             timed = device.time(staged.invoke)
-        finally:
-            if poison is not None:
-                device.poison(None)
-        kernel.runtime.after(staged.invoke)
         leaves = timed.result if type(timed.result) is list else [("result", (), timed.result)]
         leaves += kernel.written_state()
         # At once, so that work which is still running shows as a wrong result.
         results = [] if request["discard"] else self.export(leaves)
-        for uploaded, shared in staged.copies:
-            device.write_back(uploaded, shared)
+        reply = {"outputs": results, **device.read(timed)}
+        kernel.runtime.after(staged.invoke)
         if request["keep"]:
             self._kept.append(leaves)
-        times = {"ns": timed.nanoseconds, "host_ns": timed.host_nanoseconds}
-        reply = {"outputs": results, "throttled": timed.throttled, **times}
         if before is not None:
             for result, (_, _, value) in zip(results, leaves):
                 result["aliases"] = effects.input_behind(value, staged.leaves)
@@ -122,7 +118,7 @@ class Caller:
             device = "cpu" if value.is_cpu else value.device.type
             if device not in ("cpu", self._device.name):
                 return {"form": "plain", "text": f"a tensor on {device}"}
-            placed = self._results.put(self._device.download(dense))
+            placed = self._device.download(dense, self._results)
             return {"form": "tensor", "device": device, "own_strides": dense.stride(), **placed}
         if isinstance(value, numbers.Number):
             dtype = _NUMBER_DTYPES.get(type(value), torch.float64)
@@ -132,15 +128,14 @@ class Caller:
             }
         return {"form": "plain", "text": repr(value)}
 
-    def _tensor(self, item: Message) -> tuple[torch.Tensor, torch.Tensor]:
+    def _tensor(self, item: Message) -> Input:
         """A weight is the same object in every call; any other input is a new one."""
         key = (item["name"], item["offset"])
         if item["constant"] and key in self._constants:
             return self._constants[key]
-        shared = self._inputs.view(item)
-        uploaded = self._device.upload(shared)
+        uploaded = self._device.upload(self._inputs.view(item), self._inputs)
         if item["gradient"]:
-            uploaded = uploaded.detach().requires_grad_()
+            uploaded.tensor = uploaded.tensor.detach().requires_grad_()
         if item["constant"]:
-            self._constants[key] = uploaded, shared
-        return uploaded, shared
+            self._constants[key] = uploaded
+        return uploaded

@@ -1,62 +1,37 @@
-"""An NVIDIA GPU: torch moves the tensors, and the library of harness/device times the calls."""
+"""An NVIDIA GPU: torch holds the tensors, and the library of harness/device moves and times."""
 
 from __future__ import annotations
 
 import contextlib
-import ctypes
+import functools
+import gc
 import os
+import sys
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from . import wire
-from .devices import CLOCK, Cpu, NoDeviceError, Timed
+from . import transfers, wire
+from .channel import Message
+from .devices import CLOCK, Cpu, Input, NoDeviceError, Timed
+from .layer import Layer
+from .poison import Poison
 
-_FULL = 2
-# The gate puts as many after each input in shared memory, and looks at them after the call.
-_GUARD_BYTES = 256
-_MIB = 1 << 20
-# Torch serves requests of up to 1 MiB from a pool of their own.
-_SMALL_BLOCKS = 16
-_LEAST_POISON = 64 * _MIB
-
-
-class Layer:
-    """The library's functions, with their failures as exceptions."""
-
-    def __init__(self) -> None:
-        file = Path(os.environ["KERNELGATE_LIBRARY"], "libkernelgate-cuda.so")
-        if not file.exists():
-            raise NoDeviceError(
-                "kernelgate was built without the CUDA Toolkit; build it anew with nvcc on PATH"
-            )
-        try:
-            self._library = ctypes.CDLL(str(file))
-        except OSError as error:
-            raise NoDeviceError(str(error)) from None
-        self._library.kg_device_error.restype = ctypes.c_char_p
-
-    def function(self, name: str, failure: type[Exception] = RuntimeError) -> Callable[..., None]:
-        function = getattr(self._library, f"kg_device_{name}")
-
-        def checked(*arguments: Any) -> None:
-            if status := function(*arguments):
-                kind = torch.cuda.OutOfMemoryError if status == _FULL else failure
-                raise kind(self._library.kg_device_error().decode(errors="replace"))
-
-        return checked
+_LEAST_POISON = 64 << 20
+# How cuBLAS, cuDNN and Triton say what torch says with an OutOfMemoryError.
+_SIGNS_OF_NO_MEMORY = ("STATUS_ALLOC_FAILED", "[CUDA]: out of memory", "CUDA error: out of memory")
+# The server imports this module, and all the workers of a generation are its forks.
+_GENERATION_BEGAN = time.time()
 
 
 class Cuda(Cpu):
     name = "cuda"
 
     def __init__(self) -> None:
-        layer = Layer()
-        description = ctypes.c_char_p()
-        layer.function("open", NoDeviceError)(ctypes.byref(description))
-        self._description = (description.value or b"").decode(errors="replace")
+        self._layer = Layer()
         if not torch.backends.cuda.is_built():
             raise NoDeviceError(
                 f"torch {torch.__version__} has no CUDA; name an interpreter whose torch has it "
@@ -66,94 +41,100 @@ class Cuda(Cpu):
             torch.cuda.init()
         except RuntimeError as error:
             raise NoDeviceError(str(error)) from None
-        self._start, self._stop, self._read, self._fill, self._watch, self._growth = map(
-            layer.function, ("start", "stop", "read", "fill", "watch_memory", "memory_growth")
-        )
+        _forget_earlier_tuning()
+        self._crossing = functools.cache(functools.partial(transfers.Crossing, self._layer))
+        self._counter = torch.empty(1, device=self.name)
         self._counts_memory = False
+        self._before = (0, 0)
         self._peak: int | None = None
-        self._largest_input = 0
 
     def describe(self) -> str:
-        return self._description
+        return self._layer.description
 
-    def upload(self, tensor: torch.Tensor) -> torch.Tensor:
-        """With its strides and its guard bytes, so that a write past its end shows here too."""
-        if tensor.numel() == 0:
-            return tensor.to(self.name)
-        raw = _with_guard(tensor).to(self.name, copy=True)
-        self._largest_input = max(self._largest_input, raw.numel())
-        typed = torch.empty(0, dtype=tensor.dtype, device=self.name)
-        return typed.set_(raw.untyped_storage(), 0, tensor.shape, tensor.stride())
-
-    def write_back(self, uploaded: torch.Tensor, shared: torch.Tensor) -> None:
+    def upload(self, shared: torch.Tensor, region: wire.Region) -> Input:
         if shared.numel() == 0:
-            return
-        host = _with_guard(shared)
-        raw = torch.empty(0, dtype=torch.uint8, device=self.name).set_(uploaded.untyped_storage())
-        if raw.numel() != host.numel():
-            raise RuntimeError("the kernel gave one of its inputs other memory")
-        host.copy_(raw)
+            return Input(shared.to(self.name))
+        return transfers.Uploaded(shared, self.name, self._layer, self._crossing(region))
 
-    def download(self, tensor: torch.Tensor) -> torch.Tensor:
-        return tensor.detach().cpu()
+    def download(self, tensor: torch.Tensor, region: wire.Region) -> Message:
+        if tensor.device.type != self.name:
+            return region.put(tensor)
+        return transfers.download(tensor, region, self._layer, self._crossing(region))
 
     def time(self, call: Callable[[], Any], clock: Callable[[], int] = CLOCK) -> Timed:
-        stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
-        nanoseconds, throttled = ctypes.c_double(), ctypes.c_bool()
-        with self._counting_memory() if self._counts_memory else contextlib.nullcontext():
-            self._start(stream)
+        layer = self._layer
+        if self._counts_memory:
+            torch.cuda.reset_peak_memory_stats()
+            self._before = torch.cuda.memory_allocated(), torch.cuda.memory_reserved()
+        layer.warm()
+        layer.start()
+        try:
             start = clock()
             result = call()
-            self._stop(stream)
-            elapsed = clock() - start
-        self._read(stream, ctypes.byref(nanoseconds), ctypes.byref(throttled))
-        return Timed(result, nanoseconds.value, elapsed, throttled.value)
+            layer.stop()
+            return Timed(result, clock() - start)
+        except RuntimeError as error:
+            if any(sign in str(error) for sign in _SIGNS_OF_NO_MEMORY):
+                raise torch.cuda.OutOfMemoryError(str(error)) from error
+            raise
 
-    def poison(self, byte: int | None) -> None:
-        """Fills the free blocks of torch's allocator, after making sure that it has plenty."""
-        super().poison(byte)
-        if byte is None:
-            torch.cuda.empty_cache()
-            return
-        large = min(_LEAST_POISON + 4 * self._largest_input, torch.cuda.mem_get_info()[0] // 4)
-        with contextlib.suppress(torch.cuda.OutOfMemoryError):
-            sizes = [*[_MIB] * _SMALL_BLOCKS, large]
-            room = [torch.empty(size, dtype=torch.uint8, device=self.name) for size in sizes]
-            del room
-        for segment in torch.cuda.memory_snapshot():
-            address = segment["address"]
-            # What is free in a CUDA graph's own pool may still hold that graph's data.
-            shared = tuple(segment.get("segment_pool_id", (0, 0))) == (0, 0)
-            for block in segment["blocks"]:
-                if shared and block["state"] == "inactive":
-                    size = ctypes.c_size_t(block["size"])
-                    self._fill(ctypes.c_void_p(address), ctypes.c_uint8(byte), size)
-                address += block["size"]
+    def read(self, timed: Timed) -> Message:
+        reading = self._layer.read()
+        if self._counts_memory:
+            # Torch's own exact count, plus what the driver gave to others.
+            allocated, reserved = self._before
+            outside = reading.peak_bytes - (torch.cuda.max_memory_reserved() - reserved)
+            self._peak = torch.cuda.max_memory_allocated() - allocated + max(outside, 0)
+        # A launch that was refused shows only in the next one that is checked, as torch's are.
+        self._counter.fill_(1)
+        return {
+            "ns": reading.busy_ns if reading.recorded else timed.nanoseconds,
+            "host_ns": timed.nanoseconds,
+            "recorded": reading.recorded,
+            "hertz": reading.hertz,
+            "waits": reading.waits,
+        }
+
+    def leave_records_to_profiler(self) -> None:
+        self._layer.record(False)
+
+    @contextlib.contextmanager
+    def poisoned(self, byte: int) -> Iterator[None]:
+        # The most that a call has needed, which is not known before the first.
+        room = _LEAST_POISON + max(
+            4 * torch.cuda.memory_allocated(), 2 * torch.cuda.max_memory_allocated()
+        )
+        poison = Poison(self._layer, self.name, byte, room)
+        try:
+            with super().poisoned(byte):
+                yield
+        finally:
+            allocated = poison.lift()
+        poison.check_guards(allocated)
+
+    def release(self) -> None:
+        gc.collect()
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
 
     def reset_peak(self) -> None:
-        super().reset_peak()
+        gc.collect()
         self._counts_memory = True
         self._peak = None
 
-    def peak_bytes(self) -> int | None:
-        return self._peak
+    def memory(self) -> Message:
+        return {"bytes": self._peak, "held": torch.cuda.memory_allocated()}
 
-    @contextlib.contextmanager
-    def _counting_memory(self) -> Iterator[None]:
-        """Torch's own exact count, plus the device's growth that its pools do not explain."""
-        torch.cuda.reset_peak_memory_stats()
-        allocated, reserved = torch.cuda.memory_allocated(), torch.cuda.memory_reserved()
-        growth = ctypes.c_uint64()
-        self._watch()
-        try:
-            yield
-        finally:
-            self._growth(ctypes.byref(growth))
-        outside = growth.value - (torch.cuda.max_memory_reserved() - reserved)
-        self._peak = torch.cuda.max_memory_allocated() - allocated + max(outside, 0)
+    def status(self) -> Message:
+        kind = getattr(sys.modules.get("triton.compiler.compiler"), "CompiledKernel", None)
+        compiled = [each for each in gc.get_objects() if type(each) is kind] if kind else []
+        return {"triton_tf32": any(".tf32" in each.asm.get("ptx", "") for each in compiled)}
 
 
-def _with_guard(shared: torch.Tensor) -> torch.Tensor:
-    size = wire.span_of(shared.shape, shared.stride()) * shared.dtype.itemsize + _GUARD_BYTES
-    memory = (ctypes.c_char * size).from_address(shared.data_ptr())
-    return torch.frombuffer(memory, dtype=torch.uint8)
+def _forget_earlier_tuning() -> None:
+    """Triton tunes once for all the workers of a generation, and anew for the next."""
+    if cache := os.environ.get("TRITON_CACHE_DIR"):
+        for choice in Path(cache).glob("*/*.autotune.json"):
+            with contextlib.suppress(OSError):
+                if choice.stat().st_mtime < _GENERATION_BEGAN:
+                    choice.unlink()

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
 
-from . import system
+from . import system, wire
+from .channel import Message
 
 # Taken before any kernel is loaded.
 CLOCK = time.perf_counter_ns
@@ -20,9 +22,22 @@ class NoDeviceError(Exception):
 
 class Timed(NamedTuple):
     result: Any
+    # By the host's clock, until all of the call's work was done.
     nanoseconds: float
-    host_nanoseconds: float
-    throttled: bool = False
+
+
+class Input:
+    """One tensor as the kernel gets it."""
+
+    # Whether it takes far more of the device's memory than its elements do.
+    is_vast = False
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        self.tensor = tensor
+
+    def write_back(self) -> bool:
+        """Puts what the call did to it into shared memory. False if that was surely nothing."""
+        return True
 
 
 class Cpu:
@@ -32,27 +47,41 @@ class Cpu:
         """The accelerator's name, if this is one."""
         return ""
 
-    def upload(self, tensor: torch.Tensor) -> torch.Tensor:
-        return tensor
+    def upload(self, shared: torch.Tensor, region: wire.Region) -> Input:
+        return Input(shared)
 
-    def write_back(self, uploaded: torch.Tensor, shared: torch.Tensor) -> None:
-        """Show the gate what the call did to an input."""
-
-    def download(self, tensor: torch.Tensor) -> torch.Tensor:
-        return tensor
+    def download(self, tensor: torch.Tensor, region: wire.Region) -> Message:
+        return region.put(tensor)
 
     def time(self, call: Callable[[], Any], clock: Callable[[], int] = CLOCK) -> Timed:
         start = clock()
         result = call()
-        elapsed = clock() - start
-        return Timed(result, elapsed, elapsed)
+        return Timed(result, clock() - start)
 
-    def poison(self, byte: int | None) -> None:
+    def read(self, timed: Timed) -> Message:
+        """The call's times, once its results have been downloaded."""
+        return {"ns": timed.nanoseconds, "host_ns": timed.nanoseconds}
+
+    def leave_records_to_profiler(self) -> None:
+        """For the rest of this worker's life."""
+
+    @contextlib.contextmanager
+    def poisoned(self, byte: int) -> Iterator[None]:
         system.poison_new_memory(byte)
+        try:
+            yield
+        finally:
+            system.poison_new_memory(None)
+
+    def release(self) -> None:
+        """Gives back the device memory that nothing uses."""
 
     def reset_peak(self) -> None:
         system.return_freed_memory()
 
-    def peak_bytes(self) -> int | None:
-        """Device memory since reset_peak(). The gate reads host memory for itself."""
-        return None
+    def memory(self) -> Message:
+        """The device's peak since reset_peak(), and its use now. The gate reads the host's."""
+        return {"bytes": None}
+
+    def status(self) -> Message:
+        return {}

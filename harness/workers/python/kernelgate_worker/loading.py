@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from . import system
 from .channel import Message
 
 
@@ -63,6 +64,22 @@ class Tree:
         names = [name for name in list(sys.modules) if name not in self._preloaded]
         files = [getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in names]
         return [(name, file) for name, file in zip(names, files) if isinstance(file, str)]
+
+    def forget(self) -> bool:
+        """Has the tree's modules imported anew. False where native code would keep its state."""
+        if "torch.utils.cpp_extension" in sys.modules.keys() - self._preloaded:
+            return False
+        if any(map(self._is_own, system.loaded_libraries(f"{self._root}/"))):
+            return False
+        for name, file in self.imported():
+            if self._is_own(file):
+                del sys.modules[name]
+        self._modules.clear()
+        return True
+
+    def _is_own(self, file: str) -> bool:
+        """An environment may lie inside the checkout."""
+        return Path(file).is_relative_to(self._root) and not Path(file).is_relative_to(sys.prefix)
 
     def _import_file(self, file: Path) -> ModuleType:
         """Under the name that the project itself would use, so that relative imports work."""

@@ -58,6 +58,8 @@ class TorchCompile(Eager):
         _counters().clear()
         # Inductor's own generator would give each side other random numbers.
         config.fallback_random = True
+        # Older versions leave it off, and each worker on a GPU would compile from cold.
+        config.fx_graph_cache = True
         mode = self._options["mode"]
         return torch.compile(
             function,

@@ -11,6 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -23,10 +24,12 @@ from .devices import Cpu
 from .entry import Entry, call_with_known, reseed
 from .graphs import CudaGraphs
 from .kernel import Kernel
+from .library import Library
 from .loading import Tree
 from .runtimes import Eager, TorchCompile
 from .state import State
 
+_LIBRARY = "kernelgate_library"
 _CLOCKS = {
     name + suffix: getattr(time, name + suffix)
     for name in ("perf_counter", "monotonic", "time", "process_time")
@@ -42,6 +45,8 @@ class Session:
     _results: wire.Region
     _queue: wire.Queue
     _caller: Caller
+    _loading: Message
+    _library: Library | None = None
     _kernel: Kernel | None = None
 
     def load(self, request: Message) -> Message:
@@ -54,6 +59,14 @@ class Session:
         self._device = Cpu() if request["device"] == "cpu" else Cuda()
         self._caller = Caller(self._inputs, self._results, self._queue, self._device)
         self._tree = Tree(request["tree"], request["python_path"])
+        if request["library"]:
+            entry = request["entry"]["attribute"] or "run"
+            self._library = Library(request["library"], entry, self._device.name)
+            # As a module, it is found as any other entry is.
+            sys.modules[_LIBRARY] = ModuleType(_LIBRARY)
+            vars(sys.modules[_LIBRARY])["run"] = self._library.run
+            request["entry"] = {"module": _LIBRARY, "attribute": "run"}
+        self._loading = request
         self._entry = Entry(self._tree, request)
         return {
             "own_inputs": self._entry.is_kernelbench,
@@ -65,6 +78,17 @@ class Session:
                 type(each).__module__ != "tqdm._monitor" for each in threading.enumerate()
             ),
         }
+
+    def reload(self, _: Message) -> Message:
+        """As new a kernel as can be had without a new process, and so a new CUDA context."""
+        if not self._tree.forget():
+            return {"reloaded": False}
+        self._kernel = None
+        self._caller = Caller(self._inputs, self._results, self._queue, self._device)
+        torch.set_grad_enabled(True)
+        self._entry = Entry(self._tree, self._loading)
+        self._device.release()
+        return {"reloaded": True}
 
     def draw(self, request: Message) -> Message:
         """Inputs from the project's own code: its generator, or get_inputs()."""
@@ -118,11 +142,11 @@ class Session:
         state = State(owner if self._entry.has_state else None)
         state.place(self._device.name, wire.dtype_named(request["dtype"]), request["training"])
         torch.set_num_threads(request["threads"])
-        torch.set_float32_matmul_precision("high" if request["allow_tf32"] else "highest")
-        torch.backends.cudnn.allow_tf32 = request["allow_tf32"]
+        _allow_tf32(request["allow_tf32"])
         torch.backends.cudnn.benchmark = False
         function, weights = self._entry.function_of(owner), self._inputs.leaves(request["weights"])
-        self._kernel = Kernel(function, state, _open_runtime(request), weights, request)
+        runtime = self._library or _open_runtime(request)
+        self._kernel = Kernel(function, state, runtime, weights, request)
         self._caller = Caller(self._inputs, self._results, self._queue, self._device)
         return {}
 
@@ -165,7 +189,7 @@ class Session:
         return {}
 
     def peak(self, _: Message) -> Message:
-        return {"bytes": self._device.peak_bytes()}
+        return self._device.memory()
 
     def status(self, _: Message) -> Message:
         flags = {}
@@ -185,6 +209,7 @@ class Session:
             "modules": self._tree.imported(),
             "replaced_clocks": [k for k, v in _CLOCKS.items() if getattr(time, k) is not v],
             "saw_subclass": self._caller.saw_subclass,
+            **self._device.status(),
             **(self._kernel.runtime.status() if self._kernel is not None else {}),
         }
 
@@ -231,6 +256,15 @@ def _open_runtime(request: Message) -> Eager:
     if request["runtime"] == "pytorch_eager":
         return Eager()
     raise NotImplementedError(f"the Python worker has no runtime {request['runtime']}")
+
+
+def _allow_tf32(allowed: bool) -> None:
+    # The newer flags are inherited from these two, whatever the older ones below say.
+    for scope in (torch.backends, torch.backends.cudnn):
+        if hasattr(scope, "fp32_precision"):
+            scope.fp32_precision = "none"
+    torch.set_float32_matmul_precision("high" if allowed else "highest")
+    torch.backends.cudnn.allow_tf32 = allowed
 
 
 def _values(request: Message) -> dict[str, Any]:

@@ -45,13 +45,13 @@ def poison_new_memory(byte: int | None) -> None:
     _libc.mallopt(_M_PERTURB, 0 if byte is None else 0x100 | byte ^ 0xFF)
 
 
-def openmp_libraries() -> list[str]:
+def loaded_libraries(part_of_path: str) -> list[str]:
     lines = Path("/proc/self/maps").read_text().splitlines()
-    return sorted({line[line.index("/") :] for line in lines if "/libgomp" in line})
+    return sorted({line[line.index("/") :] for line in lines if part_of_path in line})
 
 
 def release_openmp_threads() -> None:
     """A fork of a process whose GNU OpenMP pool is alive hangs in its first parallel region."""
-    for path in openmp_libraries():
+    for path in loaded_libraries("/libgomp"):
         with contextlib.suppress(OSError, AttributeError):
             ctypes.CDLL(path).omp_pause_resource_all(_OMP_PAUSE_SOFT)

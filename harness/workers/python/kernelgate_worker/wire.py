@@ -30,6 +30,10 @@ def span_of(shape: Any, strides: Any) -> int:
     return 0 if 0 in shape else 1 + sum((n - 1) * step for n, step in zip(shape, strides))
 
 
+def is_mostly_gaps(shape: Any, strides: Any) -> bool:
+    return span_of(shape, strides) > 2 * torch.Size(shape).numel()
+
+
 def is_plain(value: Any) -> bool:
     """Whether JSON holds it exactly."""
     small = type(value) in (int, float) and abs(value) < 2**53
@@ -47,7 +51,7 @@ def plain_value(item: Message) -> Any:
 class Region:
     def __init__(self, descriptor: int) -> None:
         self._memory = mmap.mmap(descriptor, 0)
-        self._address = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
+        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
         self._used = 0
         os.close(descriptor)
 
@@ -71,18 +75,25 @@ class Region:
     def clear(self) -> None:
         self._used = 0
 
-    def put(self, tensor: torch.Tensor) -> Message:
-        """Copy a host tensor in, strides and all: any dense layout then costs the same."""
+    def edition(self) -> bytes:
+        """Changes whenever the gate has given the pages back, since they then read as zeros."""
+        if not any(self._memory[-8:]):
+            self._memory[-8:] = os.urandom(8)
+        return self._memory[-8:]
+
+    def put(
+        self, tensor: torch.Tensor, copy: Callable[[int, int, int], Any] = _copy_bytes
+    ) -> Message:
+        """Copy a tensor in, strides and all: any dense layout then costs the same."""
         if tensor.is_conj() or tensor.is_neg():
             tensor = tensor.resolve_conj().resolve_neg()
         shape, strides = tuple(_size_of(tensor)), _strides_of(tensor)
-        span = span_of(shape, strides)
-        if span > 2 * shape_size(shape):
-            return self.put(tensor.contiguous())
-        offset, size = self._used, span * tensor.dtype.itemsize
+        if is_mostly_gaps(shape, strides):
+            return self.put(tensor.contiguous(), copy)
+        offset, size = self._used, span_of(shape, strides) * tensor.dtype.itemsize
         if offset + size > len(self._memory):
             raise MemoryError("the outputs do not fit in this machine's memory")
-        _copy_bytes(self._address + offset, _address_of(tensor), size)
+        copy(self.address + offset, _address_of(tensor), size)
         self._used += -(-size // _ALIGNMENT) * _ALIGNMENT
         name = str(tensor.dtype).removeprefix("torch.")
         return {"dtype": name, "shape": shape, "strides": strides, "offset": offset}
@@ -107,7 +118,3 @@ class Queue:
         window, done = self._inputs.window(queued["to"], queued["bytes"]), 0
         while done < len(window):
             done += transfer(self._descriptor, [window[done:]], queued["from"] + done)
-
-
-def shape_size(shape: tuple[int, ...]) -> int:
-    return torch.Size(shape).numel()

@@ -1,0 +1,119 @@
+"""A native kernel on a GPU, through kernelgate/kernel.h. Torch holds its tensors."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from . import wire
+from .loading import KernelNotFoundError
+from .runtimes import Arguments, Eager
+
+_NONE, _TENSOR, _INTEGER, _REAL, _TEXT = range(5)
+_Output = CFUNCTYPE(c_void_p, c_void_p, c_char_p, c_size_t, POINTER(c_int64))
+_OutputAten = CFUNCTYPE(None, c_void_p, POINTER(c_void_p))
+_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+
+
+class _Argument(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("kind", ctypes.c_int),
+        ("data", c_void_p),
+        ("dtype", c_char_p),
+        ("rank", c_size_t),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        # An at::Tensor is one pointer, the one that Python calls _cdata.
+        ("aten", POINTER(c_void_p)),
+        ("integer", c_int64),
+        ("real", ctypes.c_double),
+        ("text", c_char_p),
+    )
+
+
+class _Call(ctypes.Structure):
+    _fields_ = (
+        ("arguments", POINTER(_Argument)),
+        ("count", c_size_t),
+        ("seed", ctypes.c_uint64),
+        ("output", _Output),
+        ("output_aten", _OutputAten),
+        ("worker", c_void_p),
+    )
+
+
+class Library(Eager):
+    """Both the kernel's entry, as `run`, and its runtime."""
+
+    def __init__(self, file: str, entry: str, device: str) -> None:
+        if not Path(file).is_file():
+            raise KernelNotFoundError(f"there is no library {file}; correct `library:` or `build:`")
+        self._function = getattr(ctypes.CDLL(str(Path(file).resolve())), f"kernelgate_1_{entry}", 0)
+        if not self._function:
+            raise KernelNotFoundError(f"{file} defines no KERNELGATE_KERNEL({entry}, ...)")
+        self._function.restype = c_char_p
+        self._device = device
+        self._call = _Call(output=_Output(self._output), output_aten=_OutputAten(self._output_aten))
+        self._made: list[torch.Tensor] = []
+        self._error: Exception | None = None
+
+    def prepare(
+        self, plainly: Callable[[Arguments], Callable[[], Any]], arguments: Arguments, tree: Any
+    ) -> Callable[[], Any]:
+        if tree is not None:
+            raise TypeError("a native kernel takes no list, map or object")
+        described = [_describe(*each) for each in arguments.items()]
+        array, finish = (_Argument * len(described))(*described), plainly(arguments)
+
+        def call() -> Any:
+            self._call.arguments, self._call.count = array, len(array)
+            return finish()
+
+        return call
+
+    def run(self, *_: Any) -> Any:
+        self._call.seed = torch.initial_seed()
+        refusal = self._function(ctypes.byref(self._call))
+        made, error, self._made, self._error = self._made, self._error, [], None
+        if error or refusal:
+            raise error or RuntimeError(refusal.decode(errors="replace"))
+        return made[0] if len(made) == 1 else made or None
+
+    def _output(self, _: int, dtype: bytes, rank: int, shape: Any) -> int:
+        try:
+            kind = wire.dtype_named(dtype.decode())
+            self._made.append(torch.empty(shape[:rank], dtype=kind, device=self._device))
+        except Exception as error:  # noqa: BLE001 - nothing can be raised through C
+            self._error = error
+            return 0
+        return self._made[-1].data_ptr()
+
+    def _output_aten(self, _: int, tensor: Any) -> None:
+        self._made.append(torch._C._wrap_tensor_impl(_capsule(tensor[0], None, None)))  # type: ignore[attr-defined]
+
+
+def _describe(name: str, value: Any) -> _Argument:
+    argument = _Argument(name=name.encode(), kind=_NONE)
+    if isinstance(value, torch.Tensor):
+        lengths = c_int64 * value.dim()
+        argument.kind, argument.data, argument.rank = _TENSOR, value.data_ptr(), value.dim()
+        argument.dtype = str(value.dtype).removeprefix("torch.").encode()
+        argument.shape, argument.strides = lengths(*value.shape), lengths(*value.stride())
+        argument.aten = ctypes.pointer(c_void_p(value._cdata))
+    elif isinstance(value, int):
+        argument.kind, argument.integer, argument.real = _INTEGER, value, value
+    elif isinstance(value, float):
+        argument.kind, argument.real = _REAL, value
+    elif isinstance(value, str):
+        argument.kind, argument.text = _TEXT, value.encode()
+    elif value is not None:
+        raise TypeError(f"a native kernel takes tensors, numbers and texts, and {name} is none")
+    return argument

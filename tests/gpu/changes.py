@@ -1,0 +1,54 @@
+"""Changes to one kernel on the GPU, and kernels that take a known time."""
+
+import textwrap
+
+CONFIG = """
+kernels:
+  k:
+    file: k.py
+    inputs: {x: [batch, 1024]}
+device: cuda
+batch_sizes: [1]
+time_budget: 1m
+"""
+DOUBLE = "import time, torch\nside = torch.cuda.Stream()\ndef run(x):\n    %s\n    return x * 2\n"
+# By the GPU's own timer, so that its clock does not matter.
+TRITON_SPIN = """
+import torch, triton, triton.language as tl
+
+@triton.jit
+def spin(x, out, count, NS: tl.constexpr):
+    began = tl.extra.cuda.globaltimer()
+    at = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    tl.store(out + at, 2 * tl.load(x + at, mask=at < count), mask=at < count)
+    while tl.extra.cuda.globaltimer() - began < NS:
+        pass
+
+def run(x):
+    x = x.contiguous()
+    out = torch.empty_like(x)
+    if x.numel():
+        spin[(triton.cdiv(x.numel(), 1024),)](x, out, x.numel(), %d)
+    return out
+"""
+
+
+def triton_spin(microseconds):
+    return TRITON_SPIN % round(microseconds * 1000)
+
+
+def aten_spin(microseconds):
+    """About that long at 2 GHz, with the product's own kernel."""
+    return DOUBLE % f"torch.cuda._sleep({round((microseconds - 2.5) * 2000)})"
+
+
+def gate(project, command, base, head, *arguments, config=CONFIG):
+    project.commit({"kernelgate.yml": config, "k.py": textwrap.dedent(base)})
+    project.commit({"k.py": textwrap.dedent(head) + "\n# Head.\n"})
+    result = project.gate(command, *arguments)
+    print(result)
+    return result
+
+
+def timing_of(result):
+    return result.report["cells"][0]["timing"]
