@@ -85,8 +85,16 @@ std::string change_phrase(const Cell& cell) {
 
 std::string host_times(const Cell& cell) {
   if (!cell.timing || !cell.timing->base_host_ns || !cell.timing->head_host_ns) return "";
-  return fmt::format("Times are the device's. The host saw {} for base and {} for head.",
-                     duration(*cell.timing->base_host_ns), duration(*cell.timing->head_host_ns));
+  const report::Timing& timing = *cell.timing;
+  if (timing.clock != "latency") {
+    return fmt::format("Times are the device's. The latency was {} for base and {} for head.",
+                       duration(*timing.base_host_ns), duration(*timing.head_host_ns));
+  }
+  if (!timing.base_device_ns || !timing.head_device_ns) {
+    return "Times are latencies, since CUPTI gave no records of the device's work.";
+  }
+  return fmt::format("Times are latencies. The device worked {} for base and {} for head.",
+                     duration(*timing.base_device_ns), duration(*timing.head_device_ns));
 }
 
 std::string undecided_advice(const report::Index& index, const Cell& cell) {

@@ -123,6 +123,10 @@ void fields(auto& field, Is<Timing> auto& timing) {
   field("head_ns", timing.head_ns);
   field("base_host_ns", timing.base_host_ns);
   field("head_host_ns", timing.head_host_ns);
+  field("base_device_ns", timing.base_device_ns);
+  field("head_device_ns", timing.head_device_ns);
+  field("clock", timing.clock);
+  field("new_wait", timing.new_wait);
   field("pair_noise", timing.pair_noise);
   field("seconds", timing.seconds);
   field("kernel_seconds", timing.kernel_seconds);

@@ -135,9 +135,16 @@ struct Timing {
   double kernel_seconds = 0;
   /// For an undecided cell: further time that would probably settle it.
   std::optional<double> seconds_to_settle;
-  /// On a GPU the times above are the device's, and these the host's.
+  /// On a GPU, the latency: from the call until the device is idle.
   std::optional<double> base_host_ns;
   std::optional<double> head_host_ns;
+  /// On a GPU whose work was recorded, the time in which any of it ran.
+  std::optional<double> base_device_ns;
+  std::optional<double> head_device_ns;
+  /// On a GPU, which of those two judged and gave the figures above: `device` or `latency`.
+  std::optional<std::string> clock;
+  /// Whether head's calls wait for the device, and base's do not.
+  bool new_wait = false;
   std::vector<PairSamples> pairs;
 };
 

@@ -8,6 +8,15 @@ namespace kg::run {
 
 using harness::Check;
 
+namespace {
+
+bool is_faster_by_both_clocks(const report::Cell& cell) {
+  const report::Timing& timing = cell.timing.value();
+  return cell.verdict == report::Speed::faster && timing.head_host_ns < timing.base_host_ns;
+}
+
+}  // namespace
+
 void gate_speed(const report::Cell& cell, bool fail_on_undecided, bool looks_slower,
                 KernelReport& kernel) {
   const report::Timing& timing = cell.timing.value();
@@ -16,9 +25,15 @@ void gate_speed(const report::Cell& cell, bool fail_on_undecided, bool looks_slo
                                         signed_percent(1 / timing.speedup_low - 1));
   if (cell.verdict == report::Speed::slower) {
     kernel.fail(Check::speed, place,
-                fmt::format("head is slower: {} a call against base's {}, {} ({})",
+                fmt::format("head is slower: {} a call against base's {}, {} ({}){}",
                             duration(timing.head_ns), duration(timing.base_ns),
-                            signed_percent(1 / timing.speedup - 1), range));
+                            signed_percent(1 / timing.speedup - 1), range,
+                            timing.clock == "latency" ? ", in latency" : ""));
+  } else if (timing.new_wait && !is_faster_by_both_clocks(cell)) {
+    kernel.fail(Check::speed, place,
+                "head waits for the GPU inside its call, as base does not, so a caller can no "
+                "longer queue work ahead",
+                {"`.item()`, `.cpu()`, a boolean mask and `synchronize()` all wait"});
   } else if (cell.verdict == report::Speed::undecided && fail_on_undecided) {
     kernel.fail(Check::speed, place,
                 fmt::format("the speed is undecided (head's time is {} of base's), and the config "

@@ -45,6 +45,7 @@ TimedCell::TimedCell(harness::PairSource& source, const stats::Policy& policy, s
       sampler_(source, seed),
       policy_(policy),
       evidence_(policy),
+      latency_(policy),
       cell_(cell),
       alarms_(std::move(alarms)) {}
 
@@ -67,6 +68,7 @@ void TimedCell::prepare() {
     if (!confirming_ || std::exchange(has_looked_longer_, true) || !sampler_.finds_longer_warmup())
       return;
     evidence_ = stats::Evidence(policy_);
+    latency_ = Latency(policy_);
     estimate_ = {};
     timing_.pairs.clear();
     tally_ = {};
@@ -96,7 +98,6 @@ void TimedCell::add(const harness::PairSample& sample, int generation) {
     raw.base_ns.insert(raw.base_ns.end(), base.ns.begin(), base.ns.end());
     raw.head_ns.insert(raw.head_ns.end(), head.ns.begin(), head.ns.end());
   }
-  tally_.calls += static_cast<int>(raw.base_ns.size());
   for (const Side side : harness::kSides) {
     tally_.host_ns[side] += sample.host_ns[side];
     tally_.charged_pairs[side] += sample.charged_ns[side] > 0 ? 1 : 0;
@@ -108,6 +109,7 @@ void TimedCell::add(const harness::PairSample& sample, int generation) {
   }
   evidence_.add(pair);
   estimate_ = evidence_.estimate();
+  if (source_.traits().on_device) estimate_ = latency_.add(sample, generation, estimate_);
   confirming_ = estimate_.advice == stats::Advice::confirm ||
                 estimate_.p_slower >= (confirming_ ? kClearedBelow : kSuspectFrom);
 }
@@ -136,6 +138,10 @@ void TimedCell::note_what_counts() {
           name_of(side)));
     }
   }
+  if (source_.traits().takes_turns) {
+    cell_.notes.emplace_back(
+        "the GPU had no room for both sides, so they took turns, which is slow");
+  }
   if (estimate_.tail_matters) {
     cell_.notes.emplace_back(
         "occasional slow calls move this result; the typical call differs less");
@@ -159,10 +165,7 @@ void TimedCell::conclude() {
   timing_.pair_noise = estimate_.pair_noise;
   timing_.kernel_seconds = (tally_.host_ns.base + tally_.host_ns.head) / 1e9;
   if (cell_.verdict == report::Speed::undecided) timing_.seconds_to_settle = seconds_to_settle();
-  if (source_.traits().on_device) {
-    timing_.base_host_ns = tally_.host_ns.base / tally_.calls;
-    timing_.head_host_ns = tally_.host_ns.head / tally_.calls;
-  }
+  if (source_.traits().on_device) latency_.describe(timing_);
   cell_.timing = timing_;
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "gate/run/latency.hpp"
 #include "gate/run/warnings.hpp"
 #include "harness/model/verification.hpp"
 #include "harness/sampling/sampler.hpp"
@@ -54,6 +55,7 @@ class TimedCell {
   harness::Sampler sampler_;
   stats::Policy policy_;
   stats::Evidence evidence_;
+  Latency latency_;
   stats::Estimate estimate_;
   report::Cell& cell_;
   Alarms alarms_;
@@ -61,7 +63,6 @@ class TimedCell {
   struct Tally {
     harness::PerSide<double> host_ns;
     harness::PerSide<int> charged_pairs;
-    int calls;
   } tally_{};
   bool has_looked_longer_ = false;
   bool broken_ = false;

@@ -35,6 +35,9 @@ struct Script {
   /// How far head's time swings from pair to pair.
   double swing = 0;
   bool wrong_when_timed = false;
+  /// On a GPU: what head adds to a call's latency, and whether it waits for the device.
+  std::optional<double> host_work_ns;
+  bool waits = false;
   harness::PairSource::Scrutiny scrutiny{true, 7};
 
   bench::SimulatedClock clock;
@@ -83,8 +86,12 @@ class FakeTarget final : public harness::Target {
       if (side == Side::base) return 1e6;
       return 1e6 * script_.slowdown * std::exp(script_.swing * std::sin(++call * 0.9 + 0.5));
     };
-    source->on_round = [this, judges](auto&) {
+    source->its_traits.on_device = script_.host_work_ns.has_value();
+    source->on_round = [this, judges](auto& blocks) {
       script_.clock.advance(1);
+      blocks.base.recorded = blocks.head.recorded = true;
+      blocks.head.calls.front().host_ns += script_.host_work_ns.value_or(0);
+      blocks.head.calls.front().waited = script_.waits;
       if (judges && script_.wrong_when_timed) throw harness::Failure{"is wrong while it is timed"};
     };
     return source;
@@ -270,6 +277,37 @@ TEST_CASE_FIXTURE(Gated, "a kernel cannot pass by leaving the config") {
 TEST_CASE_FIXTURE(Gated, "a config that cannot be run is bad usage") {
   misconfigured = true;
   CHECK_THROWS_WITH_AS(exit_code(), "kernel k has no inputs", UsageError);
+}
+
+TEST_CASE_FIXTURE(Gated, "on a GPU the device's time judges, and a dearer launch passes") {
+  host_work_ns = 50e3;
+  slowdown = 0.99;
+  CHECK(exit_code() == 0);
+  const report::Timing& timing = result.cells.at(0).timing.value();
+  CHECK(timing.clock == "device");
+  CHECK(timing.head_ns == doctest::Approx(0.99e6));
+  CHECK(timing.head_host_ns.value() == doctest::Approx(1.04e6));
+}
+
+TEST_CASE_FIXTURE(Gated, "work that moves to the host is slower by its latency") {
+  host_work_ns = 2e6;
+  slowdown = 0.5;
+  CHECK(exit_code() == 1);
+  const report::Timing& timing = result.cells.at(0).timing.value();
+  CHECK(result.cells[0].verdict == Speed::slower);
+  CHECK(timing.clock == "latency");
+  CHECK(timing.speedup == doctest::Approx(0.4));
+  CHECK(timing.head_device_ns.value() == doctest::Approx(0.5e6));
+}
+
+TEST_CASE_FIXTURE(Gated, "a new wait fails, unless head is faster by both clocks") {
+  host_work_ns = 0;
+  waits = true;
+  SUBCASE("it is not") { CHECK(exit_code() == 1); }
+  SUBCASE("it is") {
+    slowdown = 0.5;
+    CHECK(exit_code() == 0);
+  }
 }
 
 }  // namespace
