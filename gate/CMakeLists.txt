@@ -28,3 +28,6 @@ add_executable(kernelgate cli/main.cpp)
 target_link_libraries(kernelgate PRIVATE gate_cli)
 set_target_properties(kernelgate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS kernelgate RUNTIME DESTINATION bin)
+
+configure_file(build/aligned/as ${PROJECT_BINARY_DIR}/${KERNELGATE_LIBDIR}/aligned/as COPYONLY)
+install(PROGRAMS build/aligned/as DESTINATION ${KERNELGATE_LIBDIR}/aligned)

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "gate/build/interpreter.hpp"
+#include "gate/build/tools.hpp"
 #include "gate/git/export.hpp"
+#include "gate/git/revision_marker.hpp"
 #include "harness/process/machine.hpp"
 
 namespace kg::build {
@@ -88,11 +90,17 @@ harness::BuiltTree Workspace::build(Side side, const harness::Location& location
   if (!location.build.empty() && !builds_[side].contains(location.build)) {
     progress_.begin(fmt::format("building {}", name_of(side)), std::nullopt);
     harness::BuiltTree site = site_of(side, location);
+    const std::string& forced = side == Side::base ? request_.base_python : request_.head_python;
+    const bool names_python = !site.python.empty() && !(forced + location.python).empty();
+    const run::Source& source = side == Side::base ? request_.base : request_.head;
+    if (source.kind != run::Source::Kind::file) {
+      git::mark_revision(git::Repository(request_.repository), source.revision.commit, folder);
+    }
     // The command may be what makes the interpreter that `python:` names.
     if (site.python.empty()) site.python = find_interpreter("", {});
     harness::Command command{.arguments = {"/bin/sh", "-e", "-c", location.build},
                              .folder = folder,
-                             .environment = harness::environment_for(site, settings),
+                             .environment = build_environment(site, settings, names_python),
                              .offline = request_.offline,
                              .memory_limit = harness::memory_limit_of(settings)};
     for (const auto& [name, value] : site.environment) command.environment[name] = value;

@@ -5,13 +5,16 @@
 #include <iostream>
 #include <memory>
 
+#include "gate/build/interpreter.hpp"
 #include "gate/cli/commands.hpp"
 #include "gate/config/config.hpp"
 #include "gate/config/text.hpp"
 #include "gate/forge/site.hpp"
 #include "gate/git/repository.hpp"
 #include "gate/init/assets.hpp"
+#include "gate/init/native_starter.hpp"
 #include "gate/init/starter.hpp"
+#include "gate/init/workflow.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
 
@@ -20,13 +23,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kActionPlaceholder = "YOUR-ORG/kernelgate@main";
 constexpr const char* kGitLabJobs = ".gitlab/kernelgate.gitlab-ci.yml";
 
 struct InitOptions {
   std::string file;
   std::string entry;
-  std::string action{kActionPlaceholder};
+  std::string action = init::own_action(build::library_folder());
   std::string python = "python3";
   bool gitlab = false;
 };
@@ -40,9 +42,9 @@ bool create(const fs::path& root, const std::string& name, std::string_view text
 }
 
 void create_github_workflow(const fs::path& root, const std::string& action) {
-  std::string workflow = init::assets::github_workflow_yml;
-  workflow.replace(workflow.find(kActionPlaceholder), kActionPlaceholder.size(), action);
-  if (create(root, ".github/workflows/kernelgate.yml", workflow) && action == kActionPlaceholder) {
+  const std::string workflow = init::github_workflow(root, action);
+  if (create(root, ".github/workflows/kernelgate.yml", workflow) &&
+      action == init::kUnknownAction) {
     std::cout
         << "  Replace YOUR-ORG there with the owner of the copy of kernelgate that you use.\n";
   }
@@ -70,10 +72,11 @@ void create_gitlab_pipeline(const fs::path& root) {
 fs::path inside(const fs::path& root, const std::string& given) {
   const std::string shown = config::in_quotes(given);
   if (!fs::is_regular_file(given))
-    throw UsageError(shown + " is not a file; name the kernel's .py file");
+    throw UsageError(shown + " is not a file; name the kernel's source file");
   fs::path file = fs::relative(given, root);
-  if (file.extension() != ".py") {
-    throw UsageError(shown + " is not Python; name the .py file that calls the kernel");
+  if (file.extension() != ".py" && !init::is_native_source(file)) {
+    throw UsageError(shown +
+                     " is not Python, C or C++; name the file that defines or calls the kernel");
   }
   if (*file.begin() == "..")
     throw UsageError(shown + " is outside this repository; run init in its own");
@@ -90,14 +93,20 @@ int run_init(const InitOptions& options) {
   }
   const fs::path root = git::Repository::containing(fs::current_path()).root();
   const fs::path file = inside(root, options.file);
+  const std::optional<init::NativeStart> native =
+      init::is_native_source(file) ? std::optional(init::native_start(root, file, options.entry))
+                                   : std::nullopt;
   const std::string text =
-      init::starter_config(root, file, init::outline(options.file, options.python), options.entry);
+      native ? native->config
+             : init::starter_config(root, file, init::outline(options.file, options.python),
+                                    options.entry);
   // Never leave a config behind that the gate would refuse.
   config::parse(text, "the config for " + file.string());
 
   if (!create(root, config::kFileName, text)) {
     std::cout << "For this kernel it needs:\n\n" << text.substr(0, text.find("\n\n")) << "\n\n";
   }
+  if (native) create(root, native->glue_file, native->glue);
   if (options.gitlab) {
     create_gitlab_pipeline(root);
   } else {
@@ -113,7 +122,8 @@ void add_init(const Command& program) {
   const Command command =
       program.subcommand("init", "Write a starting config and CI job for a kernel");
   const auto options = std::make_shared<InitOptions>();
-  command.required("file", "FILE", options->file, "The kernel's Python file; it is read, not run");
+  command.required("file", "FILE", options->file,
+                   "The kernel's Python, C or C++ file; it is read, not run");
   command.option("--entry", "NAME", options->entry, "The function or module in it, if several");
   command.flag("--gitlab", options->gitlab, "Write GitLab jobs instead of a GitHub workflow");
   command.option("--action", "OWNER/REPO@REF", options->action, "Where GitHub finds the action");

@@ -35,6 +35,7 @@ class KernelReport {
             std::vector<std::string> details = {});
   void withhold_verdict(harness::Check check, const Place& place, const std::string& message);
   void note(const std::string& text);
+  void mark_as_added() { kernel_.presence = report::Presence::added; }
   void record_provenance(harness::Side side, const harness::Provenance& found);
 
   /// Adds the kernel to the report. A check with nothing on its line is skipped for `reason`.

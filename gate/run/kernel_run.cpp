@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gate/run/cell_profile.hpp"
+#include "gate/run/code_layout.hpp"
 #include "gate/run/memory_gate.hpp"
 #include "gate/run/speed_gate.hpp"
 #include "gate/support/errors.hpp"
@@ -95,7 +96,7 @@ void KernelRun::start() {
                                                          : "its cells are in other shards";
     return;
   }
-  if (!assembled_) assembled_ = assemble(plan_.presence == Presence::added);
+  if (!assembled_) assembled_ = assemble(is_added());
   const bool verified = *assembled_ && verify_groups();
   // A head that does not run outranks a broken base, so it has to be tried alone.
   if (!verified && base_broken_ && !head_alone_ && assemble(true)) verify_groups();
@@ -104,6 +105,23 @@ void KernelRun::start() {
   }
   expect_timed_cells(0);
   target_->rest();
+}
+
+bool KernelRun::is_added() {
+  if (!plan_.may_be_new) return plan_.presence == Presence::added;
+  try {
+    target_->build(false);
+    target_->load();
+  } catch (const Fault& fault) {
+    // assemble() meets any other fault again, and reports it.
+    if (fault.side != Side::base || !fault.is_the_kernels()) return false;
+    report_.mark_as_added();
+    report_.note(fmt::format("this change adds the config, and with it base {}", fault.what()));
+    return true;
+  } catch (const harness::Misconfigured&) {
+    return false;
+  }
+  return false;
 }
 
 bool KernelRun::assemble(bool head_alone) {
@@ -193,12 +211,15 @@ bool KernelRun::skips(Slot& slot) {
   return true;
 }
 
-void KernelRun::begin_timing(Slot& slot) {
+stats::Policy KernelRun::policy_for(const Slot& slot) const {
   const config::Thresholds& thresholds = plan_.spec.thresholds;
-  const stats::Policy policy{.noise_band = slot.cell.noise_band,
-                             .confidence = thresholds.confidence,
-                             .cells = context_.plan.timed_cells,
-                             .must_decide = thresholds.fail_on_undecided};
+  return {.noise_band = slot.cell.noise_band,
+          .confidence = thresholds.confidence,
+          .cells = context_.plan.timed_cells,
+          .must_decide = thresholds.fail_on_undecided};
+}
+
+void KernelRun::begin_timing(Slot& slot) {
   const Place place{report::label_of(slot.cell), Stage::timing};
   TimedCell::Alarms alarms{
       [this, place](const harness::Failure& failure) {
@@ -206,8 +227,9 @@ void KernelRun::begin_timing(Slot& slot) {
       },
       [this, place](const Fault& fault) { report_.blame(fault, Check::smoke, place); }};
   slot.source = target_->pairs(slot.index, !standing().differs_on_purpose);
-  slot.timed.emplace(*slot.source, policy, harness::derive(context_.report.seed, slot.cell.id),
-                     slot.cell, std::move(alarms));
+  slot.timed.emplace(*slot.source, policy_for(slot),
+                     harness::derive(context_.report.seed, slot.cell.id), slot.cell,
+                     std::move(alarms));
   --cells_to_come_;
   context_.scheduler.add(*slot.timed, budget());
   // While its compiled workers are still there.
@@ -222,8 +244,10 @@ void KernelRun::conclude(Slot& slot) {
     return;
   }
   if (const auto scrutiny = slot.source->scrutiny()) record_scrutiny(*scrutiny, slot.cell, report_);
-  gate_speed(slot.cell, plan_.spec.thresholds.fail_on_undecided, slot.timed->still_looks_slower(),
-             report_);
+  bool looks_slower = slot.timed->still_looks_slower();
+  if ((looks_slower || slot.cell.verdict == report::Speed::slower) && clears_when_aligned(slot))
+    looks_slower = false;
+  gate_speed(slot.cell, plan_.spec.thresholds.fail_on_undecided, looks_slower, report_);
 
   const report::Speed verdict = slot.cell.verdict;
   const bool changed = verdict == report::Speed::faster || verdict == report::Speed::slower;
@@ -232,6 +256,15 @@ void KernelRun::conclude(Slot& slot) {
                                    (wanted == Request::Profiles::changed_cells && changed))) {
     add_profiles(slot);
   }
+}
+
+bool KernelRun::clears_when_aligned(Slot& slot) {
+  const auto pairs = [&] {
+    return target_->aligned_pairs(slot.index, !standing().differs_on_purpose);
+  };
+  const std::uint64_t seed = harness::derive(context_.report.seed, slot.cell.id + " aligned");
+  return rule_out_code_layout(slot.cell, {pairs, policy_for(slot), seed, budget().total},
+                              context_.clock, context_.progress);
 }
 
 void KernelRun::add_profiles(Slot& slot) {

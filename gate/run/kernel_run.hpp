@@ -48,6 +48,8 @@ class KernelRun {
   /// Takes the cells as the target now knows them, and tells the budget how many are to come.
   void list_cells();
   void expect_timed_cells(int count);
+  /// Whether head has a kernel that base has not.
+  bool is_added();
   /// Each gives false, after recording why, if nothing more can be done.
   bool assemble(bool head_alone);
   bool verify_groups();
@@ -59,6 +61,7 @@ class KernelRun {
   bool skips(Slot& slot);
   void begin_timing(Slot& slot);
   void conclude(Slot& slot);
+  bool clears_when_aligned(Slot& slot);
   void add_profiles(Slot& slot);
   /// Runs a step, and records the fault that ends it.
   template <typename Step>
@@ -66,6 +69,7 @@ class KernelRun {
 
   [[nodiscard]] harness::Target::OnCheck show_check() const;
   [[nodiscard]] bool is_timed(const Slot& slot) const;
+  [[nodiscard]] stats::Policy policy_for(const Slot& slot) const;
   [[nodiscard]] std::string why_untimed() const;
   [[nodiscard]] Standing standing() const {
     return context_.accepts.standing_of(plan_.spec.name, context_.report);

@@ -45,6 +45,14 @@ bool is_new(const Request& request, const Changes& changes, const Location& loca
          is_in(harness::Side::head);
 }
 
+bool adds_config(const Request& request, const Configs& configs, const Changes& changes) {
+  if (!configs.shared || request.base.kind != Source::Kind::commit) return false;
+  if (!request.config) return true;
+  const std::string path = std::filesystem::relative(*request.config, request.repository);
+  return !path.starts_with("..") && changes.holds(harness::Side::head, path) &&
+         !changes.holds(harness::Side::base, path);
+}
+
 /// A pattern that matches nothing may have been meant for what changed, so it counts as touched.
 Touch touch_of(const Request& request, const Changes& changes, const PlannedKernel& kernel) {
   if (request.ignore_paths || kernel.spec.paths.empty() ||
@@ -117,6 +125,8 @@ PlannedKernel plan_kernel(const Request& request, const Configs& configs, const 
     if (!touch.any) kernel.presence = Presence::untouched;
     kernel.unmatched_paths = touch.unmatched;
   }
+  kernel.may_be_new =
+      !kernel.head_location.library.empty() && adds_config(request, configs, changes);
   return kernel;
 }
 

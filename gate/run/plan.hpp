@@ -20,6 +20,8 @@ struct PlannedKernel {
   report::Presence presence = report::Presence::both;
   /// Those of its `paths` that match no file.
   std::vector<std::string> unmatched_paths;
+  /// A native kernel in the change that adds the config. Only its build can tell if base has it.
+  bool may_be_new = false;
   /// This shard's.
   std::vector<PlannedCell> cells;
   /// Whether this shard has anything of it to build and run.

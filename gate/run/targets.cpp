@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "gate/build/tools.hpp"
 #include "gate/build/workspace.hpp"
 #include "gate/run/accepts.hpp"
 #include "harness/targets/kernel/kernel_target.hpp"
@@ -44,12 +45,18 @@ struct Targets::Shared {
         accepts(request.accepts),
         workspace(request, progress) {}
 
+  build::Workspace& aligned_workspace() {
+    return aligned ? *aligned : aligned.emplace(request, progress);
+  }
+
   harness::SuitePlan suite_plan(const PlannedKernel& suite, std::uint64_t seed);
 
   const Request& request;
   Progress& progress;
   Accepts accepts;
   build::Workspace workspace;
+  /// Both sides once more, for the cells that may be slower only by where their code landed.
+  std::optional<build::Workspace> aligned;
   harness::KernelCommons commons{workspace.servers()};
   /// Each holds one side with the other's benchmarks.
   std::deque<build::Workspace> copies;
@@ -118,6 +125,13 @@ std::unique_ptr<harness::Target> Targets::make(const PlannedKernel& kernel, std:
         side, side == harness::Side::base ? kernel.spec.location : kernel.head_location,
         kernel.spec.settings);
   };
+  if (!spec.location.library.empty() && !kernel.head_location.library.empty()) {
+    plan.build_aligned_tree = [this, &kernel](harness::Side side) {
+      return shared_->aligned_workspace().build(
+          side, side == harness::Side::base ? kernel.spec.location : kernel.head_location,
+          build::with_aligned_code(kernel.spec.settings));
+    };
+  }
   return std::make_unique<harness::KernelTarget>(std::move(plan), shared_->commons);
 }
 

@@ -45,6 +45,8 @@ struct Inputs {
   std::optional<Nudge> nudge;
   /// Whether they hold infinities or NaNs on purpose, so that those in the results are expected.
   bool special = false;
+  /// A native kernel gets each tensor just before a page that it cannot touch.
+  bool guarded = false;
 
   /// Calls that come first, on the same module. Their state carries over, and their results go.
   std::vector<Inputs> earlier;

@@ -85,6 +85,7 @@ Inputs InputMaker::make(const Trial& trial) {
                              .layout = trial.gradient_layout,
                              .twice = trial.second_backward},
                 .special = trial.patch && !std::isfinite(trial.patch->value),
+                .guarded = trial.guarded,
                 .training = trial.training};
   try {
     inputs.arguments = arguments(trial);

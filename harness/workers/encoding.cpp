@@ -147,6 +147,7 @@ Json Layout::encode(const std::vector<Argument>& leaves, const Sizes& sizes,
       item["offset"] = placement_.offsets.at(index_of(leaf, list));
       item["constant"] = leaf.constant;
       item["gradient"] = leaf.gradient;
+      if (leaf.fixed_layout) item["aligned"] = true;
       if (leaf.lead > 0) item["lead"] = leaf.lead;
     } else {
       item = encode_plain(std::get<Value>(leaf.held), sizes);

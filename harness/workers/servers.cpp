@@ -28,7 +28,7 @@ std::uint64_t memory_limit_of(const RunSettings& settings) {
 
 Environment environment_for(const BuiltTree& site, const RunSettings& settings) {
   Environment environment = without_secrets(current_environment());
-  environment["PATH"] = site.python.parent_path().string() + ":" + environment["PATH"];
+  if (!site.python.empty()) environment["PATH"].insert(0, site.python.parent_path().string() + ":");
   for (const auto& [name, value] : settings.env) environment[name] = value;
   return environment;
 }

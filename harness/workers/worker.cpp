@@ -137,6 +137,7 @@ class Worker::Exchange {
                          {"backward", worker_.settings_->backward && nudge->bit == 0}};
       }
       if (call.grad_mode) item["grad_mode"] = true;
+      if (call.guarded) item["guarded"] = true;
       request["calls"].push_back(std::move(item));
     }
     if (!updates.empty())

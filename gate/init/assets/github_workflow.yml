@@ -5,6 +5,9 @@ on:
     # Adding or removing the kernelgate:accept label changes the verdict.
     types: [opened, synchronize, reopened, labeled, unlabeled]
   merge_group:
+  # A new pull request can use only the caches that a run on this branch has saved.
+  push:
+    branches: [DEFAULT-BRANCH]
 
 permissions:
   contents: read
@@ -18,7 +21,7 @@ concurrency:
 
 jobs:
   gate:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
@@ -26,4 +29,9 @@ jobs:
           submodules: recursive
           # The kernels under test could read a token left in .git/config.
           persist-credentials: false
+      # Install here what your kernels need: your own torch, compiler and libraries.
       - uses: YOUR-ORG/kernelgate@main
+        with:
+          mode: ${{ github.event_name == 'push' && 'selfcheck' || 'check' }}
+        # A merged change has been gated already.
+        continue-on-error: ${{ github.event_name == 'push' }}

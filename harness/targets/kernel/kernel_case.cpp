@@ -52,7 +52,8 @@ Verification KernelCase::verify(Runtime runtime, const std::vector<Sizes>& timed
       .base = workers.has_base() ? &base : nullptr,
       .reference = settings.reference ? reference_ : base,
       .compiled = compiled.has_value(),
-      .results_are_reused = runtime == Runtime::cuda_graphs || settings.compile.mode != "default"};
+      .results_are_reused = runtime == Runtime::cuda_graphs || settings.compile.mode != "default",
+      .has_guard_pages = !workers.side(Side::head).site().location.library.empty()};
   const auto starting = [&](Check check) {
     // What is imported only during a call has been by now, and must be the side's own.
     if (check == Check::shape_sweep || check == Check::determinism) {

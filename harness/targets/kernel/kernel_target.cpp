@@ -7,6 +7,7 @@
 #include "harness/targets/kernel/kernel_pairs.hpp"
 #include "harness/targets/kernel/memory.hpp"
 #include "harness/targets/kernel/profile.hpp"
+#include "harness/targets/kernel/toolchain.hpp"
 
 namespace kg::harness {
 
@@ -133,6 +134,10 @@ std::optional<Provenance> KernelTarget::provenance(Side side) {
                    .flags = status.flags,
                    .tree = runner.site().tree,
                    .files = {runner.files().begin(), runner.files().end()}};
+  found.compiler = compilers_of(found.tree, found.files);
+  if (!runner.site().location.library.empty()) {
+    found.openmp = openmp_of(runner.worker().process().pid(), found.tree);
+  }
   std::string module = runner.site().location.entry.module;
   std::ranges::replace(module, '.', '/');
   const auto entry = std::ranges::find_if(
@@ -166,6 +171,22 @@ std::unique_ptr<PairSource> KernelTarget::pairs(std::size_t cell, bool judges) {
   return std::make_unique<KernelPairs>(pool, point.kernel, point.runtime, point.sizes, judges);
 }
 
+std::unique_ptr<PairSource> KernelTarget::aligned_pairs(std::size_t cell, bool judges) {
+  if (!plan_.build_aligned_tree) return nullptr;
+  if (!aligned_) {
+    const auto is_unmoved = [&](Side side) {
+      return same_library(plan_.build_tree(side), plan_.build_aligned_tree(side));
+    };
+    if (std::ranges::all_of(kSides, is_unmoved)) return nullptr;
+    auto twin = std::make_unique<KernelTarget>(plan_, commons_);
+    twin->plan_.build_tree = plan_.build_aligned_tree;
+    twin->build(false);
+    twin->load();
+    aligned_ = std::move(twin);
+  }
+  return aligned_->pairs(cell, judges);
+}
+
 CallProfile KernelTarget::profile(std::size_t cell, Side side, std::optional<double> known_call_ns,
                                   const std::filesystem::path& trace) {
   const Point point = point_of(cell);
@@ -181,6 +202,7 @@ CallProfile KernelTarget::profile(std::size_t cell, Side side, std::optional<dou
 
 void KernelTarget::rest() {
   if (workers_) workers_->rest();
+  if (aligned_) aligned_->rest();
 }
 
 }  // namespace kg::harness

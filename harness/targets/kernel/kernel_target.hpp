@@ -28,6 +28,8 @@ struct KernelPlan {
   std::set<Check> accepted;
   /// Builds one side's tree. Throws Fault.
   std::function<BuiltTree(Side)> build_tree;
+  /// For a native kernel: builds another tree of that side, with its functions and loops aligned.
+  std::function<BuiltTree(Side)> build_aligned_tree;
 };
 
 /// What the kernels of one run share.
@@ -56,6 +58,7 @@ class KernelTarget final : public Target, private PairPool {
   Verification verify_compiled(std::size_t cell, const OnCheck& on_check) override;
   std::optional<MemoryUse> memory(std::size_t cell, Side side, int attempt) override;
   std::unique_ptr<PairSource> pairs(std::size_t cell, bool judges) override;
+  std::unique_ptr<PairSource> aligned_pairs(std::size_t cell, bool judges) override;
   CallProfile profile(std::size_t cell, Side side, std::optional<double> known_call_ns,
                       const std::filesystem::path& trace) override;
   void rest() override;
@@ -95,6 +98,7 @@ class KernelTarget final : public Target, private PairPool {
   std::optional<KernelWorkers> workers_;
   Runtime plain_runtime_ = Runtime::pytorch_eager;
   std::vector<Group> groups_;
+  std::unique_ptr<KernelTarget> aligned_;
 };
 
 }  // namespace kg::harness

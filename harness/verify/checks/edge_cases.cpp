@@ -77,6 +77,15 @@ void attempt_with_hint(TrialRunner& trials, const std::vector<Trial>& all, const
   }
 }
 
+/// A read past the end changes no result, and crashes only on the day that a page ends there.
+void attempt_guarded(TrialRunner& trials, std::vector<Trial> all) {
+  all.insert(all.begin(), trials.trial());
+  for (Trial& trial : all) trial.guarded = true;
+  attempt_with_hint(trials, all,
+                    "if every input starts on a 64-byte boundary, and may be read up to the next, "
+                    "promise that with `layout: contiguous`");
+}
+
 }  // namespace
 
 std::string edge_cases(TrialRunner& trials) {
@@ -88,7 +97,9 @@ std::string edge_cases(TrialRunner& trials) {
   });
   movable = some_of(std::move(movable), kMostInputs, trials.random);
   const std::vector<Trial> sizes = awkward_sizes(trials);
-  if (sizes.empty() && movable.empty()) return "the kernel has no size or layout that may vary";
+  const bool guards = trials.sides.has_guard_pages;
+  if (sizes.empty() && movable.empty() && !guards)
+    return "the kernel has no size or layout that may vary";
 
   attempt_with_hint(
       trials,
@@ -99,8 +110,10 @@ std::string edge_cases(TrialRunner& trials) {
   attempt_with_hint(
       trials, sizes,
       "if the kernel is not meant for a size, say so in `dims:` (min, max, multiple_of)");
+  if (guards) attempt_guarded(trials, sizes);
   trials.attempt_leniently(laid_out(trials, movable, {Layout::far}), "at offsets past 2^31");
-  const std::string layouts = movable.empty() ? "" : "other layouts of " + listed(movable);
+  std::string layouts = movable.empty() ? "" : "other layouts of " + listed(movable);
+  if (guards) layouts += layouts.empty() ? "guard pages" : ", and guard pages";
   if (sizes.empty()) return layouts;
   return std::to_string(sizes.size()) + " awkward sizes" +
          (layouts.empty() ? "" : ", and " + layouts);

@@ -1,10 +1,17 @@
 set(worker kernelgate-native-worker)
 set(folder ${PROJECT_BINARY_DIR}/${KERNELGATE_LIBDIR})
 
-add_executable(${worker} main.cpp call.cpp library.cpp queue.cpp session.cpp system.cpp
-               torch_finder.cpp)
-target_link_libraries(${worker} PRIVATE harness_model harness_process
+# A library that the worker had loaded, or an RPATH of its own, would answer for the kernel's. So it
+# has its own copies of two rooms, which need no libfmt, and links the C++ library statically.
+kernelgate_room(native_model FOLDERS ../../model USES fmt::fmt-header-only)
+kernelgate_room(native_process FOLDERS ../../process USES fmt::fmt-header-only Threads::Threads)
+set_target_properties(native_model native_process PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(${worker} ${sources})
+target_link_libraries(${worker} PRIVATE native_model native_process
                       nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_options(${worker} PRIVATE -static-libstdc++ LINKER:--enable-new-dtags)
 if(NOT CMAKE_BUILD_TYPE)
   target_compile_options(${worker} PRIVATE -O1)
 endif()

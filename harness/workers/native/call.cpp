@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <list>
+#include <map>
 
 #include "harness/model/vocabulary.hpp"
 #include "harness/process/waiting.hpp"
 #include "harness/workers/native/error.hpp"
+#include "harness/workers/native/guarded_memory.hpp"
 #include "harness/workers/native/system.hpp"
 
 namespace kg::harness::native {
@@ -23,6 +26,8 @@ struct Made {
 
 struct Outputs {
   const AtenBridge* aten = nullptr;
+  bool guarded = false;
+  std::list<GuardedMemory> guards;
   std::vector<Made> made;
 };
 
@@ -39,6 +44,19 @@ DType known_dtype(const char* name) {
   return *dtype;
 }
 
+Owned output_memory(Outputs& outputs, std::size_t bytes) {
+  if (outputs.guarded) {
+    const std::string name = "output " + std::to_string(outputs.made.size());
+    return {outputs.guards.emplace_back(name, bytes, kOutputAlignment).data(), [](void*) {}};
+  }
+  void* memory = nullptr;
+  if (posix_memalign(&memory, kOutputAlignment, bytes) != 0) {
+    throw Error("MemoryError",
+                "there is no room for " + std::to_string(bytes) + " bytes of output");
+  }
+  return {memory, std::free};
+}
+
 void* add_output(kg_call* call, const char* name, std::size_t rank, const std::int64_t* shape) {
   const DType dtype = known_dtype(name);
   std::size_t bytes = bytes_of(dtype);
@@ -47,17 +65,13 @@ void* add_output(kg_call* call, const char* name, std::size_t rank, const std::i
       throw Error("ValueError", "an output cannot have the length " + std::to_string(length));
     }
   }
-  void* memory = nullptr;
-  if (posix_memalign(&memory, kOutputAlignment, bytes) != 0) {
-    throw Error("MemoryError",
-                "there is no room for " + std::to_string(bytes) + " bytes of output");
-  }
-  Made made{Owned(memory, std::free), dtype, {shape, shape + rank}};
-  return static_cast<Outputs*>(call->worker)->made.emplace_back(std::move(made)).owned.get();
+  auto& outputs = *static_cast<Outputs*>(call->worker);
+  Made made{output_memory(outputs, bytes), dtype, {shape, shape + rank}};
+  return outputs.made.emplace_back(std::move(made)).owned.get();
 }
 
 void add_aten_output(kg_call* call, const void* tensor) {
-  auto& [aten, made] = *static_cast<Outputs*>(call->worker);
+  auto& [aten, guarded, guards, made] = *static_cast<Outputs*>(call->worker);
   if (aten == nullptr) {
     throw Error("TypeError", "a library that calls `output_aten` must include kernelgate/aten.hpp");
   }
@@ -109,28 +123,49 @@ struct Call::State {
   const KernelLibrary* library = nullptr;
   /// What `arguments` point into.
   std::vector<Argument> given;
+  /// Each guarded copy of an input, by the input's own place.
+  std::map<std::byte*, std::shared_ptr<GuardedMemory>> copies;
   std::vector<Owned> tensors;
 
   std::vector<kg_argument> arguments;
   Outputs outputs;
   std::uint64_t seed = 0;
+
+  std::byte* guarded_copy(const std::string& name, const Placed& tensor, std::byte* input) {
+    std::shared_ptr<GuardedMemory>& copy = copies[input];
+    if (copy) return copy->data();
+    const std::size_t alignment = tensor.aligned || tensor.constant
+                                      ? kOutputAlignment
+                                      : bytes_of(known_dtype(tensor.dtype.c_str()));
+    copy = std::make_shared<GuardedMemory>("`" + name + "`", span_bytes_of(tensor), alignment);
+    // A kernel may keep a constant's address.
+    static std::vector<std::shared_ptr<GuardedMemory>> constants;
+    if (tensor.constant) constants.push_back(copy);
+    return copy->data();
+  }
+
+  void fill_copies() const {
+    for (const auto& [input, copy] : copies) std::memcpy(copy->data(), input, copy->size());
+  }
 };
 
 Call::Call(const KernelLibrary& library, std::vector<Argument> arguments,
-           std::span<std::byte> inputs, std::uint64_t seed)
+           std::span<std::byte> inputs, std::uint64_t seed, bool guarded)
     : state_(std::make_unique<State>()) {
   state_->given = std::move(arguments);
   state_->seed = seed;
   state_->library = &library;
   const AtenBridge* aten = library.aten();
   state_->outputs.aten = aten;
+  state_->outputs.guarded = guarded;
   state_->outputs.made.reserve(4);
   for (const Argument& given : state_->given) {
     kg_argument& argument = state_->arguments.emplace_back();
     argument.name = given.name.c_str();
     if (const auto* placed = std::get_if<Placed>(&given.held)) {
       argument.kind = KG_TENSOR;
-      argument.data = &inputs[placed->offset];
+      std::byte* input = &inputs[placed->offset];
+      argument.data = guarded ? state_->guarded_copy(given.name, *placed, input) : input;
       argument.dtype = placed->dtype.c_str();
       argument.rank = placed->shape.size();
       argument.shape = placed->shape.data();
@@ -156,19 +191,48 @@ Call::Call(Call&&) noexcept = default;
 Call& Call::operator=(Call&&) noexcept = default;
 Call::~Call() = default;
 
-double Call::time(std::optional<std::uint8_t> poison) {
+void* Call::set_up(void* state) {
+  state_->fill_copies();
+  std::vector<kg_argument> arguments = state_->arguments;
+  // Otherwise it could do the call's own work off the clock.
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const auto* placed = std::get_if<Placed>(&state_->given[index].held);
+    if (placed == nullptr || placed->constant) continue;
+    arguments[index].data = nullptr;
+    arguments[index].aten = nullptr;
+  }
+  constexpr const char* kNoOutputs = "a set-up step has no outputs; leave its work in `state`";
+  kg_call call{.arguments = arguments.data(),
+               .count = arguments.size(),
+               .output = [](kg_call*, const char*, std::size_t, const std::int64_t*) -> void* {
+                 throw Error("TypeError", kNoOutputs);
+               },
+               .output_aten = [](kg_call*, const void*) { throw Error("TypeError", kNoOutputs); },
+               .state = state};
+  if (const char* refusal = state_->library->set_up(&call)) throw Error("an error", refusal);
+  return call.state;
+}
+
+double Call::time(void* state, std::optional<std::uint8_t> poison) {
+  state_->fill_copies();
   kg_call call{.arguments = state_->arguments.data(),
                .count = state_->arguments.size(),
                .seed = state_->seed,
                .output = add_output,
                .output_aten = add_aten_output,
-               .worker = &state_->outputs};
+               .worker = &state_->outputs,
+               .state = state};
   if (const AtenBridge* aten = state_->outputs.aten) aten->seed(state_->seed);
   const Poison poisoned(poison);
   const Stopwatch clock;
   const char* refusal = state_->library->call(&call);
   const double seconds = clock.seconds();
   if (refusal != nullptr) throw Error("an error", refusal);
+  for (const GuardedMemory& output : state_->outputs.guards) {
+    if (output.is_overrun())
+      throw Error("OverrunError", "it writes past the end of " + output.name());
+  }
+  for (const auto& [input, copy] : state_->copies) std::memcpy(input, copy->data(), copy->size());
   return seconds * 1e9;
 }
 

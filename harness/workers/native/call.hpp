@@ -18,6 +18,9 @@ struct Placed {
   std::vector<std::int64_t> shape;
   std::vector<std::int64_t> strides;
   std::size_t offset = 0;
+  bool constant = false;
+  /// Whether the config promises an aligned start.
+  bool aligned = false;
 };
 
 struct Argument {
@@ -34,14 +37,17 @@ struct Results {
 /// One call of a kernel, with its outputs.
 class Call {
  public:
+  /// With `guarded`, the kernel gets each tensor just before a page that it cannot touch.
   Call(const KernelLibrary& library, std::vector<Argument> arguments, std::span<std::byte> inputs,
-       std::uint64_t seed);
+       std::uint64_t seed, bool guarded);
   Call(Call&&) noexcept;
   Call& operator=(Call&&) noexcept;
   ~Call();
 
+  /// Runs the library's set-up step on the state that it last left, and gives the new one.
+  void* set_up(void* state);
   /// Gives the nanoseconds that the kernel took.
-  double time(std::optional<std::uint8_t> poison);
+  double time(void* state, std::optional<std::uint8_t> poison);
   [[nodiscard]] std::size_t output_count() const;
   /// Nothing for an undefined tensor, which is Python's None.
   std::optional<Placed> copy_out(std::size_t index, Results& results) const;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "harness/workers/native/error.hpp"
+#include "harness/workers/native/own_code.hpp"
 #include "harness/workers/native/torch_finder.hpp"
 
 namespace kg::harness::native {
@@ -31,6 +32,8 @@ void* open_library(const std::string& file) {
       dlopen((*torch / "lib/libtorch_cpu.so").c_str(), RTLD_LAZY | RTLD_GLOBAL) != nullptr;
   void* handle = has_torch ? try_to_open() : nullptr;
   if (handle == nullptr) throw Error("ImportError", dlerror());
+  // libtorch holds a BLAS and an OpenMP runtime, which must not stand in for the project's.
+  if (!own_code_uses_torch()) throw Error("ImportError", reason);
   return handle;
 }
 
@@ -44,13 +47,15 @@ Function* function_in(void* handle, const std::string& name) {
 KernelLibrary::KernelLibrary(const std::string& file, const std::string& entry)
     : file_(file),
       handle_(open_library(file)),
-      function_(function_in<const char*(kg_call*)>(handle_, "kernelgate_1_" + entry)) {
+      function_(function_in<const char*(kg_call*)>(handle_, "kernelgate_1_" + entry)),
+      setup_(function_in<const char*(kg_call*)>(handle_, "kernelgate_setup_1_" + entry)) {
   if (function_ == nullptr) {
     throw Error("KernelNotFoundError",
                 fmt::format("{} defines no `{}`; define it with KERNELGATE_KERNEL or "
                             "KERNELGATE_ATEN_KERNEL, or name another with `entry:`",
                             file, entry));
   }
+  bind_own_symbols(handle_);
   if (const auto fill = function_in<void(AtenBridge*)>(handle_, "kernelgate_aten_1")) {
     fill(&aten_.emplace());
   }

@@ -16,6 +16,8 @@ class KernelLibrary {
   KernelLibrary(const std::string& file, const std::string& entry);
 
   const char* call(kg_call* call) const { return function_(call); }
+  [[nodiscard]] bool has_setup() const { return setup_ != nullptr; }
+  const char* set_up(kg_call* call) const { return setup_(call); }
   /// Null unless the library was compiled against ATen.
   [[nodiscard]] const AtenBridge* aten() const { return aten_ ? &*aten_ : nullptr; }
   [[nodiscard]] const std::string& file() const { return file_; }
@@ -28,6 +30,7 @@ class KernelLibrary {
   std::string file_;
   void* handle_;
   const char* (*function_)(kg_call*);
+  const char* (*setup_)(kg_call*);
   std::optional<AtenBridge> aten_;
   int threads_ = 0;
 };

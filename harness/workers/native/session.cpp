@@ -13,7 +13,9 @@
 
 #include "harness/process/machine.hpp"
 #include "harness/process/waiting.hpp"
+#include "harness/workers/native/crash.hpp"
 #include "harness/workers/native/error.hpp"
+#include "harness/workers/native/own_code.hpp"
 #include "harness/workers/native/system.hpp"
 
 namespace kg::harness::native {
@@ -35,8 +37,12 @@ Argument decode_argument(const Json& item) {
   Argument argument{.name = item.at("name")};
   const Json value = item.value("value", Json());
   if (item.contains("dtype")) {
-    argument.held =
-        Placed{item.at("dtype"), item.at("shape"), item.at("strides"), item.at("offset")};
+    argument.held = Placed{item.at("dtype"),
+                           item.at("shape"),
+                           item.at("strides"),
+                           item.at("offset"),
+                           item.value("constant", false),
+                           item.value("aligned", false)};
   } else if (item.contains("real")) {
     argument.held = std::stod(item.at("real").get<std::string>());
   } else if (value.is_boolean()) {
@@ -59,6 +65,18 @@ std::optional<Queued> decode_queued(const Json& call) {
   const Json place = call.value("queued", Json());
   if (place.is_null()) return std::nullopt;
   return Queued{place.at("from"), place.at("to"), place.at("bytes")};
+}
+
+/// All that a set-up step can learn of a call, but for the constants' values, which last as long as
+/// the binding.
+std::string outline_of(const Json& call) {
+  Json arguments = call.at("arguments");
+  for (Json& item : arguments) {
+    item.erase("lead");
+    if (!item.value("constant", false)) item.erase("offset");
+  }
+  arguments.push_back(call.value("guarded", false));
+  return arguments.dump();
 }
 
 void refuse_tree(const Json& call) {
@@ -109,6 +127,7 @@ Json Session::load(const Json& request, const std::vector<Descriptor>& descripto
   results_.memory = map_whole(descriptors.at(1));
   if (descriptors.size() > 2) queue_.emplace(descriptors[2], inputs_);
   fs::current_path(request.at("tree").get<std::string>());
+  explain_crashes(fs::current_path());
   const std::string entry = request.at("entry").at("attribute");
   own_libraries_ = mapped_libraries(getpid());
   library_ = std::make_unique<KernelLibrary>(request.at("library"), entry.empty() ? "run" : entry);
@@ -125,6 +144,7 @@ Json Session::bind(const Json& request) {
                 "function as a kernel of its own");
   }
   loaded().set_threads(request.at("threads"));
+  set_up_for_.clear();
   selected_.clear();
   for (const Json& key : request.at("outputs")) selected_.push_back(position_in(key));
   kept_.clear();
@@ -137,20 +157,23 @@ Json Session::run(const Json& request) {
   std::optional<std::uint8_t> poison;
   if (!request.at("poison").is_null()) poison = request.at("poison").get<std::uint8_t>();
 
-  std::vector<std::pair<Call, std::optional<Queued>>> staged;
+  std::vector<std::tuple<Call, std::optional<Queued>, std::string>> staged;
   for (const Json& call : request.at("calls")) {
     refuse_tree(call);
     std::vector<Argument> arguments;
     for (const Json& item : call.at("arguments")) arguments.push_back(decode_argument(item));
-    staged.emplace_back(Call(loaded(), std::move(arguments), inputs_, call.at("seed")),
-                        decode_queued(call));
+    staged.emplace_back(Call(loaded(), std::move(arguments), inputs_, call.at("seed"),
+                             call.value("guarded", false)),
+                        decode_queued(call), loaded().has_setup() ? outline_of(call) : "");
   }
   Json replies = Json::array();
-  for (auto& [next, queued] : staged) {
+  for (auto& [next, queued, outline] : staged) {
     Call call = std::move(next);
+    if (outline != set_up_for_) state_ = call.set_up(state_);
+    set_up_for_ = outline;
     if (queued && !queue_) throw std::logic_error("`load` brought no queue");
     if (queued && queue_) queue_->take(*queued);
-    const double ns = call.time(poison);
+    const double ns = call.time(state_, poison);
     // At once, so that work which is still running shows as a wrong result.
     Json outputs = request.at("discard") ? Json::array() : export_outputs(call);
     if (queued && queue_) queue_->put_back(*queued);
@@ -208,6 +231,7 @@ KernelLibrary& Session::loaded() const {
 }
 
 Json Session::status() const {
+  require_own_libraries();
   const AtenBridge* aten = loaded().aten();
   // The environments that this program and torch come from, which may lie inside the checkout.
   std::set<std::string> installations;

@@ -32,6 +32,9 @@ class Session {
   /// The positions that `outputs:` names.
   std::vector<int> selected_;
   std::vector<Call> kept_;
+  /// What the set-up step made, and the call that it made that for.
+  void* state_ = nullptr;
+  std::string set_up_for_;
   /// The libraries that this program itself needs, before any kernel is loaded.
   std::vector<std::filesystem::path> own_libraries_;
 };

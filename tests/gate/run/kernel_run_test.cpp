@@ -34,6 +34,10 @@ struct Script {
   double slowdown = 1;
   /// How far head's time swings from pair to pair.
   double swing = 0;
+  /// With the code of both sides aligned, if it can be.
+  std::optional<double> aligned_slowdown;
+  bool aligned_build_fails = false;
+  bool base_builds = true;
   bool wrong_when_timed = false;
   /// On a GPU: what head adds to a call's latency, and whether it waits for the device.
   std::optional<double> host_work_ns;
@@ -52,7 +56,10 @@ class FakeTarget final : public harness::Target {
 
   [[nodiscard]] std::vector<Check> checks() const override { return script_.checks; }
   [[nodiscard]] std::vector<harness::TargetCell> cells() const override { return cells_; }
-  void build(bool head_alone) override { head_alone_ = head_alone; }
+  void build(bool head_alone) override {
+    head_alone_ = head_alone;
+    if (!head_alone && !script_.base_builds) throw Fault(Fault::Kind::died, Side::base, "fails");
+  }
   std::vector<std::string> load() override {
     if (script_.misconfigured) throw harness::Misconfigured("has no inputs");
     cells_ = script_.cells;
@@ -95,6 +102,12 @@ class FakeTarget final : public harness::Target {
       if (judges && script_.wrong_when_timed) throw harness::Failure{"is wrong while it is timed"};
     };
     return source;
+  }
+  std::unique_ptr<harness::PairSource> aligned_pairs(std::size_t cell, bool judges) override {
+    if (script_.aligned_build_fails) throw Fault(Fault::Kind::died, Side::head, "does not build");
+    if (!script_.aligned_slowdown) return nullptr;
+    script_.slowdown = *script_.aligned_slowdown;
+    return pairs(cell, judges);
   }
   void rest() override {}
 
@@ -165,6 +178,37 @@ TEST_CASE_FIXTURE(Gated, "cells that are known only after the build are timed") 
   CHECK(result.kernels.at(0).checks.size() == 4);
   CHECK(line(Check::fresh_inputs).status == Status::pass);
   CHECK(line(Check::fresh_inputs).trials == 14);
+}
+
+TEST_CASE_FIXTURE(Gated, "a slowdown that goes when both sides are aligned does not fail") {
+  cells.pop_back();
+  slowdown = 1.5;
+  aligned_slowdown = 1;
+  CHECK(exit_code() == kExitPass);
+  CHECK(result.cells.at(0).verdict == Speed::same);
+  CHECK(result.cells[0].timing.value().speedup == doctest::Approx(1));
+  CHECK(result.cells[0].notes.at(0).starts_with("as built, head's time is +50"));
+}
+
+TEST_CASE_FIXTURE(Gated, "a slowdown stands unless the aligned builds show that it goes") {
+  cells.pop_back();
+  slowdown = 1.5;
+  SUBCASE("they are slower too") { aligned_slowdown = 1.1; }
+  SUBCASE("one fails") { aligned_build_fails = true; }
+  CHECK(exit_code() == kExitFail);
+  CHECK(result.cells.at(0).timing.value().speedup == doctest::Approx(1 / 1.5));
+  CHECK(result.cells[0].notes.size() == 1);
+}
+
+TEST_CASE_FIXTURE(Gated, "a native kernel that base cannot build is new only with the config") {
+  const std::string native = "k: {library: k.so, build: make, inputs: {x: [4]}}";
+  base_builds = false;
+  SUBCASE("base has no config") {
+    one_config = true;
+    CHECK(exit_code(native, native) == kExitPass);
+    CHECK(result.kernels.at(0).presence == report::Presence::added);
+  }
+  SUBCASE("base has one") { CHECK(exit_code(native, native) == kExitNoVerdict); }
 }
 
 TEST_CASE_FIXTURE(Gated, "a cell that is not to be timed says why") {

@@ -45,6 +45,8 @@ typedef struct kg_call {
   /* Adds an at::Tensor as an output, for aten.hpp. */
   void (*output_aten)(struct kg_call* call, const void* tensor);
   void* worker;
+  /* What the set-up step left here, or NULL. */
+  void* state;
 } kg_call;
 
 #ifdef __cplusplus
@@ -56,5 +58,12 @@ typedef struct kg_call {
 /* Opens the function that `entry: name` finds. It returns NULL, or why it refuses these inputs. */
 #define KERNELGATE_KERNEL(name, call) \
   KERNELGATE_EXPORT const char* kernelgate_1_##name(kg_call* call)
+
+/* Opens that kernel's untimed set-up step, if it needs one: to pack or quantise weights. It gets
+ * the coming call's arguments, but only a `constant: true` tensor has `data`. It leaves what it
+ * makes in `call->state`, and runs again, with that state, when a shape or a plain value changes.
+ */
+#define KERNELGATE_SETUP(name, call) \
+  KERNELGATE_EXPORT const char* kernelgate_setup_1_##name(kg_call* call)
 
 #endif
