@@ -16,6 +16,7 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 option(CMAKE_UNITY_BUILD "Compile each room as one unit" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 option(KERNELGATE_TESTS "Build the unit tests and benchmarks" ON)
+option(KERNELGATE_STATIC "Link the C++ libraries statically, for a release" OFF)
 
 # The build folder has the layout of an installation, so one relative path finds the workers in both.
 set(KERNELGATE_LIBDIR lib/kernelgate)

@@ -28,9 +28,9 @@ test-gpu: build
 bench: build
 	$(RUN) bench/run
 
-dist: build
-	$(RUN) cpack --config build/CPackConfig.cmake -B dist
-	$(RUN) python -m pip wheel --no-deps --wheel-dir dist .
+dist:
+	@scripts/install dist
+	scripts/dist
 
 lint:
 	@scripts/install build

@@ -4,7 +4,7 @@ branding: {icon: zap, color: orange}
 
 inputs:
   mode:
-    description: check (gate a change), sync (re-measure after a merge), optimize, post (publish a saved report) or merge (join shards).
+    description: check (gate a change), sync (re-measure after a merge), optimize, selfcheck (gate a revision against itself, which fills the caches), post (publish a saved report) or merge (join shards).
     default: check
   base:
     description: The revision to compare against. By default it comes from the event.
@@ -44,10 +44,15 @@ inputs:
   image:
     description: Without a kernelgate on PATH, run in this container image. `Dockerfile` builds the action's own.
   gpus:
-    description: Passed to `docker run --gpus`, such as `all`. With no image, builds the action's CUDA image.
+    description: Passed to `docker run --gpus`, such as `all`. With no image, takes the action's CUDA image.
   cache:
     description: Whether to keep the built program and the compile caches in the Actions cache.
     default: "true"
+  torch:
+    description: Whether to install a torch where the job has none - true, false, or auto, which does unless every kernel is plainly C or C++.
+    default: auto
+  releases:
+    description: The address of a mirror of the releases, with a folder for each tag. By default, the action's repository.
 
 outputs:
   verdict:
@@ -55,7 +60,7 @@ outputs:
     value: ${{ steps.gate.outputs.verdict }}
   exit-code:
     description: 0 pass, 1 the change fails, 2 bad usage or config, 3 no verdict.
-    value: ${{ steps.gate.outputs.exit-code }}
+    value: ${{ steps.gate.outputs.exit-code || steps.find.outputs.exit-code }}
   speedup:
     description: Base's time over head's.
     value: ${{ steps.gate.outputs.speedup }}
@@ -74,12 +79,15 @@ runs:
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_IMAGE: ${{ inputs.image }}
         INPUT_GPUS: ${{ inputs.gpus }}
+        INPUT_TORCH: ${{ inputs.torch }}
+        INPUT_RELEASES: ${{ inputs.releases }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
       run: '"$GITHUB_ACTION_PATH/packaging/action/find"'
 
     - name: Restore the built program
       id: program
       if: steps.find.outputs.route == 'source' && inputs.cache == 'true'
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.find.outputs.prefix }}
         key: kernelgate-program-${{ steps.find.outputs.key }}
@@ -88,24 +96,43 @@ runs:
       if: steps.find.outputs.route == 'source'
       shell: bash
       env:
-        SOURCE: ${{ steps.find.outputs.source }}
+        ACTION_HOME: ${{ steps.find.outputs.home }}
         PREFIX: ${{ steps.find.outputs.prefix }}
-      run: '[[ -x $PREFIX/bin/kernelgate ]] || "$SOURCE/scripts/with-env" "$SOURCE/scripts/build-into" "$PREFIX"'
+      run: '"$GITHUB_ACTION_PATH/packaging/action/build"'
 
     - name: Save the built program
       if: steps.find.outputs.route == 'source' && inputs.cache == 'true' && steps.program.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.find.outputs.prefix }}
         key: kernelgate-program-${{ steps.find.outputs.key }}
 
+    - name: Find a torch
+      id: torch
+      if: steps.find.outputs.home && !steps.find.outputs.image && inputs.mode != 'post' && inputs.mode != 'merge'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ACTION_HOME: ${{ steps.find.outputs.home }}
+        INPUT_TORCH: ${{ inputs.torch }}
+        INPUT_CONFIG: ${{ inputs.config }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action/torch"'
+
     - name: Restore the compile caches
       if: inputs.cache == 'true' && inputs.mode != 'post' && inputs.mode != 'merge'
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.find.outputs.cache }}
-        key: kernelgate-compiled-${{ runner.arch }}-${{ inputs.shard || 'all' }}-${{ steps.find.outputs.unique }}
-        restore-keys: kernelgate-compiled-${{ runner.arch }}-${{ inputs.shard || 'all' }}-
+        key: kernelgate-compiled-${{ runner.arch }}-${{ inputs.shard || 'all' }}-${{ steps.find.outputs.month }}
+        restore-keys: kernelgate-compiled-${{ runner.arch }}-${{ inputs.shard || 'all' }}-${{ steps.find.outputs.month }}-
+
+    - name: Fingerprint the compile caches
+      id: before
+      if: inputs.cache == 'true' && inputs.mode != 'post' && inputs.mode != 'merge'
+      shell: bash
+      env:
+        CACHE: ${{ steps.find.outputs.cache }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action/fingerprint"'
 
     - name: Run kernelgate
       id: gate
@@ -116,6 +143,7 @@ runs:
         GITHUB_TOKEN: ${{ inputs.token }}
         KERNELGATE_CACHE: ${{ steps.find.outputs.cache }}
         INPUT_PROGRAM: ${{ steps.find.outputs.program }}
+        INPUT_PYTHON: ${{ steps.torch.outputs.python }}
         INPUT_IMAGE: ${{ steps.find.outputs.image }}
         INPUT_GPUS: ${{ inputs.gpus }}
         INPUT_MODE: ${{ inputs.mode }}
@@ -136,9 +164,17 @@ runs:
       run: '"$GITHUB_ACTION_PATH/packaging/action/run"'
 
     # Also after a failed gate: the next push should not compile base again.
+    - name: Fingerprint the compile caches again
+      id: after
+      if: ${{ !cancelled() && steps.before.outputs.digest }}
+      shell: bash
+      env:
+        CACHE: ${{ steps.find.outputs.cache }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action/fingerprint"'
+
     - name: Save the compile caches
-      if: ${{ !cancelled() && inputs.cache == 'true' && inputs.mode != 'post' && inputs.mode != 'merge' && steps.find.outcome == 'success' }}
-      uses: actions/cache/save@v4
+      if: ${{ !cancelled() && steps.after.outputs.digest && steps.after.outputs.digest != steps.before.outputs.digest }}
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.find.outputs.cache }}
-        key: kernelgate-compiled-${{ runner.arch }}-${{ inputs.shard || 'all' }}-${{ steps.find.outputs.unique }}
+        key: kernelgate-compiled-${{ runner.arch }}-${{ inputs.shard || 'all' }}-${{ steps.find.outputs.month }}-${{ steps.after.outputs.digest }}

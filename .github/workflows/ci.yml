@@ -11,21 +11,25 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-24.04
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
-        route: [conda, system]
+        include:
+          - {runner: ubuntu-24.04, route: conda}
+          - {runner: ubuntu-24.04, route: system}
+          # It has no conda, and a newer compiler and Python.
+          - {runner: ubuntu-latest, route: system}
     env:
       KERNELGATE_ROUTE: ${{ matrix.route }}
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/ccache
-          key: ccache-${{ matrix.route }}-${{ github.sha }}
-          restore-keys: ccache-${{ matrix.route }}-
+          key: ccache-${{ matrix.runner }}-${{ matrix.route }}-${{ github.sha }}
+          restore-keys: ccache-${{ matrix.runner }}-${{ matrix.route }}-
       - run: .ci/run

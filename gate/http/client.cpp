@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
@@ -47,6 +48,16 @@ bool may_pass(CURLcode code) {
   }
 }
 
+/// As Debian, Red Hat, SUSE and others lay them out. A release's libcurl knows only its builder's.
+const char* system_authorities() {
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(file, R_OK) == 0) return file;
+  }
+  return nullptr;
+}
+
 /// One request to one address.
 class Exchange {
  public:
@@ -63,6 +74,7 @@ class Exchange {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
       set(CURLOPT_POSTFIELDS, request.body.data());
     }
+    if (const char* file = system_authorities()) set(CURLOPT_CAINFO, file);
     set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout_seconds * 1000));
     set(CURLOPT_HEADERFUNCTION, &Exchange::hear_header);

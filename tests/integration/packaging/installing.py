@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 from project import environment
 
 # One small cell: these tests are about the installation.
@@ -16,6 +18,11 @@ def system_environment(*first_on_path, **extra):
     ccache = os.environ.get("CCACHE_DIR", Path.home() / ".cache/ccache")
     kept = environment(PATH=path, CCACHE_DIR=ccache, **extra)
     return {k: v for k, v in kept.items() if k not in ("CMAKE_PREFIX_PATH", "KERNELGATE_PYTHON")}
+
+
+def conda():
+    found = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+    return found or pytest.skip("this needs micromamba, mamba or conda")
 
 
 def sh(*command, cwd=None, env=None):

@@ -43,31 +43,30 @@ def starting_images(buildah, tmp_path_factory):
     return ("--build-arg", "BASE=localhost/base", "--build-arg", "MICROMAMBA=localhost/micromamba")
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_image_gates_the_example_on_the_cpu(buildah, starting_images, source, example, device):
-    ccache = Path(system_environment()["CCACHE_DIR"])
-    ccache.mkdir(parents=True, exist_ok=True)
+@pytest.mark.parametrize("device", ["slim", "cpu", "cuda"])
+def test_image_gates_an_example_on_the_cpu(request, buildah, starting_images, dist, device):
+    example = request.getfixturevalue("c_example" if device == "slim" else "example")
     buildah(
         *("bud", "--pull-never", *starting_images, "--build-arg", f"DEVICE={device}"),
-        *("--volume", f"{ccache}:/root/.cache/ccache", "--tag", f"localhost/{device}", source),
+        *("--tag", f"localhost/{device}", dist.parent),
     )
     container = buildah("from", "--pull-never", f"localhost/{device}")
+    found = buildah("run", container, "--", "find", "/usr", "/opt", "-maxdepth", "6").split()
+    names = {Path(path).name for path in found}
+    assert "/usr/local/lib/kernelgate/libkernelgate-cuda.so" in found
+    assert not names & {"pytest", "doctest", "rapidcheck"}
+    assert ("torch" in names) == (device != "slim")
+
     # As the action runs it: under a user that the image does not know. The checkout is root's.
     reports = example / "reports"
     reports.mkdir()
     reports.chmod(0o777)
+    runtime = () if device == "slim" else ("--runtime", "torch_compile")
     buildah(
         *("run", "--user", "1234:1234", "--env", "HOME=/tmp", "--env", "USER=kernelgate"),
-        *("--volume", f"{example}:/workspace", container, "--", "kernelgate", *CHECK[:5]),
-        *(
-            "--runtime",
-            "torch_compile",
-            "--batch-size",
-            "1",
-            "--time-budget",
-            "10s",
-            "--json",
-            "reports/report.json",
-        ),
+        *("--volume", f"{example}:/workspace", container, "--", "kernelgate", *CHECK, *runtime),
+        *("--json", "reports/report.json"),
     )
     assert_passed(reports / "report.json")
+    buildah("rm", container)
+    buildah("rmi", f"localhost/{device}")

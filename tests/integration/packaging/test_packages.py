@@ -1,7 +1,17 @@
-import shutil
+"""The archive, the wheel and the builds from source."""
 
-from installing import assert_gates, sh, system_environment
+import json
+import re
+import shutil
+import ssl
+import subprocess
+
+import pytest
+from fake_forges import SHA, TOKEN, GitHub
+from installing import CHECK, assert_gates, sh, system_environment
 from project import ROOT
+
+CUDA_LAYER = "lib/kernelgate/libkernelgate-cuda.so"
 
 
 def test_cmake_install(tmp_path, example):
@@ -9,51 +19,116 @@ def test_cmake_install(tmp_path, example):
     assert_gates(tmp_path / "prefix/bin/kernelgate", example, system_environment())
 
 
-def test_it_builds_where_there_is_no_torch(tmp_path, source):
-    sh(source / "scripts/install", "libraries")
-    env, build = system_environment(), tmp_path / "build"
-    sh("python3", "-m", "venv", "--without-pip", tmp_path / "bare", env=env)
-    options = (f"-DPython3_EXECUTABLE={tmp_path}/bare/bin/python", "-DKERNELGATE_TESTS=OFF")
-    sh("cmake", "-S", source, "-B", build, "-G", "Ninja", *options, env=env)
-    sh("cmake", "--build", build, env=env)
-    sh(build / "bin/kernelgate", "--version", env=env)
+def test_the_archive_is_small_and_needs_only_an_old_glibc(dist, unpacked):
+    sh("sha256sum", "--check", "SHA256SUMS", cwd=dist)
+    assert next(dist.glob("*.tar.gz")).stat().st_size < 15e6
+    files = [f for f in unpacked.rglob("*") if f.is_file() and f.read_bytes()[:4] == b"\x7fELF"]
+    assert unpacked / CUDA_LAYER in files
+    text = sh("readelf", "--dynamic", "--version-info", *files)
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", text))) <= 28
+    assert all(path.startswith("$ORIGIN") for path in re.findall(r"PATH\).*\[(.*)\]", text))
+    outside = set(re.findall(r"NEEDED.*\[(.*)\]", text)) - {file.name for file in files}
+    assert all(re.match(r"ld-linux|lib(c|m|dl|rt|pthread|resolv|gcc_s)\.so", n) for n in outside)
 
 
-def test_archive_on_a_machine_whose_torch_is_elsewhere(tmp_path, example, source, pip_torch):
-    # Built through a link that is gone afterwards, as the builder's torch is.
-    (source / ".env").symlink_to(pip_torch)
-    env = system_environment(source / ".env/bin")
-    sh(source / "scripts/build-into", tmp_path / "unused", env=env)
-    sh("cpack", "--config", source / "build-install/CPackConfig.cmake", "-B", tmp_path, env=env)
-    (source / ".env").unlink()
-    shutil.rmtree(source / "build-install")
-
-    (archive,) = tmp_path.glob("kernelgate-*.tar.gz")
-    sh("tar", "xf", archive, "--strip-components=1", "--one-top-level=unpacked", cwd=tmp_path)
-    program, link_torch = tmp_path / "unpacked/bin/kernelgate", "unpacked/lib/kernelgate/link-torch"
-    env = system_environment(f"{pip_torch}/bin")
-    assert_gates(program, example, env)
-    sh(tmp_path / link_torch, env=env)
-    worker = tmp_path / "unpacked/lib/kernelgate/kernelgate-native-worker"
-    assert f"-isystem {pip_torch}/" in sh(worker, "--flags", env=system_environment())
+def test_the_archive_gates_with_no_python(unpacked, c_example, tmp_path):
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    for name in ("git", "c++", "as", "ld"):
+        (tools / name).symlink_to(f"/usr/bin/{name}")
+    assert_gates(
+        unpacked / "bin/kernelgate", c_example, system_environment() | {"PATH": str(tools)}
+    )
 
 
-def test_wheel(tmp_path, example, source, pip_torch):
-    pip, env = f"{pip_torch}/bin/pip", system_environment()
-    sh(pip, "wheel", "--no-build-isolation", "--no-deps", "-w", tmp_path, source, env=env)
-    shutil.rmtree(source / "build-wheel")
-    sh(pip, "install", *tmp_path.glob("kernelgate-*.whl"), env=env)
+def test_the_archive_on_a_machine_whose_torch_is_elsewhere(
+    unpacked, example, environments, tmp_path
+):
+    torch = environments("oldest")
+    copy = shutil.copytree(unpacked, tmp_path / "moved")
+    assert_gates(copy / "bin/kernelgate", example, system_environment(torch / "bin"))
+    sh(copy / "lib/kernelgate/link-torch", torch / "bin/python")
+    worker = copy / "lib/kernelgate/kernelgate-native-worker"
+    assert f"-isystem {torch}/" in sh(worker, "--flags", env=system_environment())
+
+
+@pytest.mark.parametrize(
+    "place", ["ssl/certs/ca-certificates.crt", "pki/tls/certs/ca-bundle.crt", "nowhere.crt"]
+)
+def test_the_archive_trusts_the_systems_authorities(unpacked, tmp_path, place):
+    """In a mount namespace whose /etc holds one certificate, as Debian or Red Hat lays it out."""
+    key, certificate = tmp_path / "key.pem", tmp_path / "etc" / place
+    certificate.parent.mkdir(parents=True)
+    sh(
+        *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"),
+        *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate),
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    report = json.loads((ROOT / "tests/program/released/report.json").read_text())
+    report["head"]["commit"] = SHA
+    (tmp_path / "report.json").write_text(json.dumps(report))
+    (tmp_path / "event.json").write_text(json.dumps({"ref": "refs/heads/main", "after": SHA}))
+
+    github = GitHub()
+    github._server.socket = context.wrap_socket(github._server.socket, server_side=True)
+    env = {
+        "PATH": "/usr/bin:/bin",
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_TOKEN": TOKEN,
+        "GITHUB_SHA": SHA,
+        "GITHUB_EVENT_NAME": "push",
+        "GITHUB_EVENT_PATH": "event.json",
+        "GITHUB_REPOSITORY": github.repository,
+        "GITHUB_SERVER_URL": github.url.replace("http", "https"),
+        "GITHUB_API_URL": github.api_url.replace("http", "https"),
+    }
+    script = 'mount --bind etc /etc && "$0" post report.json'
+    with github:
+        done = subprocess.run(
+            ["unshare", "--mount", "sh", "-c", script, unpacked / "bin/kernelgate"],
+            cwd=tmp_path,
+            env=env,
+            capture_output=True,
+            text=True,
+        )
+    if place == "nowhere.crt":
+        assert not github.requests and "SSL" in done.stderr, done
+    else:
+        assert github.check_runs, done
+
+
+def test_the_wheel_is_manylinux(dist, source):
+    (wheel,) = dist.glob("*.whl")
+    sh(source / "scripts/install", "dist")
+    shown = " ".join(sh(source / ".env-dist/bin/auditwheel", "show", wheel).split())
+    assert "manylinux_2_28" in wheel.name
+    assert int(re.search(r'platform tag: "manylinux_2_(\d+)', shown)[1]) <= 28, shown
+
+
+@pytest.mark.parametrize("torch", ["oldest", "newest", "none"])
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_pip_adds_the_gate_and_nothing_else(request, environments, source, example, way, torch):
+    folder, env = environments(torch), system_environment()
+    pip = (folder / "bin/python", "-m", "pip")
+    if way == "git":
+        sh(source / "scripts/install", "libraries")
+        wanted = f"git+file://{source}"
+    else:
+        (wanted,) = request.getfixturevalue("dist").glob("*.whl")
+    before = set(sh(*pip, "list", "--format=freeze").split())
+    sh(*pip, "install", wanted, env=env)
     try:
-        assert_gates(f"{pip_torch}/bin/kernelgate", example, env)
+        (added,) = set(sh(*pip, "list", "--format=freeze").split()) ^ before
+        assert added.startswith("kernelgate==")
+        assert CUDA_LAYER in sh(*pip, "show", "--files", "kernelgate")
+        program = folder / "bin/kernelgate"
+        if torch == "none":
+            done = subprocess.run(
+                [program, *CHECK], cwd=example, env=env, capture_output=True, text=True
+            )
+            assert done.returncode == 3 and "torch" in done.stdout + done.stderr, done
+            example = request.getfixturevalue("c_example")
+        assert_gates(program, example, env)
     finally:
-        sh(pip, "uninstall", "--yes", "kernelgate", env=env)
-
-
-def test_git_url_with_torch_in_another_site_folder(tmp_path, example, source, pip_torch):
-    env = system_environment()
-    sh("python3", "-m", "venv", tmp_path / "venv", env=env)
-    site = "import site; print(site.getsitepackages()[0])"
-    own, other = (sh(f"{v}/bin/python", "-c", site).strip() for v in (tmp_path / "venv", pip_torch))
-    (tmp_path / own / "other.pth").write_text(other)
-    sh(tmp_path / "venv/bin/pip", "install", f"git+file://{source}", env=env)
-    assert_gates(tmp_path / "venv/bin/kernelgate", example, env)
+        sh(*pip, "uninstall", "--yes", "kernelgate", env=env)
