@@ -27,8 +27,11 @@ fs::path interpreter_alone(const harness::BuiltTree& site) {
 }
 
 std::string jobs_path(const harness::BuiltTree& site) {
-  const bool runs_in_python = site.location.library.empty() && !site.python.empty() &&
-                              !(site.location.entry.file + site.location.entry.module).empty();
+  // A suite has no entry, and runs on the job's interpreter unless it is given another.
+  const std::string needs_python = site.location.entry.file + site.location.entry.module +
+                                   harness::variable("KERNELGATE_PYTHON");
+  const bool runs_in_python =
+      site.location.library.empty() && !site.python.empty() && !needs_python.empty();
   return joined({runs_in_python ? interpreter_alone(site).string() : "", harness::variable("PATH"),
                  site.python.parent_path().string()},
                 ":");
