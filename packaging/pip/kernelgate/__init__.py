@@ -1,5 +1,6 @@
 """The wheel's `kernelgate` command: starts the program that lies beside this file."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -19,7 +20,8 @@ def path_has_torch() -> bool:
 
 def main() -> None:
     # The program's last resort is the interpreter it was built with, which a wheel leaves behind.
-    if not os.environ.get("KERNELGATE_PYTHON") and not path_has_torch():
+    has_torch = importlib.util.find_spec("torch") is not None
+    if has_torch and not os.environ.get("KERNELGATE_PYTHON") and not path_has_torch():
         os.environ["KERNELGATE_PYTHON"] = sys.executable
     program = str(PACKAGE / "bin" / "kernelgate")
     os.execv(program, [program, *sys.argv[1:]])
