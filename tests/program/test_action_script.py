@@ -1,6 +1,7 @@
 """The action's main step, with a stand-in for the program or for docker that prints its arguments."""
 
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -80,3 +81,35 @@ def test_the_container_gets_the_proxy_and_the_private_authority(step, tmp_path):
     )
     assert {"https_proxy", "SSL_CERT_FILE=/run/SSL_CERT_FILE"} < set(arguments)
     assert f"{authority}:/run/SSL_CERT_FILE:ro" in arguments
+
+
+NATIVE = "kernels:\n  k:\n    # not a file: glue\n    library: k.so\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "wish", "installs"),
+    [
+        ({"kernelgate.yml": NATIVE}, "auto", False),
+        ({"kernelgate.yml": NATIVE}, "true", True),
+        ({"kernelgate.yml": NATIVE + "    reference: a.py:f\n"}, "auto", True),
+        ({"kernelgate.yml": NATIVE + "  j: {entry: 'ops:f'}\n"}, "auto", True),
+        ({"kernelgate.yml": NATIVE, "k.cpp": "#include <kernelgate/aten.hpp>\n"}, "auto", True),
+        ({"other.yml": NATIVE}, "auto", True),
+        ({"other.yml": NATIVE}, "false", False),
+    ],
+)
+def test_a_job_without_torch_gets_one_unless_it_needs_none(
+    project, tmp_path, files, wish, installs
+):
+    project.commit(files)
+    action = tmp_path / "action"
+    shutil.copytree(ROOT / "packaging/action", action / "packaging/action")
+    (action / "scripts").mkdir()
+    for name, code in (("install", 0), ("python3", 1)):
+        (action / "scripts" / name).write_text(f"#!/bin/sh\nexit {code}\n")
+        (action / "scripts" / name).chmod(0o755)
+    outputs = tmp_path / "outputs"
+    env = environment(INPUT_TORCH=wish, ACTION_HOME=tmp_path, GITHUB_OUTPUT=outputs)
+    env |= {"PATH": f"{action}/scripts:{env['PATH']}", "KERNELGATE_PYTHON": ""}
+    subprocess.run(action / "packaging/action/torch", env=env, cwd=project.path, check=True)
+    assert outputs.exists() == installs
