@@ -102,6 +102,12 @@ def test_tricky_text_renders_to_the_same_elements_as_harmless_text(hosted, proje
 
     assert {"a", "strong", "h1"} <= set(Rendered(hosted, "# @owner #1 **bold**").tags)
     harmless = rendered("harmless?").tags
-    for text in (TRICKS, "- a?", "1. a?", "# a", "> a", "===?", "    a?", "a\\", "_a_?", "a? "):
+    bare = TRICKS.replace("`tick`", "tick")
+    for text in (bare, "- a?", "1. a?", "# a", "> a", "===?", "    a?", "a\\", "_a_?", "a? "):
         assert rendered(text).tags == harmless, text
+    # What stands between backticks is set as code, and that is all that they do.
+    for text in (TRICKS, f"`{bare}`", "@`owner`#`1` ``` `a`\\`<img src=x>`"):
+        tags = rendered(text).tags
+        assert [tag for tag in tags if tag != "code"] == [tag for tag in harmless if tag != "code"]
+        assert tags.count("code") > harmless.count("code")
     assert TRICKS.split("\r")[0] in rendered(TRICKS).text

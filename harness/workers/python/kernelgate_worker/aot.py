@@ -9,10 +9,7 @@ import hashlib
 import importlib.metadata
 import os
 import re
-import site
 import sys
-import sysconfig
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -160,15 +157,9 @@ def _all_that_shapes_the_code(
 
 
 def _project_files(tree: Path) -> list[Path]:
-    """The modules and libraries whose version says nothing of their code: those that were loaded
-    from the tree or built for it, and any module that is not installed, as an editable one."""
+    """The modules and libraries that were loaded from the tree, or built for it."""
     modules = [getattr(m, "__dict__", {}).get("__file__") for m in list(sys.modules.values())]
     libraries = re.findall(r" (/.*\.so)$", Path("/proc/self/maps").read_text(), re.MULTILINE)
     homes = (f"{tree}/", os.path.realpath(os.environ["TORCH_EXTENSIONS_DIR"]) + "/")
     names = {n for n in (*modules, *libraries) if isinstance(n, str) and n.startswith(homes)}
-    system = (sysconfig.get_path("stdlib"), *site.getsitepackages(), tempfile.gettempdir() + "/")
-    system += (os.environ["TORCHINDUCTOR_CACHE_DIR"], os.path.dirname(__file__))
-    names |= {n for n in modules if isinstance(n, str) and not n.startswith(system)}
-    # The tree's own path differs from run to run, and may not decide the order.
-    ordered = sorted(names, key=lambda name: name.removeprefix(str(tree)))
-    return [Path(name) for name in ordered if os.path.isfile(name)]
+    return [Path(name) for name in sorted(names) if os.path.isfile(name)]
