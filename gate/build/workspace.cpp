@@ -5,6 +5,7 @@
 #include "gate/build/interpreter.hpp"
 #include "gate/build/tools.hpp"
 #include "gate/git/export.hpp"
+#include "gate/git/listing.hpp"
 #include "gate/git/revision_marker.hpp"
 #include "harness/process/machine.hpp"
 
@@ -60,8 +61,10 @@ const fs::path& Workspace::tree(Side side) {
 
 std::vector<std::string> Workspace::changed_files() const {
   if (request_.base.kind != run::Source::Kind::commit) return {};
-  return git::changed_files(git::Repository(request_.repository), request_.base.revision.commit,
-                            request_.head.revision.commit);
+  const std::set<std::string> paths =
+      git::changed_paths(git::Repository(request_.repository), request_.base.revision.commit,
+                         request_.head.revision.commit);
+  return {paths.begin(), paths.end()};
 }
 
 harness::BuiltTree Workspace::site_of(Side side, const harness::Location& location) const {

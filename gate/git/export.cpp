@@ -246,16 +246,6 @@ Pointers export_working_tree(const Repository& repository, const fs::path& into,
   return made.finish(needed);
 }
 
-std::vector<std::string> changed_files(const Repository& repository, const std::string& base,
-                                       const std::string& head) {
-  if (!head.empty()) {
-    return split(repository.run({"diff-tree", "-r", "-z", "--name-only", base, head}), '\0');
-  }
-  return split(repository.run({"diff-index", "-z", "--name-only", base, "--"}) +
-                   repository.run({"ls-files", "-z", "--others", "--exclude-standard"}),
-               '\0');
-}
-
 std::vector<std::string> hash_files(const fs::path& folder, const std::vector<std::string>& files) {
   std::vector<std::string> arguments{"hash-object", "--no-filters", "--"};
   arguments.insert(arguments.end(), files.begin(), files.end());

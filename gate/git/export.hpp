@@ -24,11 +24,6 @@ Pointers export_commit(const Repository& repository, const std::string& commit,
 Pointers export_working_tree(const Repository& repository, const std::filesystem::path& into,
                              const std::vector<Patterns>& needed = {});
 
-/// The files that differ, and in a working tree also those that were only touched. An empty `head`
-/// is the working tree.
-std::vector<std::string> changed_files(const Repository& repository, const std::string& base,
-                                       const std::string& head);
-
 /// Git's blob id of each file, which need not be in any repository.
 std::vector<std::string> hash_files(const std::filesystem::path& folder,
                                     const std::vector<std::string>& files);

@@ -75,6 +75,7 @@ harness::SuitePlan Targets::Shared::suite_plan(const PlannedKernel& suite, std::
   };
   plan.build_copy = [this, &suite](harness::Side side, const harness::SuitePlan::Alter& alter) {
     build::Workspace& copy = copies.emplace_back(request, progress);
+    copy.need(suite.spec.paths);
     alter(copy.tree(side));
     harness::BuiltTree site = build_suite(request, suite, side, copy);
     for (const harness::Side each : harness::kSides) site.foreign.push_back(workspace.tree(each));
