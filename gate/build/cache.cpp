@@ -56,7 +56,7 @@ Cache::~Cache() {
   if (flock(in_use_.get(), LOCK_EX | LOCK_NB) != 0) return;
   std::error_code ignored;
   for (const harness::Side side : harness::kSides) {
-    for (const char* graphs : {"fxgraph", "aotautograd"}) {
+    for (const char* graphs : {"fxgraph", "aotautograd", "packages/this-run"}) {
       fs::remove_all(part_of(side) / "inductor" / graphs, ignored);
     }
   }

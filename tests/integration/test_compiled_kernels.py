@@ -159,21 +159,25 @@ def own(graph, inputs, mode):
 
 
 OPERATOR = """
-import torch
+import pathlib, torch
+FACTOR = int(pathlib.Path(__file__).with_name("factor").read_text())
 library = torch.library.Library("demo", "DEF")
 library.define("f(Tensor x) -> Tensor")
-# A traced tensor is of a subclass, so only the compiled kernel gets this factor.
-library.impl("f", lambda x: x * (2 if type(x) is torch.Tensor else %d), "CompositeImplicitAutograd")
+def body(x):
+    # A traced tensor is of a subclass, so only the compiled kernel gets the file's factor.
+    return x * (2 if type(x) is torch.Tensor else FACTOR)
+library.impl("f", body, "CompositeImplicitAutograd")
 def run(x): return torch.ops.demo.f(x)
 """
 
 
-def test_an_earlier_runs_graph_does_not_stand_for_an_operators_new_body(project):
-    config = "kernels: {k: {file: k.py, inputs: {x: [64]}}}\nruntimes: [torch_compile]"
-    project.commit({"kernelgate.yml": config, "k.py": OPERATOR % 2})
+@pytest.mark.parametrize("runtime", ["torch_compile", "aot_inductor"])
+def test_an_earlier_runs_graph_does_not_stand_for_an_operators_new_body(project, runtime):
+    config = "kernels: {k: {file: k.py, inputs: {x: [64]}}}\nruntimes: " + runtime
+    project.commit({"kernelgate.yml": config, "k.py": OPERATOR, "factor": "2"})
     project.commit({})
     right = project.gate("verify")
     assert right.code == 0, right
-    project.commit({"k.py": OPERATOR % 3})
+    project.commit({"factor": "3"})
     wrong = project.gate("verify")
     assert wrong.failed == {("k", "smoke")}, wrong

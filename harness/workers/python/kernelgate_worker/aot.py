@@ -60,7 +60,10 @@ class Package:
             digest.update(
                 hashlib.sha256(part if type(part) is bytes else repr(part).encode()).digest()
             )
-        file = Path(os.environ["TORCHINDUCTOR_CACHE_DIR"], "packages", f"{digest.hexdigest()}.pt2")
+        folder = Path(os.environ["TORCHINDUCTOR_CACHE_DIR"], "packages")
+        if _names_other_code(program):
+            folder = folder / "this-run" / os.environ["TORCH_COMPILE_CACHE_KEY_TAG"]
+        file = folder / f"{digest.hexdigest()}.pt2"
         self.compiled_cold = not file.exists()
         if self.compiled_cold:
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -134,6 +137,13 @@ class AotInductor(Eager):
         return {"graphs": len(self._packages), "compiled_cold": cold}
 
 
+def _names_other_code(program: torch.export.ExportedProgram) -> bool:
+    """Whether it calls a custom operator or a Triton kernel. The graph holds only the name, and the
+    body may depend on any file or variable, so no hash can vouch for it in a later run."""
+    spaces = {getattr(node.target, "namespace", "aten") for node in program.graph.nodes}
+    return not spaces <= {"aten", "prims"}
+
+
 def _all_that_shapes_the_code(
     program: torch.export.ExportedProgram, tensors: list[torch.Tensor], tree: Path
 ) -> Iterator[Any]:
@@ -145,7 +155,7 @@ def _all_that_shapes_the_code(
         if isinstance(value, torch.Tensor):
             dense = value.detach().cpu().contiguous()
             yield ctypes.string_at(dense.data_ptr(), dense.nbytes)
-    # The graph only names a Triton kernel or a custom operator. Their bodies are in these.
+    # These can change how Inductor lowers even torch's own operators.
     yield from (file.read_bytes() for file in _project_files(tree))
     yield sorted(f"{d.name} {d.version}" for d in importlib.metadata.distributions())
     yield torch.__version__, torch.version.git_version, Path(__file__).read_bytes()

@@ -52,7 +52,8 @@ class Session:
     def load(self, request: Message) -> Message:
         os.environ.update(request["environment"])
         # torch read this one when the server imported it.
-        torch.compiler.config.cache_key_tag = os.environ.get("TORCH_COMPILE_CACHE_KEY_TAG", "")
+        with contextlib.suppress(AttributeError):  # An older torch has no tag.
+            torch.compiler.config.cache_key_tag = os.environ.get("TORCH_COMPILE_CACHE_KEY_TAG", "")
         tempfile.tempdir = None
         self._inputs, self._results = map(wire.Region, request["fds"][:2])
         self._queue = wire.Queue(request["fds"][2], self._inputs)
