@@ -11,7 +11,7 @@ inputs:
   head:
     description: The revision under test. By default it comes from the event.
   config:
-    description: A config file that replaces both sides' kernelgate.yml.
+    description: A config file to use in place of kernelgate.yml. If the change edits it, base's copy decides.
   kernel:
     description: Only these kernels, separated by commas or white space.
   accept:

@@ -1,6 +1,7 @@
 #include "gate/build/workspace.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "gate/build/interpreter.hpp"
 #include "gate/build/tools.hpp"
@@ -27,6 +28,13 @@ void copy_loose(const fs::path& file, const fs::path& into) {
   fs::copy_file(file, into / file.filename(), fs::copy_options::overwrite_existing);
 }
 
+/// All that the outcome of a build depends on, besides the side.
+std::string recipe_of(const harness::Location& location, const harness::RunSettings& settings) {
+  if (location.build.empty()) return "";
+  return fmt::format("{:?} {:?} {:?} {}", location.build, location.folder, location.python,
+                     settings.env);
+}
+
 }  // namespace
 
 Workspace::Workspace(const run::Request& request, Progress& progress)
@@ -35,14 +43,20 @@ Workspace::Workspace(const run::Request& request, Progress& progress)
       cache_(harness::cpu_identity()),
       trees_{scratch_.path() / "base", scratch_.path() / "head"},
       servers_(library_folder(), scratch_.path() / "servers", request.offline) {
-  for (const char* folder : {"servers", "base-tmp", "head-tmp"}) {
+  for (const char* folder : {"servers", "base", "head", "base-tmp", "head-tmp"}) {
     fs::create_directory(scratch_.path() / folder);
   }
 }
 
-const fs::path& Workspace::tree(Side side) {
-  const fs::path& into = trees_[side];
-  if (fs::exists(into)) return into;
+fs::path Workspace::path_of(Side side, std::size_t tree) const {
+  return trees_[side] / fmt::format("{:04}", tree);
+}
+
+fs::path Workspace::tree(Side side, std::size_t number) {
+  fs::path into = path_of(side, number);
+  if (exported_.contains(into)) return into;
+  // An export that broke off must not pass for a tree.
+  harness::remove_tree(into);
   const run::Source& source = side == Side::base ? request_.base : request_.head;
   const git::Repository repository(request_.repository);
   switch (source.kind) {
@@ -56,6 +70,7 @@ const fs::path& Workspace::tree(Side side) {
       copy_loose(source.file, into);
       break;
   }
+  exported_.insert(into);
   return into;
 }
 
@@ -67,14 +82,17 @@ std::vector<std::string> Workspace::changed_files() const {
   return {paths.begin(), paths.end()};
 }
 
-harness::BuiltTree Workspace::site_of(Side side, const harness::Location& location) const {
-  harness::BuiltTree site{.side = side, .tree = trees_[side], .location = location};
+harness::BuiltTree Workspace::site_of(Side side, const harness::Location& location,
+                                      std::size_t tree) const {
+  harness::BuiltTree site{.side = side, .tree = path_of(side, tree), .location = location};
   const std::string& forced = side == Side::base ? request_.base_python : request_.head_python;
   const fs::path checkout = request_.repository.empty() ? fs::current_path() : request_.repository;
-  site.python = forced.empty() ? find_interpreter(location.python, {site.tree, checkout})
-                               : find_interpreter(forced, {fs::current_path()});
+  site.python = forced.empty()
+                    ? find_interpreter(location.python, {site.working_folder(),
+                                                         checkout / location.folder, checkout})
+                    : find_interpreter(forced, {fs::current_path()});
   site.environment = cache_.variables(side);
-  site.environment["TMPDIR"] = site.tree.string() + "-tmp";
+  site.environment["TMPDIR"] = trees_[side].string() + "-tmp";
   site.foreign = {trees_[other(side)]};
   if (!request_.repository.empty()) site.foreign.push_back(fs::canonical(request_.repository));
   return site;
@@ -83,16 +101,19 @@ harness::BuiltTree Workspace::site_of(Side side, const harness::Location& locati
 void Workspace::start_early(const harness::Location& location,
                             const harness::RunSettings& settings) {
   // A build command may install into the interpreter.
-  const harness::BuiltTree site = site_of(Side::head, location);
+  const harness::BuiltTree site = site_of(Side::head, location, 0);
   if (location.build.empty() && !site.python.empty()) servers_.serving(site, settings);
 }
 
 harness::BuiltTree Workspace::build(Side side, const harness::Location& location,
                                     const harness::RunSettings& settings) {
-  const fs::path& folder = tree(side);
-  if (!location.build.empty() && !builds_[side].contains(location.build)) {
+  Build& made = builds_[side]
+                    .try_emplace(recipe_of(location, settings), Build{builds_[side].size()})
+                    .first->second;
+  const fs::path folder = tree(side, made.tree);
+  if (!location.build.empty() && !made.done) {
     progress_.begin(fmt::format("building {}", name_of(side)), std::nullopt);
-    harness::BuiltTree site = site_of(side, location);
+    harness::BuiltTree site = site_of(side, location, made.tree);
     const std::string& forced = side == Side::base ? request_.base_python : request_.head_python;
     const bool names_python = !site.python.empty() && !(forced + location.python).empty();
     const run::Source& source = side == Side::base ? request_.base : request_.head;
@@ -102,27 +123,26 @@ harness::BuiltTree Workspace::build(Side side, const harness::Location& location
     // The command may be what makes the interpreter that `python:` names.
     if (site.python.empty()) site.python = find_interpreter("", {});
     harness::Command command{.arguments = {"/bin/sh", "-e", "-c", location.build},
-                             .folder = folder,
+                             .folder = site.working_folder(),
                              .environment = build_environment(site, settings, names_python),
                              .offline = request_.offline,
                              .memory_limit = harness::memory_limit_of(settings)};
     for (const auto& [name, value] : site.environment) command.environment[name] = value;
-    command.environment["PWD"] = folder;
+    command.environment["PWD"] = command.folder;
     command.environment["KERNELGATE_PYTHON"] = site.python;
     command.environment["KERNELGATE_LIBRARY"] = servers_.library();
     const harness::Completed done =
         harness::run(command, {.timeout_seconds = settings.build_timeout.count(), .as_log = true});
-    std::optional<Fault>& fault = builds_[side][location.build];
-    if (done.code != 0) {
-      fault.emplace(Fault::Kind::died, side, "does not build: its command " + done.ending,
-                    done.errors);
+    made.done = true;
+    if (done.killed) {
+      made.fault.emplace(Fault::Kind::killed, side, done.ending, done.errors);
+    } else if (done.code != 0) {
+      made.fault.emplace(Fault::Kind::died, side, "does not build: its command " + done.ending,
+                         done.errors);
     }
   }
-  if (const auto built = builds_[side].find(location.build);
-      built != builds_[side].end() && built->second) {
-    throw Fault(*built->second);
-  }
-  harness::BuiltTree site = site_of(side, location);
+  if (made.fault) throw Fault(*made.fault);
+  harness::BuiltTree site = site_of(side, location, made.tree);
   // A suite has no entry, and needs an interpreter only if it names one.
   const bool wants_python =
       !(location.entry.file + location.entry.module + location.python).empty();

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "gate/build/cache.hpp"
 #include "gate/git/export.hpp"
@@ -20,11 +21,11 @@ class Workspace {
   void need(git::Patterns patterns) { needed_.push_back(std::move(patterns)); }
   [[nodiscard]] const git::Pointers& pointers(harness::Side side) const { return pointers_[side]; }
 
-  /// Exports it the first time.
-  const std::filesystem::path& tree(harness::Side side);
+  /// Exports it the first time. The first build takes tree 0, and each other build one of its own.
+  std::filesystem::path tree(harness::Side side, std::size_t number = 0);
   /// Starts the kernel's server, so that it imports torch while the trees are being made.
   void start_early(const harness::Location& location, const harness::RunSettings& settings);
-  /// Runs the location's build command, unless it has run in that tree. Throws Fault.
+  /// Runs the location's build command, unless the same build has run before. Throws Fault.
   harness::BuiltTree build(harness::Side side, const harness::Location& location,
                            const harness::RunSettings& settings);
 
@@ -34,17 +35,26 @@ class Workspace {
   harness::Servers& servers() { return servers_; }
 
  private:
-  harness::BuiltTree site_of(harness::Side side, const harness::Location& location) const;
+  struct Build {
+    std::size_t tree = 0;
+    bool done = false;
+    std::optional<harness::Fault> fault;
+  };
+
+  [[nodiscard]] std::filesystem::path path_of(harness::Side side, std::size_t tree) const;
+  harness::BuiltTree site_of(harness::Side side, const harness::Location& location,
+                             std::size_t tree) const;
 
   const run::Request& request_;
   Progress& progress_;
   harness::Scratch scratch_;
   Cache cache_;
-  /// `base` and `head` are equally long, and so are the sides' paths.
+  /// Each holds a side's trees. `base` and `head` are equally long, and so are the sides' paths.
   harness::PerSide<std::filesystem::path> trees_;
-  harness::PerSide<std::map<std::string, std::optional<harness::Fault>>> builds_;
   std::vector<git::Patterns> needed_;
   harness::PerSide<git::Pointers> pointers_;
+  harness::PerSide<std::map<std::string, Build>> builds_;
+  std::set<std::filesystem::path> exported_;
   harness::Servers servers_;
 };
 

@@ -44,9 +44,6 @@ int exit_code_of(int argc, char** argv) {
   try {
     take_tokens();
     return kg::cli::dispatch(argc, argv, add_commands);
-  } catch (const kg::harness::Interrupted& interrupted) {
-    std::cerr << "kernelgate: interrupted\n";
-    return 128 + interrupted.signal;
   } catch (const kg::UsageError& error) {
     kg::cli::say_lines(error.what());
     return kg::kExitUsage;
@@ -62,5 +59,13 @@ int main(int argc, char** argv) {
   // Keeps the same user's workers from reading tokens and seeds out of /proc.
   prctl(PR_SET_DUMPABLE, 0);
   kg::harness::catch_interrupts();
-  return exit_code_of(argc, argv);
+  try {
+    const int code = exit_code_of(argc, argv);
+    // A command that never waits does not notice a signal, or takes it for a failed read.
+    kg::harness::throw_if_interrupted();
+    return code;
+  } catch (const kg::harness::Interrupted& interrupted) {
+    std::cerr << "kernelgate: interrupted\n";
+    return kg::harness::kExitAfterSignal + interrupted.signal;
+  }
 }

@@ -73,6 +73,7 @@ int run_optimize(OptimizeOptions options) {
   run::Request selected;
   options.selection.apply_to(selected);
   options.job.baseline.config = selected.config;
+  options.job.baseline.folder = selected.folder;
   options.job.baseline.selection = selected.selection;
   ConsoleProgress progress;
   workflows::optimize_kernel(repository, options.job, model, real_steps(model, progress),

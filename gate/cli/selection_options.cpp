@@ -42,6 +42,7 @@ void SelectionOptions::apply_to(run::Request& request) const {
     if (config_->empty()) throw UsageError("--config is empty; name a file or leave it out");
     request.config = std::filesystem::absolute(*config_);
   }
+  request.folder = std::filesystem::current_path();
   request.selection = {.kernels = split_at_commas(selection_.kernels, "--kernel"),
                        .runtimes = split_at_commas(selection_.runtimes, "--runtime"),
                        .dtypes = split_at_commas(selection_.dtypes, "--dtype"),

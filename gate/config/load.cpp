@@ -65,8 +65,8 @@ void pair_up(Node& map) {
 
 class Builder : public YAML::EventHandler {
  public:
-  Builder(const Source& source, const std::string& origin)
-      : source_(source), origin_(std::make_shared<const std::string>(origin)) {}
+  Builder(const Source& source, std::shared_ptr<const Origin> origin)
+      : source_(source), origin_(std::move(origin)) {}
 
   [[nodiscard]] Place place(const YAML::Mark& mark) const {
     return {origin_, std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1};
@@ -170,7 +170,7 @@ class Builder : public YAML::EventHandler {
   }
 
   const Source& source_;
-  std::shared_ptr<const std::string> origin_;
+  std::shared_ptr<const Origin> origin_;
   std::vector<Subtree> open_;
   std::map<YAML::anchor_t, Subtree> anchors_;
   Node root_;
@@ -204,13 +204,14 @@ std::string mend_for(const std::string& message) {
 
 }  // namespace
 
-Node load(std::string_view bytes, const std::string& origin) {
+Node load(std::string_view bytes, const std::string& origin, const std::string& folder) {
+  const auto file = std::make_shared<const Origin>(Origin{origin, folder});
   if (bytes.size() > kMaxFileBytes) {
-    Place{std::make_shared<const std::string>(origin), 1, 1}.fail(
+    Place{file, 1, 1}.fail(
         fmt::format("the file is past the limit of {} MiB; split it", kMaxFileBytes >> 20));
   }
   const Source source(bytes, origin);
-  Builder builder(source, origin);
+  Builder builder(source, file);
   const std::string& text = source.text();
   refuse_common_slips(text, builder, /*is_broken=*/false);
   std::istringstream stream(text);

@@ -12,13 +12,13 @@ namespace kg::config {
 
 void Place::fail(std::string_view message) const {
   const std::string position = line == 0 ? "" : fmt::format(":{}:{}", line, column);
-  throw UsageError(printable(fmt::format("{}{}: {}", *origin, position, message)));
+  throw UsageError(printable(fmt::format("{}{}: {}", origin->name, position, message)));
 }
 
 Node Node::argument(const std::string& option, std::string text) {
   return {.kind = Kind::scalar,
           .scalar = std::move(text),
-          .place = {.origin = std::make_shared<const std::string>(option)}};
+          .place = {.origin = std::make_shared<const Origin>(Origin{option})}};
 }
 
 std::string Node::text(std::string_view expected) const {

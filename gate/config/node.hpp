@@ -12,8 +12,14 @@ namespace kg::config {
 inline constexpr std::size_t kMaxExpandedBytes = std::size_t{32} << 20;
 inline constexpr std::size_t kMaxDepth = 32;
 
+struct Origin {
+  std::string name;
+  /// Where the paths in it start, from the repository's root.
+  std::string folder;
+};
+
 struct Place {
-  std::shared_ptr<const std::string> origin;
+  std::shared_ptr<const Origin> origin;
   /// Zero for the command line, which has none.
   int line = 0;
   int column = 0;
@@ -63,6 +69,6 @@ struct Node {
 };
 
 /// Reads a file's one YAML document. Throws UsageError.
-Node load(std::string_view bytes, const std::string& origin);
+Node load(std::string_view bytes, const std::string& origin, const std::string& folder = "");
 
 }  // namespace kg::config

@@ -6,6 +6,7 @@
 #include "gate/config/config.hpp"
 #include "gate/config/keys.hpp"
 #include "gate/config/node.hpp"
+#include "gate/config/places.hpp"
 #include "gate/config/settings.hpp"
 #include "gate/config/suite.hpp"
 #include "gate/config/text.hpp"
@@ -160,9 +161,9 @@ Kernel read_kernel(const Node& map, Settings settings) {
   return std::move(kernel);
 }
 
-void validate_at(const Node& map, const Kernel& kernel, std::size_t& cells) {
+void validate_at(const Node& map, const Kernel& kernel, Totals& totals) {
   try {
-    count_cells(kernel, cells);
+    totals.add(kernel);
     validate(kernel);
   } catch (const InvalidKernel& invalid) {
     const Node* inputs = map.find("inputs");
@@ -203,7 +204,11 @@ std::span<const Node> entries_under(const Node& root, const char* key, const cha
 }  // namespace
 
 Config parse(std::string_view text, const std::string& origin) {
-  const Node root = load(text, origin);
+  return parse_in("", text, origin);
+}
+
+Config parse_in(const std::string& folder, std::string_view text, const std::string& origin) {
+  const Node root = load(text, origin, folder);
   const std::size_t inherited_weight = check_top_level(root);
   const auto kernels = entries_under(root, "kernels", "kernel", inherited_weight);
   const auto suites = entries_under(root, "suites", "suite", inherited_weight);
@@ -214,22 +219,25 @@ Config parse(std::string_view text, const std::string& origin) {
             "the config names no kernel; add one under \"kernels:\", or a suite under \"suites:\"");
   }
   Settings settings;
+  if (!folder.empty())
+    settings.kernel.location = {.python_path = {folder, folder + "/src"}, .folder = folder};
   apply_settings(root, settings);
   Config config;
   auto& budget = settings.kernel.thresholds.own_time_budget;
   config.time_budget = budget.value_or(config.time_budget);
   budget.reset();
 
-  std::size_t cells = 0;
+  Totals totals;
   for (const Node& entry : kernels) {
     config.kernels.push_back(read_kernel(entry, settings));
-    validate_at(entry, config.kernels.back(), cells);
+    validate_at(entry, config.kernels.back(), totals);
   }
   for (const Node& entry : suites) {
     if (std::ranges::count(kernels, entry.key, &Node::key) > 0) {
       entry.key_place.fail(in_quotes(entry.key) + " names a kernel too; rename one of them");
     }
-    if (++cells > kMaxCells) entry.fail(fmt::format("past the limit of {} cells", kMaxCells));
+    if (++totals.cells > kMaxCells)
+      entry.fail(fmt::format("past the limit of {} cells", kMaxCells));
     config.kernels.push_back(read_suite(entry, settings));
   }
   return config;

@@ -55,13 +55,13 @@ Config overridden(Config config, const Selection& selection) {
     config.time_budget = read_duration(Node::argument("--time-budget", *selection.time_budget));
     for (Kernel& kernel : config.kernels) kernel.thresholds.own_time_budget.reset();
   }
-  std::size_t cells = 0;
+  Totals totals;
   for (const Kernel& kernel : config.kernels) {
     // An override need not suit a kernel that will not run.
     if (!selection.kernels.empty() && std::ranges::count(selection.kernels, kernel.name) == 0)
       continue;
     if (kernel.suite) continue;
-    count_cells(kernel, cells);
+    totals.add(kernel);
     validate(kernel);
   }
   return config;

@@ -76,6 +76,50 @@ void validate_value(const Value& value, const Sizes& sizes) {
       [&](const harness::Expression& each) { static_cast<void>(each.real(sizes)); });
 }
 
+/// What it takes to work a declaration out at one batch size, in characters of expressions.
+constexpr std::size_t kWorkOfAnItem = 8;
+constexpr std::size_t kMaxWork = std::size_t{1} << 24;
+
+std::size_t work_of(const harness::Expression& each) { return kWorkOfAnItem + each.text().size(); }
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the YAML, which is limited.
+std::size_t work_of(const Value& value) {
+  if (const auto* expression = std::get_if<harness::Expression>(&value.held))
+    return work_of(*expression);
+  std::size_t work = 1;
+  const auto* map = std::get_if<Value::Map>(&value.held);
+  if (const auto* items = map != nullptr ? &map->values : std::get_if<Value::List>(&value.held)) {
+    for (const Value& item : *items) work += work_of(item);
+  }
+  return work;
+}
+
+std::size_t work_of(const harness::InputSpec& input) {
+  std::size_t work = kWorkOfAnItem;
+  if (const auto* tensor = std::get_if<TensorSpec>(&input.what)) {
+    for (const harness::Expression& size : tensor->shape) work += work_of(size);
+    for (const harness::Expression& stride : tensor->strides) work += work_of(stride);
+    if (tensor->range) work += work_of(tensor->range->low) + work_of(tensor->range->high);
+    work += tensor->extra_values.size();
+  } else if (const auto* value = std::get_if<Value>(&input.what)) {
+    work += work_of(*value);
+  } else if (const auto* group = std::get_if<harness::InputGroup>(&input.what)) {
+    if (group->count) work += work_of(*group->count);
+    for (const harness::InputSpec& item : group->items) work += work_of(item);
+  }
+  return work;
+}
+// NOLINTEND(misc-no-recursion)
+
+std::size_t work_of(const harness::Workload& workload) {
+  std::size_t work = kWorkOfAnItem * workload.dims.size();
+  for (const harness::InputSpec& input : workload.inputs) work += work_of(input);
+  if (workload.init) {
+    for (const auto& argument : *workload.init) work += work_of(argument.second);
+  }
+  return work;
+}
+
 struct Extent {
   double bytes = 0;
   double leaves = 0;
@@ -160,17 +204,28 @@ void validate(const Kernel& kernel) {
   }
 }
 
-void count_cells(const Kernel& kernel, std::size_t& total) {
+void Totals::add(const Kernel& kernel) {
   for (const Case& each : kernel.cases) {
-    total += kernel.runtimes.size() * kernel.dtypes.size() *
-             std::max<std::size_t>(each.batch_sizes.size(), 1);
+    const std::size_t points =
+        kernel.dtypes.size() * std::max<std::size_t>(each.batch_sizes.size(), 1);
+    cells += kernel.runtimes.size() * points;
+    work += work_of(each.workload) * points;
   }
-  if (total <= kMaxCells) return;
-  throw InvalidKernel(
-      fmt::format("kernel {} brings the cells to {}, past the limit of {}; use fewer "
-                  "cases, runtimes, dtypes or batch sizes",
-                  in_quotes(kernel.name), total, kMaxCells),
-      "");
+  if (cells > kMaxCells) {
+    throw InvalidKernel(
+        fmt::format("kernel {} brings the cells to {}, past the limit of {}; use fewer "
+                    "cases, runtimes, dtypes or batch sizes",
+                    in_quotes(kernel.name), cells, kMaxCells),
+        "");
+  }
+  if (work > kMaxWork) {
+    throw InvalidKernel(
+        fmt::format(
+            "kernel {} brings the inputs' descriptions, once for each dtype and batch size, "
+            "past the limit of {} MiB; use fewer of those, or a \"generator:\"",
+            in_quotes(kernel.name), kMaxWork >> 20),
+        "");
+  }
 }
 
 std::vector<harness::Runtime> fitting(const Kernel& kernel,

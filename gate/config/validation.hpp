@@ -20,8 +20,14 @@ struct InvalidKernel : UsageError {
 /// Works out every input at every batch size, allocating none. Throws InvalidKernel.
 void validate(const Kernel& kernel);
 
-/// Adds the kernel's cells to `total`. Throws InvalidKernel past kMaxCells.
-void count_cells(const Kernel& kernel, std::size_t& total);
+/// What a config's kernels add up to. It is counted first, so that validate() is always quick.
+struct Totals {
+  std::size_t cells = 0;
+  std::size_t work = 0;
+
+  /// Throws InvalidKernel past a limit.
+  void add(const Kernel& kernel);
+};
 
 /// Those of `runtimes` that can run this kind of kernel, native or Python.
 std::vector<harness::Runtime> fitting(const Kernel& kernel, std::vector<harness::Runtime> runtimes);

@@ -71,8 +71,9 @@ bool is_dotted_name(const std::string& text) {
 
 std::string path_from(const Node& node, std::string text) {
   std::ranges::replace(text, '\\', '/');
-  std::string path = std::filesystem::path(text).lexically_normal().string();
-  if (path.starts_with('/') || path.starts_with("~/") || path == ".." || path.starts_with("../")) {
+  std::string path =
+      (std::filesystem::path(node.place.origin->folder) / text).lexically_normal().string();
+  if (path.starts_with('/') || text.starts_with("~/") || path == ".." || path.starts_with("../")) {
     node.fail(in_quotes(text) + " is outside the tree; give a path from the repository's root");
   }
   if (has_control_character(path)) node.fail_expecting("a path on one line");

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "gate/config/places.hpp"
+#include "gate/git/links.hpp"
 #include "gate/optimize/commits.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
@@ -54,10 +56,31 @@ const config::Kernel& chosen(const config::Config& config, const std::vector<std
       fmt::format("no kernel is named \"{}\"{}", wanted[0], config::suggestion(wanted[0], names)));
 }
 
-std::string config_text(const git::Repository& repository, const BaselineOptions& options,
+struct FoundConfig {
+  /// From the repository's root, if it lies there.
+  std::string file;
+  std::string text;
+  /// Where its paths start.
+  std::string folder;
+};
+
+FoundConfig find_config(const git::Repository& repository, const BaselineOptions& options,
                         const std::string& commit) {
-  if (options.config) return read_file(*options.config, config::kMaxFileBytes);
-  if (auto text = repository.read(commit, config::kFileName)) return *text;
+  if (options.config) {
+    const std::string file =
+        config::path_within(repository.root(), *options.config).value_or(config::kFileName);
+    const std::string text = read_file(*options.config, config::kMaxFileBytes);
+    const auto holds = [&](const std::string& path) {
+      return plain_file_mode(repository, commit, path).has_value();
+    };
+    return {
+        file, text,
+        config::start_of_paths(config::folder_of(file), text, *options.config, holds).value_or("")};
+  }
+  for (const std::string& path : config::paths_to_try(repository.root(), options.folder)) {
+    const std::string file = git::through_links(repository, commit, path).value_or(path);
+    if (auto text = repository.read(commit, file)) return {file, *text, config::folder_of(path)};
+  }
   throw UsageError(fmt::format("{} has no {}; write one with `kernelgate init`, and commit it",
                                options.revision, config::kFileName));
 }
@@ -69,7 +92,7 @@ std::string source_of(const Baseline& baseline, const git::Repository& repositor
         fmt::format("the config names no source file for {}; pass --file with the one to rewrite",
                     baseline.kernel.name));
   }
-  if (baseline.file == config::kFileName) {
+  if (baseline.file == baseline.config_file) {
     throw UsageError("a model may not rewrite the gate's config; pass --file with a source file");
   }
   if (!plain_file_mode(repository, revision.commit, baseline.file)) {
@@ -92,12 +115,13 @@ std::string source_of(const Baseline& baseline, const git::Repository& repositor
 
 Baseline find_baseline(const git::Repository& repository, const BaselineOptions& options) {
   const std::string commit = repository.commit(options.revision);
-  const std::string text = config_text(repository, options, commit);
+  const FoundConfig found = find_config(repository, options, commit);
+  const std::string& text = found.text;
   const config::Selection& selection = options.selection;
   const config::Config config = config::overridden(
-      config::parse(text, options.config.value_or(config::kFileName)), selection);
+      config::parse_in(found.folder, text, options.config.value_or(found.file)), selection);
 
-  Baseline baseline{.kernel = chosen(config, selection.kernels)};
+  Baseline baseline{.kernel = chosen(config, selection.kernels), .config_file = found.file};
   if (std::ranges::none_of(baseline.kernel.cases, &config::Case::timed)) {
     throw UsageError(
         fmt::format("no case of {} is timed, so no rewrite could be faster; drop a `timed: false`",
@@ -116,6 +140,7 @@ Baseline find_baseline(const git::Repository& repository, const BaselineOptions&
                       .ignore_paths = true,
                       .strict = true,
                       .offline = true};
+  baseline.request.folder = options.folder;
   if (options.config) baseline.request.config = *options.config;
   baseline.request.selection.kernels = {baseline.kernel.name};
   for (const config::Kernel& other : config.kernels) {

@@ -17,6 +17,7 @@ struct Baseline {
   config::Kernel kernel;
   /// From the repository's root.
   std::string file;
+  std::string config_file;
   std::string source;
   /// Its base and head are the original. It selects every kernel that lives in `file`.
   run::Request request;
@@ -27,6 +28,8 @@ struct Baseline {
 struct BaselineOptions {
   std::string revision = "HEAD";
   std::optional<std::string> config;
+  /// Where the search for a config starts.
+  std::filesystem::path folder;
   /// Needed where the config names no source: for a native kernel, or a helper module.
   std::optional<std::string> file;
   config::Selection selection;

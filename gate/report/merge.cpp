@@ -35,7 +35,7 @@ void require_same_run(const ShardReport& one, const ShardReport& other) {
     if (first == second) return;
     throw UsageError(fmt::format(
         "{} and {} are not shards of one run: their {} differ ({} and {}); give every shard the "
-        "same revisions, config and options",
+        "same command, revisions, config and options",
         one.origin, other.origin, what, first, second));
   };
   require("shard counts", shard_of(one).count, shard_of(other).count);

@@ -30,8 +30,10 @@ struct Request {
   std::filesystem::path repository;
   Source base;
   Source head;
-  /// Replaces both sides' configs.
+  /// Replaces both sides' configs, unless it is a file that the change edits.
   std::optional<std::filesystem::path> config;
+  /// Without `config`, the nearest one from here up to the repository's root is used.
+  std::filesystem::path folder;
   config::Selection selection;
   /// Unset: a secret one.
   std::optional<std::uint64_t> seed;

@@ -6,6 +6,7 @@
 
 #include "gate/config/config.hpp"
 #include "gate/report/queries.hpp"
+#include "gate/run/blame.hpp"
 #include "gate/support/errors.hpp"
 
 namespace kg::run {
@@ -63,7 +64,8 @@ Standing Accepts::standing_of(const std::string& kernel, const report::Report& r
 void Accepts::apply_to(report::Report& report) const {
   for (std::vector<report::Finding>* findings : {&report.failures, &report.errors}) {
     std::erase_if(*findings, [&](const report::Finding& finding) {
-      const bool acceptable = findings == &report.failures || report::can_accept_error(finding);
+      const bool acceptable = findings == &report.failures || report::can_accept_error(finding) ||
+                              finding.side == kBothSides;
       const bool covered = acceptable && covers(finding.kernel, finding.check);
       if (covered) report.accepted.push_back(finding);
       return covered;

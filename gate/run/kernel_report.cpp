@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gate/git/export.hpp"
+#include "gate/run/blame.hpp"
 #include "gate/run/warnings.hpp"
 #include "gate/support/format.hpp"
 
@@ -53,7 +54,10 @@ KernelReport::KernelReport(const Request& request, const PlannedKernel& plan,
       kernel_{.name = plan.spec.name,
               .file = file_of(plan.head_location),
               .presence = plan.presence,
-              .cost = plan.spec.cost} {
+              .notes = plan.moves,
+              .cost = plan.spec.cost},
+      head_names_interpreter_(plan.spec.location.python != plan.head_location.python &&
+                              request.head_python.empty()) {
   for (const Check check : checks) line_of(name_of(check));
 }
 
@@ -91,6 +95,11 @@ void KernelReport::add_error(report::Finding finding) {
 }
 
 void KernelReport::record(const harness::CheckOutcome& outcome, const Place& place) {
+  if (outcome.failure && base_fault_ &&
+      blame_both({base_fault_->first.kind, Side::head, outcome.failure->message,
+                  outcome.failure->log_tail})) {
+    return;
+  }
   report::CheckResult& line = line_of(name_of(outcome.check));
   line.trials += outcome.passed + (outcome.failure ? 1 : 0);
   line.skipped_trials += outcome.skipped;
@@ -126,16 +135,30 @@ void KernelReport::record(const harness::Verification& verification, const Place
 }
 
 void KernelReport::blame(const harness::Fault& fault, Check check, const Place& place) {
+  if (fault.side == Side::head && blame_both(fault)) return;
   report::Finding found = finding(check, place);
-  found.side = name_of(fault.side);
-  const bool either = fault.kind == harness::Fault::Kind::no_device;
-  found.message = fmt::format("{} {}", either ? "the kernel" : found.side, fault.what());
+  found.side = fault.is_the_sides() ? name_of(fault.side) : "";
+  found.message = sentence_of(fault);
   found.log_tail = fault.log_tail;
-  if (fault.side == Side::head && fault.is_the_kernels()) {
+  const bool chose_it = fault.kind == harness::Fault::Kind::no_worker && head_names_interpreter_;
+  if (fault.side == Side::head && (fault.is_the_kernels() || chose_it)) {
     add_failure(std::move(found));
-  } else {
-    add_error(std::move(found));
+    return;
   }
+  if (found.side == "base") base_fault_ = {fault, report_.errors.size()};
+  add_error(std::move(found));
+}
+
+bool KernelReport::blame_both(const harness::Fault& heads) {
+  if (!base_fault_ || !are_alike(base_fault_->first, heads)) return false;
+  report::Finding& found = report_.errors.at(base_fault_->second);
+  found.side = kBothSides;
+  found.message = fmt::format("head, like base, {}", heads.what());
+  found.details = {
+      "Both sides fail alike, which says nothing of the change. See whether the runner "
+      "or the config lacks something."};
+  line_of(found.check).summary = found.message;
+  return true;
 }
 
 void KernelReport::fail(Check check, const Place& place, const std::string& message,

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "gate/run/plan.hpp"
+#include "harness/model/fault.hpp"
 #include "harness/model/measures.hpp"
 #include "harness/model/verification.hpp"
 
@@ -28,7 +29,8 @@ class KernelReport {
   /// Adds to the check's line.
   void record(const harness::CheckOutcome& outcome, const Place& place);
   void record(const harness::Verification& verification, const Place& place);
-  /// Head's own fault fails the change; any other leaves it without a verdict.
+  /// Head's own fault fails the change; any other leaves it without a verdict, and so does one
+  /// that base was blamed for before.
   void blame(const harness::Fault& fault, harness::Check check, const Place& place);
   /// With a whole sentence.
   void fail(harness::Check check, const Place& place, const std::string& message,
@@ -43,6 +45,8 @@ class KernelReport {
 
  private:
   report::CheckResult& line_of(std::string_view check);
+  /// Turns base's error into one of both sides, if head's fault is the same.
+  bool blame_both(const harness::Fault& heads);
   void add_failure(report::Finding finding);
   void add_error(report::Finding finding);
   [[nodiscard]] report::Finding finding(harness::Check check, const Place& place) const;
@@ -50,6 +54,9 @@ class KernelReport {
   const Request& request_;
   report::Report& report_;
   report::Kernel kernel_;
+  bool head_names_interpreter_;
+  /// The latest, and its place among the report's errors.
+  std::optional<std::pair<harness::Fault, std::size_t>> base_fault_;
   /// The checks that have an error, and so cannot pass.
   std::set<std::string> withheld_;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gate/run/blame.hpp"
 #include "gate/run/cell_profile.hpp"
 #include "gate/run/code_layout.hpp"
 #include "gate/run/memory_gate.hpp"
@@ -65,17 +66,44 @@ bool KernelRun::attempt(Check check, const std::string& label, Step step) {
     step();
     return true;
   } catch (const Fault& fault) {
-    report_.blame(fault, check, {label});
-    base_broken_ = base_broken_ || (fault.side == Side::base && fault.is_the_kernels());
-    skip_reason_ = fmt::format("not run, since {} does not {}", name_of(fault.side),
-                               check == Check::build ? "build or load" : "run");
-    return false;
+    blame(fault, check, label);
   } catch (const harness::Unsuitable& reason) {
-    throw UsageError(fmt::format("kernel {}, at {}: {}; correct its `dims` or `inputs`",
-                                 plan_.spec.name, label, reason.what()));
+    refuse(fmt::format("kernel {}, at {}: {}; correct its `dims` or `inputs`", plan_.spec.name,
+                       label, reason.what()),
+           check);
   } catch (const harness::Misconfigured& reason) {
-    throw UsageError(fmt::format("kernel {} {}", plan_.spec.name, reason.what()));
+    refuse(fmt::format("kernel {} {}", plan_.spec.name, reason.what()), check);
+  } catch (const UsageError& error) {
+    refuse(error.what(), check);
+  } catch (const std::exception& error) {
+    blame({Fault::Kind::unexpected, Side::head, error.what()}, check, label);
   }
+  return false;
+}
+
+void KernelRun::blame(const Fault& fault, Check check, const std::string& label) {
+  if (fault.side == Side::head && fault.is_the_kernels() && check == Check::build && !head_alone_) {
+    // Only base can show whether that is the change's doing.
+    try {
+      target_->try_base();
+    } catch (const Fault& bases) {
+      if (are_alike(bases, fault)) report_.blame(bases, check, {label});
+    } catch (const std::exception& error) {
+      report_.blame({Fault::Kind::unexpected, Side::base, error.what()}, check, {label});
+    }
+  }
+  report_.blame(fault, check, {label});
+  base_broken_ = base_broken_ || (fault.side == Side::base && fault.is_the_sides());
+  skip_reason_ = fault.is_the_sides()
+                     ? fmt::format("not run, since {} does not {}", name_of(fault.side),
+                                   check == Check::build ? "build or load" : "run")
+                     : "not run, since the kernel's run broke off";
+}
+
+void KernelRun::refuse(const std::string& message, Check check) {
+  // Bad usage ends the run with no report, which must not cost a failure that has been found.
+  if (context_.report.failures.empty()) throw UsageError(message);
+  blame({Fault::Kind::unexpected, Side::head, message}, check, "");
 }
 
 int KernelRun::discover() {
@@ -101,7 +129,8 @@ void KernelRun::start() {
   // A head that does not run outranks a broken base, so it has to be tried alone.
   if (!verified && base_broken_ && !head_alone_ && assemble(true)) verify_groups();
   for (Slot& slot : slots_) {
-    if (verified && !standing().is_wrong) measure(slot);
+    if (!verified || standing().is_wrong) continue;
+    attempt(Check::smoke, report::label_of(slot.cell), [&] { measure(slot); });
   }
   expect_timed_cells(0);
   target_->rest();
@@ -165,12 +194,16 @@ void KernelRun::record(const harness::Verification& verification, const report::
   unproven_ = unproven_ || verification.unproven;
 }
 
-void KernelRun::compile_and_verify(Slot& slot) {
+bool KernelRun::compile_and_verify(Slot& slot) {
+  bool compiles = true;
   for (const Side side : harness::kSides) {
     context_.progress.begin(fmt::format("compiling {}'s {}", name_of(side), slot.cell.id),
                             compile_seconds_[side].value_or(kUsualCompileSeconds));
     const double began = context_.clock.seconds();
-    const harness::Compilation compiled = target_->compile(slot.index, side);
+    harness::Compilation compiled;
+    const auto compile = [&] { compiled = target_->compile(slot.index, side); };
+    // Head is compiled even if base cannot be: the two may fail alike.
+    compiles = attempt(Check::smoke, report::label_of(slot.cell), compile) && compiles;
     compile_seconds_[side] = context_.clock.seconds() - began;
     if (side == Side::base && head_alone_) continue;
     if (compiled.fell_back) {
@@ -181,16 +214,16 @@ void KernelRun::compile_and_verify(Slot& slot) {
                       counted(static_cast<std::size_t>(compiled.graph_breaks), "graph break")));
     }
   }
-  if (!context_.request.verify) return;
-  context_.progress.begin("verifying " + slot.cell.id, std::nullopt);
-  record(target_->verify_compiled(slot.index, show_check()), slot.cell);
+  if (compiles && context_.request.verify) {
+    context_.progress.begin("verifying " + slot.cell.id, std::nullopt);
+    record(target_->verify_compiled(slot.index, show_check()), slot.cell);
+  }
+  return compiles;
 }
 
 void KernelRun::measure(Slot& slot) {
   const std::string label = report::label_of(slot.cell);
-  if (slot.outline.compiled && !attempt(Check::smoke, label, [&] { compile_and_verify(slot); })) {
-    return;
-  }
+  if (slot.outline.compiled && !compile_and_verify(slot)) return;
   if (head_alone_ || standing().is_wrong) return;
   const bool weighs =
       context_.request.verify && std::ranges::count(target_->checks(), Check::peak_memory) > 0;
@@ -277,6 +310,9 @@ void KernelRun::add_profiles(Slot& slot) {
     slot.cell.base_profile.reset();
     slot.cell.notes.push_back(
         fmt::format("no profile, since {} {}", name_of(fault.side), fault.what()));
+  } catch (const std::exception& error) {
+    slot.cell.base_profile.reset();
+    slot.cell.notes.push_back(fmt::format("no profile: {}", error.what()));
   }
 }
 
@@ -289,7 +325,9 @@ std::string KernelRun::why_untimed() const {
 
 void KernelRun::finish() {
   for (Slot& slot : slots_) {
-    if (slot.timed && !slot.concluded) conclude(slot);
+    if (slot.timed && !slot.concluded) {
+      attempt(Check::smoke, report::label_of(slot.cell), [&] { conclude(slot); });
+    }
     if (!slot.timed) {
       const std::string& own_reason = slot.outline.untimed_because;
       slot.cell.notes.push_back(own_reason.empty() ? why_untimed() : own_reason);

@@ -56,16 +56,18 @@ class KernelRun {
   void verify_group(std::size_t group, const report::Cell& cells);
   void record(const harness::Verification& verification, const report::Cell& cells);
   void measure(Slot& slot);
-  void compile_and_verify(Slot& slot);
+  bool compile_and_verify(Slot& slot);
   /// Records whether the change can reach the cell. True if it is then not to be timed.
   bool skips(Slot& slot);
   void begin_timing(Slot& slot);
   void conclude(Slot& slot);
   bool clears_when_aligned(Slot& slot);
   void add_profiles(Slot& slot);
-  /// Runs a step, and records the fault that ends it.
+  /// Runs a step, and records whatever ends it, so that other kernels go on.
   template <typename Step>
   bool attempt(harness::Check check, const std::string& label, Step step);
+  void blame(const harness::Fault& fault, harness::Check check, const std::string& label);
+  void refuse(const std::string& message, harness::Check check);
 
   [[nodiscard]] harness::Target::OnCheck show_check() const;
   [[nodiscard]] bool is_timed(const Slot& slot) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gate/config/places.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/text.hpp"
 #include "harness/model/random.hpp"
@@ -11,6 +12,7 @@
 namespace kg::run {
 namespace {
 
+using config::homes_of;
 using harness::Location;
 using report::Presence;
 
@@ -20,25 +22,11 @@ const config::Kernel* find(const std::optional<config::Config>& config, const st
   return found != config->kernels.end() ? &*found : nullptr;
 }
 
-/// The paths at which the kernel's own source may lie.
-std::vector<std::string> homes_of(const Location& location) {
-  if (!location.entry.file.empty()) return {location.entry.file};
-  std::string module = location.entry.module;
-  std::ranges::replace(module, '.', '/');
-  std::vector<std::string> homes;
-  for (const std::string& folder : location.python_path) {
-    for (const char* ending : {".py", "/__init__.py"}) {
-      const std::filesystem::path path = std::filesystem::path(folder) / (module + ending);
-      if (!module.empty()) homes.push_back(path.lexically_normal());
-    }
-  }
-  return homes;
-}
-
 /// A config that serves both sides cannot say which kernels are new, so the trees have to.
 bool is_new(const Request& request, const Changes& changes, const Location& location) {
+  const auto homes = location.library.empty() ? homes_of(location) : std::vector{location.library};
   const auto is_in = [&](harness::Side side) {
-    return std::ranges::any_of(homes_of(location),
+    return std::ranges::any_of(homes,
                                [&](const std::string& path) { return changes.holds(side, path); });
   };
   return request.base.kind == Source::Kind::commit && !is_in(harness::Side::base) &&
@@ -106,6 +94,7 @@ PlannedKernel plan_kernel(const Request& request, const Configs& configs, const 
   PlannedKernel kernel{.spec = in_base != nullptr ? *in_base : *in_head};
   kernel.head_location = (in_head != nullptr ? in_head : in_base)->location;
   if (request.strict) kernel.spec.settings.strict = true;
+  kernel.moves = config::moves(kernel.spec.location, kernel.head_location);
   if (request.head.kind == Source::Kind::file) {
     if (kernel.spec.suite) {
       throw UsageError(fmt::format("{} is a suite, which needs whole trees; use `check`", name));
@@ -153,6 +142,9 @@ Plan make_plan(const Request& request, const Configs& configs, const Changes& ch
 
   const report::Shard shard = request.shard.value_or(report::Shard{});
   std::string whole = request.base.revision.commit + request.head.revision.commit + configs.text;
+  // A shard of `verify` cannot answer for its part of a `check`.
+  whole += fmt::format("{} {} {} {}", request.verify, request.time, request.strict,
+                       request.base_python == request.head_python);
   int turn = 0;
   for (const std::string& name : selected(request, plan.known_kernels)) {
     PlannedKernel& kernel = plan.kernels.emplace_back(plan_kernel(request, configs, changes, name));

@@ -22,6 +22,8 @@ struct PlannedKernel {
   std::vector<std::string> unmatched_paths;
   /// A native kernel in the change that adds the config. Only its build can tell if base has it.
   bool may_be_new = false;
+  /// How head's config puts it elsewhere, a line each.
+  std::vector<std::string> moves;
   /// This shard's.
   std::vector<PlannedCell> cells;
   /// Whether this shard has anything of it to build and run.

@@ -78,7 +78,8 @@ harness::SuitePlan Targets::Shared::suite_plan(const PlannedKernel& suite, std::
     copy.need(suite.spec.paths);
     alter(copy.tree(side));
     harness::BuiltTree site = build_suite(request, suite, side, copy);
-    for (const harness::Side each : harness::kSides) site.foreign.push_back(workspace.tree(each));
+    for (const harness::Side each : harness::kSides)
+      site.foreign.push_back(workspace.tree(each).parent_path());
     return site;
   };
   return plan;

@@ -59,6 +59,8 @@ void TimedCell::guarded(Step step) {
     alarms_.wrong_result(failure);
   } catch (const harness::Fault& fault) {
     alarms_.fault(fault);
+  } catch (const std::exception& error) {
+    alarms_.fault({harness::Fault::Kind::unexpected, Side::head, error.what()});
   }
 }
 

@@ -14,7 +14,7 @@ void introduce(const git::Repository& repository, const optimize::Baseline& base
   const report::Revision& original = baseline.request.base.revision;
   if (original.label == "HEAD" && !repository
                                        .run({"--literal-pathspecs", "status", "--porcelain", "--",
-                                             baseline.file, config::kFileName})
+                                             baseline.file, baseline.config_file})
                                        .empty()) {
     announce("note: the run starts from HEAD, without your uncommitted changes");
   }

@@ -204,11 +204,14 @@ struct Location {
   Symbol entry;
   /// The shared library of a native kernel, which the `libtorch` runtime loads.
   std::string library;
-  /// A shell command, run at the tree's root.
+  /// A shell command, run in `folder`.
   std::string build;
   /// Empty: the default interpreter.
   std::string python;
   std::vector<std::string> python_path{".", "src"};
+  /// Where commands and kernels run: the config's own folder in a monorepo, and else empty. The
+  /// paths above are from the tree's root all the same.
+  std::string folder;
   bool operator==(const Location&) const = default;
 };
 

@@ -53,6 +53,9 @@ class Target {
   /// Gives notes for the report. Throws Misconfigured.
   virtual std::vector<std::string> load() = 0;
 
+  /// Builds and loads base alone, after head has failed to. Throws Fault if base fails too.
+  virtual void try_base() {}
+
   /// The sets of cells that are verified together, each by the name that they share.
   [[nodiscard]] virtual std::vector<CellName> groups() const { return {}; }
   /// Learns what a right result is. Timing needs that too.

@@ -115,6 +115,10 @@ TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal) {
     if (refusal == Refusal::skips && fault.kind == Fault::Kind::raised) {
       return inconclusive(std::string("head ") + fault.what());
     }
+    // If base does not run either, that comes first: the set-up may be to blame.
+    if (is_first_check_ && sides.base != nullptr && sides.base != &sides.reference) {
+      sides.base->call(played.inputs);
+    }
     if (base_shares_the_fault(played.inputs, nullptr)) return inconclusive(kShared);
     return {{Ruling::Kind::wrong, fault.what()}, std::nullopt, fault};
   }

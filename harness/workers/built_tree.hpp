@@ -20,6 +20,11 @@ struct BuiltTree {
   Environment environment;
   /// Other copies of the project, from which nothing may be loaded.
   std::vector<std::filesystem::path> foreign;
+
+  /// Where its commands run.
+  [[nodiscard]] std::filesystem::path working_folder() const {
+    return location.folder.empty() ? tree : tree / location.folder;
+  }
 };
 
 }  // namespace kg::harness

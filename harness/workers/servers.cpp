@@ -62,6 +62,8 @@ std::shared_ptr<WorkerProcess> Servers::serving(const BuiltTree& site,
   }
 
   const Key key{command.arguments, environment};
+  // One that was killed must not take the later kernels along.
+  std::erase_if(running_, [](const auto& entry) { return entry.second->has_ended(); });
   if (!running_.contains(key)) {
     if (running_.size() >= kMostServers) {
       std::erase_if(running_, [](const auto& entry) { return entry.second.use_count() == 1; });
@@ -77,7 +79,8 @@ std::shared_ptr<WorkerProcess> Servers::serving(const BuiltTree& site,
 }
 
 void Servers::preload_compiler(const BuiltTree& site, const RunSettings& settings) {
-  serving(site, settings)->ask(protocol::preload_compiler_request(), {settings.build_timeout});
+  serving(site, settings)
+      ->ask_for(site.side, protocol::preload_compiler_request(), {settings.build_timeout});
 }
 
 void Servers::renew() {

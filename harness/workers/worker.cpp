@@ -166,6 +166,7 @@ Loaded Worker::load(const LoadRequest& load) {
   const Location& location = load.site.location;
   exchange.request.update(
       {{"tree", load.site.tree.string()},
+       {"folder", location.folder},
        {"python_path", location.python_path},
        {"entry", encoding::encode(location.entry)},
        {"library", location.library},

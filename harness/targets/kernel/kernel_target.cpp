@@ -58,6 +58,13 @@ std::vector<std::string> KernelTarget::load() {
   return notes;
 }
 
+void KernelTarget::try_base() {
+  const BuiltTree base = plan_.build_tree(Side::base);
+  KernelWorkers(commons_.servers, commons_.inputs, plan_.settings, {base, base}, plan_.workloads)
+      .side(Side::base)
+      .loaded();
+}
+
 /// Keeps one cell of those that differ only by batch. False if none had a batch.
 bool KernelTarget::drop_batches() {
   const auto is_the_files = [&](const KernelCell& cell) {

@@ -50,6 +50,7 @@ class KernelTarget final : public Target, private PairPool {
   [[nodiscard]] std::vector<TargetCell> cells() const override;
   void build(bool head_alone) override;
   std::vector<std::string> load() override;
+  void try_base() override;
   [[nodiscard]] std::vector<CellName> groups() const override;
   void study(std::size_t group) override { case_of(groups_.at(group)); }
   Verification verify(std::size_t group, const OnCheck& on_check) override;

@@ -19,7 +19,7 @@ SuiteTree::SuiteTree(BuiltTree site, const RunSettings& settings, std::filesyste
     : site_(std::move(site)),
       settings_(settings),
       library_(std::move(library)),
-      blank_{.folder = site_.tree,
+      blank_{.folder = site_.working_folder(),
              .environment = environment_for(site_, settings),
              .offline = offline,
              .memory_limit = memory_limit_of(settings)} {
@@ -34,7 +34,7 @@ SuiteTree::SuiteTree(BuiltTree site, const RunSettings& settings, std::filesyste
     if (!site_.python.empty()) environment["PATH"] += ":" + site_.python.parent_path().string();
   }
   for (const auto& [name, value] : site_.environment) environment[name] = value;
-  environment["PWD"] = site_.tree;
+  environment["PWD"] = blank_.folder;
   std::vector<std::string> python_path;
   for (const std::string& folder : site_.location.python_path) {
     python_path.push_back((site_.tree / folder).lexically_normal());
@@ -67,7 +67,7 @@ Completed SuiteTree::run_well(const Command& command, const RunOptions& options)
   Completed done = run(command, options);
   if (done.code == 0) return done;
   throw Fault(done.killed ? Fault::Kind::killed : Fault::Kind::died, site_.side,
-              "does not run: its command " + done.ending,
+              (done.killed ? "" : "does not run: its command ") + done.ending,
               MemoryFile(done.output + done.errors).tail());
 }
 

@@ -131,6 +131,7 @@ Json Session::load(const Json& request, const std::vector<Descriptor>& descripto
   const std::string entry = request.at("entry").at("attribute");
   own_libraries_ = mapped_libraries(getpid());
   library_ = std::make_unique<KernelLibrary>(request.at("library"), entry.empty() ? "run" : entry);
+  fs::current_path(fs::current_path() / request.value("folder", ""));
   return {{"own_inputs", false},
           {"has_state", false},
           {"sizes", Json::object()},

@@ -114,6 +114,11 @@ TEST_CASE("limits") {
   check_refused(laughs, "expands past the limit");
   CHECK(refusal(with(sizes + "], dtypes: [fp16, fp32]")).empty());
   check_refused(with(sizes + "], dtypes: [fp16, fp32, fp64]"), "limit of 2000");
+
+  std::string values = "x-e: &e " + std::string(200, '+') + "1\n" + sizes + "]\n";
+  values += "kernels: {k: {file: k.py, inputs: {x: [batch], v: {value: [*e";
+  for (int i = 0; i < 100; ++i) values += ", *e";
+  check_refused(values + "]}}}}", "limit of 16 MiB");
 }
 
 }  // namespace

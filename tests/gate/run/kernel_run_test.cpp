@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "bench/replay/simulation.hpp"
+#include "gate/report/queries.hpp"
+#include "gate/run/blame.hpp"
 #include "gate/support/errors.hpp"
 #include "tests/gate/run/planning.hpp"
 #include "tests/harness/sampling/fake_source.hpp"
@@ -25,6 +27,12 @@ struct Script {
   /// Known only once it has loaded.
   std::vector<harness::TargetCell> cells{{.name = {"one"}}, {.name = {"two"}}};
   harness::PerSide<bool> broken{};
+  /// What each side does wrong, where it is broken.
+  harness::PerSide<std::string> trouble{"raised in base", "raised in head"};
+  /// The step that a broken side does not get through.
+  enum class Step { load, call, compile } breaks_at = Step::call;
+  std::function<void()> on_verify = [] {};
+  std::function<void()> on_round = [] {};
   bool misconfigured = false;
   harness::Verification verification{{{Check::smoke, "values match", 3}}};
   harness::Verification compiled_verification;
@@ -63,14 +71,22 @@ class FakeTarget final : public harness::Target {
   std::vector<std::string> load() override {
     if (script_.misconfigured) throw harness::Misconfigured("has no inputs");
     cells_ = script_.cells;
+    reach(Script::Step::load, Side::head);
+    if (!head_alone_) try_base();
+    return {};
+  }
+  void try_base() override { reach(Script::Step::load, Side::base); }
+  harness::Compilation compile(std::size_t /*cell*/, Side side) override {
+    reach(Script::Step::compile, side);
     return {};
   }
   [[nodiscard]] std::vector<harness::CellName> groups() const override { return {{"all"}}; }
   void study(std::size_t /*group*/) override {
     const Side side = head_alone_ || !script_.broken.base ? Side::head : Side::base;
-    if (script_.broken[side]) throw Fault(Fault::Kind::raised, side, "raised");
+    reach(Script::Step::call, side);
   }
   harness::Verification verify(std::size_t /*group*/, const OnCheck& /*on_check*/) override {
+    script_.on_verify();
     return script_.verification;
   }
   harness::Verification verify_compiled(std::size_t /*cell*/,
@@ -99,6 +115,7 @@ class FakeTarget final : public harness::Target {
       blocks.base.recorded = blocks.head.recorded = true;
       blocks.head.calls.front().host_ns += script_.host_work_ns.value_or(0);
       blocks.head.calls.front().waited = script_.waits;
+      script_.on_round();
       if (judges && script_.wrong_when_timed) throw harness::Failure{"is wrong while it is timed"};
     };
     return source;
@@ -112,6 +129,12 @@ class FakeTarget final : public harness::Target {
   void rest() override {}
 
  private:
+  void reach(Script::Step step, Side side) const {
+    if (script_.broken[side] && script_.breaks_at == step) {
+      throw Fault(Fault::Kind::raised, side, script_.trouble[side]);
+    }
+  }
+
   Script& script_;
   std::vector<harness::TargetCell> cells_;
   bool head_alone_ = false;
@@ -306,6 +329,69 @@ TEST_CASE_FIXTURE(Gated, "a broken base gives no verdict, and cannot hide a brok
     CHECK(exit_code() == kExitFail);
   }
   CHECK(judged.empty());
+}
+
+TEST_CASE_FIXTURE(Gated, "sides that fail alike give no verdict, and no advice to accept") {
+  SUBCASE("to load") { breaks_at = Step::load; }
+  SUBCASE("to run") { breaks_at = Step::call; }
+  SUBCASE("to compile") { breaks_at = Step::compile; }
+  cells = {{.name = {"one"}, .compiled = true}};
+  broken = {true, true};
+  trouble = {"cannot open /x/base/data", "cannot open /x/head/data"};
+  CHECK(exit_code() == kExitNoVerdict);
+  REQUIRE(result.errors.size() == 1);
+  CHECK(result.errors[0].side == "both");
+  CHECK_FALSE(report::can_accept_error(result.errors[0]));
+
+  result = {};
+  request.accepts = {"*:*"};
+  CHECK(exit_code() == kExitPass);
+
+  result = {};
+  request.accepts = {};
+  trouble.head = "has a slip of its own";
+  CHECK(exit_code() == kExitFail);
+}
+
+TEST_CASE("two builds fail alike only for the same reason") {
+  const auto build = [](const char* log) {
+    return Fault(Fault::Kind::died, Side::base, "exited with 2", log);
+  };
+  CHECK(
+      are_alike(build("k.c:1: error: no cuda.h\nStop."), build("k.c:3: error: no cuda.h\nStop.")));
+  CHECK_FALSE(
+      are_alike(build("k.c:1: error: no cuda.h\nStop."), build("k.c:1: error: no ;\nStop.")));
+}
+
+TEST_CASE_FIXTURE(Gated, "trouble that is no side's gives no verdict, whatever is accepted") {
+  const auto kill = [] { throw Fault(Fault::Kind::killed, Side::base, "was killed by SIGKILL"); };
+  const auto surprise = [] { throw std::runtime_error("the disk is full"); };
+  SUBCASE("a worker is killed") { on_verify = kill; }
+  SUBCASE("a worker is killed while it is timed") { on_round = kill; }
+  SUBCASE("the gate has trouble") { on_verify = surprise; }
+  SUBCASE("the gate has trouble while timing") { on_round = surprise; }
+  request.accepts = {"*:*"};
+  CHECK(exit_code() == kExitNoVerdict);
+  CHECK(result.errors.at(0).side.empty());
+  CHECK(result.errors[0].kernel == "k");
+  CHECK(result.cells.size() == 2);
+  CHECK(line(Check::build).status == Status::pass);
+  CHECK(line(Check::smoke).status == Status::skipped);
+}
+
+TEST_CASE_FIXTURE(Gated, "an interpreter that cannot start is head's failure if head chose it") {
+  on_verify = [] { throw Fault(Fault::Kind::no_worker, Side::head, "could not start"); };
+  SUBCASE("it did") {
+    CHECK(exit_code("k: {file: k.py}", "k: {file: k.py, python: p}") == kExitFail);
+  }
+  SUBCASE("it did not") { CHECK(exit_code() == kExitNoVerdict); }
+}
+
+TEST_CASE_FIXTURE(Gated, "bad usage that shows late loses no failure") {
+  misconfigured = true;
+  result.failures = {{.kernel = "earlier", .check = "smoke"}};
+  CHECK(exit_code() == kExitFail);
+  CHECK(result.errors.at(0).message == "kernel k has no inputs");
 }
 
 TEST_CASE_FIXTURE(Gated, "a new kernel is verified alone") {

@@ -88,5 +88,25 @@ TEST_CASE_FIXTURE(Planning, "a selection narrows the plan, and a typo in it is r
   CHECK_THROWS_WITH_AS((void)plan_of(two), doctest::Contains("softmax"), UsageError);
 }
 
+TEST_CASE_FIXTURE(Planning, "a shard of verify is no part of a check") {
+  const std::string checked = plan_of("k: {file: k.py}").digest;
+  request.time = false;
+  CHECK(plan_of("k: {file: k.py}").digest != checked);
+}
+
+TEST_CASE_FIXTURE(Planning, "each key by which head puts a kernel elsewhere is named") {
+  CHECK(plan_of("k: {file: k.py}").kernels.at(0).moves.empty());
+  for (const std::string key : {"entry", "build", "python", "python_path"}) {
+    const auto moves =
+        plan_of("k: {file: k.py}", "k: {file: k.py, " + key + ": old}").kernels.at(0).moves;
+    REQUIRE(moves.size() == 1);
+    CHECK(moves[0].starts_with("head's config changes `" + key + "`"));
+  }
+  CHECK(plan_of("k: {file: k.py}", "k: {file: old.py}")
+            .kernels.at(0)
+            .moves.at(0)
+            .find(R"(`file` from "k.py" to "old.py")") != std::string::npos);
+}
+
 }  // namespace
 }  // namespace kg::run

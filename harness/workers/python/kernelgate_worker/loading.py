@@ -22,12 +22,12 @@ class KernelNotFoundError(Exception):
 
 
 class Tree:
-    def __init__(self, root: str, python_path: list[str]) -> None:
+    def __init__(self, root: str, folder: str, python_path: list[str]) -> None:
         self._root = Path(root)
-        self._folders = [os.path.normpath(self._root / folder) for folder in python_path]
+        self._folders = [os.path.normpath(self._root / each) for each in python_path]
         self._modules: dict[Path, ModuleType] = {}
         self._preloaded = set(sys.modules)
-        os.chdir(root)
+        os.chdir(self._root / folder)
         sys.path[:0] = self._folders
         # An editable install may put a finder of its own ahead of sys.path.
         sys.meta_path.insert(0, self)

@@ -59,10 +59,11 @@ class Session:
         self._queue = wire.Queue(request["fds"][2], self._inputs)
         self._device = Cpu() if request["device"] == "cpu" else Cuda()
         self._caller = Caller(self._inputs, self._results, self._queue, self._device)
-        self._tree = Tree(request["tree"], request["python_path"])
+        self._tree = Tree(request["tree"], request["folder"], request["python_path"])
         if request["library"]:
             entry = request["entry"]["attribute"] or "run"
-            self._library = Library(request["library"], entry, self._device.name)
+            library = os.path.join(request["tree"], request["library"])
+            self._library = Library(library, entry, self._device.name)
             # As a module, it is found as any other entry is.
             sys.modules[_LIBRARY] = ModuleType(_LIBRARY)
             vars(sys.modules[_LIBRARY])["run"] = self._library.run
