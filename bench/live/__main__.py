@@ -1,23 +1,24 @@
 """Runs the gate, and its peers in turn, on real kernels.
 
-Prints a JSON line for each run, then one with "summary": true for each workload and tool.
+Prints a JSON line for each run. Those that count verdicts end with one for each workload and tool,
+which has "summary": true.
 """
 
 import argparse
 import json
 import statistics
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
-from . import peers
+from . import counting, peers
 from .catalogue import WORKLOADS
 from .hog import beside_hog
+from .library import library
 from .recording import record
-from .workload import check, repository
-
-Row = dict[str, Any]
+from .workload import Row, check, repository
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ BENCHMARKS = {
     "detection": Benchmark("known slowdowns", ("slower-5-percent", "slower-every-tenth-call"), 40),
     "peers": Benchmark(
         "wall time and verdicts beside pytest-benchmark and asv",
-        ("example-win", "example-identical"),
+        ("example-win", "fused-identical", "example-identical"),
         10,
         peers=tuple(peers.PEERS),
     ),
@@ -50,6 +51,17 @@ BENCHMARKS = {
         ("5us-identical", "5us-slower", "warm-up-same", "warm-up-faster", "10s-slower"),
         1,
     ),
+}
+
+#: What the gate costs, against a yardstick that is measured in the same run.
+COSTS: dict[str, tuple[str, Callable[[argparse.Namespace], Iterator[Row]]]] = {
+    "library": (
+        "many kernels of one package with one changed, against that one alone",
+        lambda options: chain.from_iterable(map(library, options.kernels)),
+    ),
+    "verifying": ("`verify` of a 0.1 s kernel, in calls", lambda _: counting.verifying()),
+    "refusing": ("refusing wrong kernels, against passing one", lambda _: counting.refusing()),
+    "training": ("`check` of a ResNet-18 training step, in steps", lambda _: counting.training()),
 }
 
 
@@ -70,14 +82,22 @@ def measure(name: str, options: argparse.Namespace) -> None:
         for run in range(options.runs):
             hog = options.hog == "always" or (options.hog == "half" and run % 2 == 1)
             with beside_hog(hog):
-                rows = [] if options.no_gate else [check(folder, options.watch_memory).row()]
+                rows = (
+                    []
+                    if options.no_gate
+                    else [check(folder, watch_memory=options.watch_memory).row()]
+                )
                 rows += [peers.PEERS[peer](folder, workload) for peer in options.peers]
             for row in rows:
                 labelled = {"workload": name, "run": run, "hog": hog} | row
                 by_tool[row["tool"]].append(labelled)
                 print(json.dumps(labelled), flush=True)
-    for rows in by_tool.values():
-        print(json.dumps(summary(rows)), flush=True)
+    totals = {tool: summary(rows) for tool, rows in by_tool.items()}
+    for tool, total in totals.items():
+        if tool != "kernelgate" and "kernelgate" in totals:
+            ratio = totals["kernelgate"]["median_seconds"] / total["median_seconds"]
+            total["gate_ratio"] = round(ratio, 2)
+        print(json.dumps(total), flush=True)
 
 
 def positive(text: str) -> int:
@@ -99,6 +119,11 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--no-gate", action="store_true", help="run only the peers")
         command.add_argument("--hog", choices=("never", "half", "always"), default=benchmark.hog)
         command.set_defaults(watch_memory=benchmark.watch_memory)
+    for name, (purpose, _) in COSTS.items():
+        command = commands.add_parser(name, help=purpose)
+        command.add_argument("--runs", type=positive, default=3)
+        if name == "library":
+            command.add_argument("--kernels", nargs="+", type=positive, default=(40, 200))
     command = commands.add_parser("record", help="write a noise recording for the replay")
     command.add_argument("workload", choices=("steady", "looped-b1", "fused-b8", "5us-identical"))
     command.add_argument("target", type=Path)
@@ -115,6 +140,11 @@ def main() -> None:
         workload = replace(WORKLOADS[options.workload], settings=settings)
         pairs = record(workload, options.hog, options.pairs, options.target)
         print(json.dumps({"recording": str(options.target), "pairs": pairs}))
+        return
+    if options.benchmark in COSTS:
+        for run in range(options.runs):
+            for row in COSTS[options.benchmark][1](options):
+                print(json.dumps({"run": run} | row), flush=True)
         return
     if options.peers:
         peers.install()

@@ -71,6 +71,7 @@ STEADY = known_cost("steady_comment_only")
 WORKLOADS = {
     "example-identical": attention(LOOPED, LOOPED),
     "example-win": attention(LOOPED, FUSED),
+    "fused-identical": attention(FUSED, FUSED),
     "looped-b1": replace(attention(LOOPED, LOOPED), batches=(1,)),
     "fused-b8": replace(attention(FUSED, FUSED), batches=(8,)),
     "steady": STEADY,

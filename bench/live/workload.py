@@ -9,11 +9,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 ROOT = Path(__file__).resolve().parents[2]
 GATE = Path(os.environ.get("KERNELGATE", ROOT / "build/bin/kernelgate"))
 CI_PREFIXES = ("GITHUB_", "GITLAB_", "GITEA_", "FORGEJO_", "CI_")
+
+Row = dict[str, Any]
+
+
+class Change(Protocol):
+    def config(self) -> str: ...
+
+    def files(self, side: str) -> dict[str, str]: ...
 
 
 @dataclass(frozen=True)
@@ -22,9 +30,10 @@ class Workload:
     head: str
     #: Each input's shape, in `batch` and the names of `dims`.
     inputs: Mapping[str, Sequence[str]]
-    dims: Mapping[str, int]
+    #: Each a size, or as the config spells one with limits.
+    dims: Mapping[str, Any]
     batches: Sequence[int]
-    settings: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
     #: Kernels in the config, all of the one file.
     copies: int = 1
 
@@ -34,11 +43,15 @@ class Workload:
         kernels = {f"kernel{index}": kernel for index in range(self.copies)}
         return json.dumps({"kernels": kernels, "batch_sizes": self.batches, **self.settings})
 
+    def files(self, side: str) -> dict[str, str]:
+        return {"kernel.py": f"{self.base if side == 'base' else self.head}\n# {side}\n"}
+
     def shapes(self) -> dict[int, list[list[int]]]:
         """The shapes of the inputs, for each batch size."""
+        sizes = {k: v["size"] if isinstance(v, dict) else v for k, v in self.dims.items()}
         return {
             batch: [
-                [batch if name == "batch" else self.dims[name] for name in shape]
+                [batch if name == "batch" else sizes[name] for name in shape]
                 for shape in self.inputs.values()
             ]
             for batch in self.batches
@@ -57,15 +70,17 @@ def git(folder: Path, *arguments: str) -> None:
 
 
 @contextmanager
-def repository(workload: Workload) -> Iterator[Path]:
+def repository(change: Change) -> Iterator[Path]:
     """Base is `main~1` and head is `main`. The folder's parent is scratch space."""
     with tempfile.TemporaryDirectory(prefix="kernelgate-bench-") as scratch:
         folder = Path(scratch) / "repository"
         folder.mkdir()
         git(folder, "init", "-q", "-b", "main")
-        (folder / "kernelgate.yml").write_text(workload.config())
-        for side, source in (("base", workload.base), ("head", workload.head)):
-            (folder / "kernel.py").write_text(f"{source}\n# {side}\n")
+        (folder / "kernelgate.yml").write_text(change.config())
+        for side in ("base", "head"):
+            for name, text in change.files(side).items():
+                (folder / name).parent.mkdir(exist_ok=True)
+                (folder / name).write_text(text)
             git(folder, "add", "-A")
             git(folder, "commit", "-q", "-m", side)
         yield folder
@@ -116,18 +131,28 @@ class Check:
         } | ({"peak_mib": self.peak_bytes >> 20} if self.peak_bytes else {})
 
 
-def check(folder: Path, watch_memory: bool = False) -> Check:
-    """One `kernelgate check`. Watching memory disturbs the timing, so it is off unless asked for."""
+def check(
+    folder: Path,
+    *options: str,
+    command: str = "check",
+    variables: Mapping[str, str] | None = None,
+    watch_memory: bool = False,
+) -> Check:
+    """One run of the gate. Watching memory disturbs the timing, so it is off unless asked for."""
     report = folder.parent / "report.json"
     report.unlink(missing_ok=True)
     log = folder.parent / "gate.log"
-    command = [str(GATE), "check", "--base", "main~1", "--head", "main", "--json", str(report)]
+    words = [str(GATE), command, "--base", "main~1", "--head", "main", "--json", str(report)]
     peak = 0
     start = time.perf_counter()
     with (
         log.open("w") as output,
         subprocess.Popen(
-            command, cwd=folder, env=environment(), stdout=output, stderr=output
+            [*words, *options],
+            cwd=folder,
+            env=environment(**variables or {}),
+            stdout=output,
+            stderr=output,
         ) as gate,
     ):
         while watch_memory and gate.poll() is None:
