@@ -6,8 +6,9 @@
 #include <random>
 
 #include "gate/report/version.hpp"
-#include "gate/run/kernel_run.hpp"
+#include "gate/run/kernel_runs.hpp"
 #include "gate/run/labels.hpp"
+#include "gate/run/shared_progress.hpp"
 #include "gate/run/targets.hpp"
 #include "gate/support/errors.hpp"
 
@@ -37,14 +38,7 @@ void run_plan(const Request& request, Plan& plan, const Accepts& accepts, report
   Budget budget{plan.time_budget.count()};
   const Context context{request, plan, accepts, report, progress, clock, scheduler, budget};
 
-  std::deque<KernelRun> runs;
-  for (const PlannedKernel& kernel : plan.kernels) {
-    runs.emplace_back(context, kernel, targets.make(kernel, report.seed));
-  }
-  for (KernelRun& run : runs) plan.timed_cells += run.discover();
-  for (KernelRun& run : runs) run.start();
-  scheduler.finish();
-  for (KernelRun& run : runs) run.finish();
+  run_kernels(context, targets.workshop(report.seed), plan.timed_cells);
   for (report::Warning& warning : warnings_about(scheduler.conditions(), report.machine.cores)) {
     warn_once(report, std::move(warning));
   }
@@ -69,8 +63,9 @@ report::Report blank_report(const Request& request) {
           .accepts_source = request.accepts_source};
 }
 
-report::Report check(const Request& asked, Progress& progress) {
+report::Report check(const Request& asked, Progress& listener) {
   Request request = asked;
+  SharedProgress progress(listener);
   const harness::Stopwatch clock;
   const harness::Heartbeat heartbeat([&] { progress.tick(); });
   Accepts accepts(request.accepts);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "gate/run/blame.hpp"
 #include "gate/run/cell_profile.hpp"
@@ -47,7 +48,8 @@ void KernelRun::list_cells() {
 }
 
 void KernelRun::expect_timed_cells(int count) {
-  budget().cells_to_come += count - std::exchange(cells_to_come_, count);
+  // Kernels that are verified side by side share the budget.
+  std::atomic_ref(budget().cells_to_come) += count - std::exchange(cells_to_come_, count);
 }
 
 bool KernelRun::is_timed(const Slot& slot) const {
@@ -102,7 +104,7 @@ void KernelRun::blame(const Fault& fault, Check check, const std::string& label)
 
 void KernelRun::refuse(const std::string& message, Check check) {
   // Bad usage ends the run with no report, which must not cost a failure that has been found.
-  if (context_.report.failures.empty()) throw UsageError(message);
+  if (context_.report.failures.empty() && !context_.others_have_failed()) throw UsageError(message);
   blame({Fault::Kind::unexpected, Side::head, message}, check, "");
 }
 
@@ -113,7 +115,7 @@ int KernelRun::discover() {
       target_->cells(), [](const auto& cell) { return cell.untimed_because.empty(); }));
 }
 
-void KernelRun::start() {
+void KernelRun::verify() {
   if (plan_.presence == Presence::removed) {
     skip_reason_ = "not run, since head has no such kernel";
     report_.fail(Check::build, {}, "head's config no longer has this kernel");
@@ -125,12 +127,25 @@ void KernelRun::start() {
     return;
   }
   if (!assembled_) assembled_ = assemble(is_added());
-  const bool verified = *assembled_ && verify_groups();
+  verified_ = *assembled_ && verify_groups();
   // A head that does not run outranks a broken base, so it has to be tried alone.
-  if (!verified && base_broken_ && !head_alone_ && assemble(true)) verify_groups();
+  if (!verified_ && base_broken_ && !head_alone_ && assemble(true)) verify_groups();
   for (Slot& slot : slots_) {
-    if (!verified || standing().is_wrong) continue;
-    attempt(Check::smoke, report::label_of(slot.cell), [&] { measure(slot); });
+    if (verified_ && !standing().is_wrong && !slot.outline.compiled) weigh(slot);
+  }
+  if (verified_ && !standing().is_wrong && !head_alone_ && !unproven_) {
+    attempt(Check::smoke, "", [&] { find_unchanged(); });
+  }
+  if (!verified_ || standing().is_wrong) expect_timed_cells(0);
+}
+
+void KernelRun::begin_timing() {
+  for (Slot& slot : slots_) {
+    if (!verified_ || standing().is_wrong) break;
+    attempt(Check::smoke, report::label_of(slot.cell), [&] {
+      if (slot.outline.compiled && compile_and_verify(slot)) weigh(slot);
+      if (slot.runs && is_timed(slot) && !unproven_) begin_timing(slot);
+    });
   }
   expect_timed_cells(0);
   target_->rest();
@@ -221,27 +236,36 @@ bool KernelRun::compile_and_verify(Slot& slot) {
   return compiles;
 }
 
-void KernelRun::measure(Slot& slot) {
+void KernelRun::weigh(Slot& slot) {
   const std::string label = report::label_of(slot.cell);
-  if (slot.outline.compiled && !compile_and_verify(slot)) return;
   if (head_alone_ || standing().is_wrong) return;
   const bool weighs =
       context_.request.verify && std::ranges::count(target_->checks(), Check::peak_memory) > 0;
-  const bool runs = !weighs || attempt(Check::smoke, label, [&] {
+  slot.runs = !weighs || attempt(Check::smoke, label, [&] {
     show_check()(Check::peak_memory);
     gate_memory(*target_, slot.index, plan_.spec.thresholds.max_memory_increase, report_,
                 slot.cell);
   });
-  if (runs && is_timed(slot) && !unproven_ && !skips(slot)) begin_timing(slot);
 }
 
-bool KernelRun::skips(Slot& slot) {
-  if (context_.request.ignore_paths) return false;
-  slot.cell.unchanged = target_->unchanged(slot.index);
-  if (slot.cell.unchanged.empty() || !plan_.spec.skip_unchanged) return false;
-  slot.outline.untimed_because = "not timed, since " + slot.cell.unchanged;
-  expect_timed_cells(cells_to_come_ - 1);
-  return true;
+void KernelRun::find_unchanged() {
+  if (context_.request.ignore_paths) return;
+  const bool skips = plan_.spec.skip_unchanged;
+  for (Slot& slot : slots_) {
+    if (!is_timed(slot)) continue;
+    context_.progress.update("what the change reaches", std::nullopt);
+    slot.cell.unchanged = target_->unchanged(slot.index);
+    if (!skips) {
+      // It is only for a word of advice.
+      if (slot.cell.unchanged.empty()) return;
+    } else if (!slot.cell.unchanged.empty()) {
+      slot.outline.untimed_because = "not timed, since " + slot.cell.unchanged;
+      expect_timed_cells(cells_to_come_ - 1);
+      ++skipped_cells_;
+    } else if (const std::string part = target_->reached_by(slot.index); !part.empty()) {
+      slot.cell.notes.push_back("timed, since it may be reached by the change to " + part);
+    }
+  }
 }
 
 stats::Policy KernelRun::policy_for(const Slot& slot) const {
@@ -330,6 +354,8 @@ void KernelRun::finish() {
     }
     if (!slot.timed) {
       const std::string& own_reason = slot.outline.untimed_because;
+      // It was not this that left it untimed.
+      if (own_reason.empty()) slot.cell.unchanged.clear();
       slot.cell.notes.push_back(own_reason.empty() ? why_untimed() : own_reason);
     }
     context_.report.cells.push_back(slot.cell);

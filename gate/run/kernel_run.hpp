@@ -19,6 +19,8 @@ struct Context {
   const Clock& clock;
   Scheduler& scheduler;
   Budget& shared_budget;
+  /// Where `report` holds only one kernel's findings.
+  std::function<bool()> others_have_failed = [] { return false; };
 };
 
 /// One target's way through the gate: build, verify, measure memory, time.
@@ -30,8 +32,15 @@ class KernelRun {
   /// Builds a suite, to learn its cells. Gives the number that are timed, in all shards together,
   /// which every verdict of the run depends on. A kernel's are in the plan already.
   int discover();
-  /// All but the later turns of sampling.
-  void start();
+  /// All that comes before a compile or a clock.
+  void verify();
+  /// Those that verify() found to be out of the change's reach, and that will not be timed.
+  [[nodiscard]] int skipped_cells() const { return skipped_cells_; }
+  /// After verify(): compiles, and each cell's first turn of sampling.
+  void begin_timing();
+  /// Gives up its cells' part of the budget, for another run of the kernel to take its place.
+  void withdraw() { expect_timed_cells(0); }
+  harness::Target& target() { return *target_; }
   /// Once sampling has ended: verdicts, profiles, and the kernel's place in the report.
   void finish();
 
@@ -42,6 +51,7 @@ class KernelRun {
     report::Cell cell;
     std::unique_ptr<harness::PairSource> source;
     std::optional<TimedCell> timed;
+    bool runs = false;
     bool concluded = false;
   };
 
@@ -55,10 +65,10 @@ class KernelRun {
   bool verify_groups();
   void verify_group(std::size_t group, const report::Cell& cells);
   void record(const harness::Verification& verification, const report::Cell& cells);
-  void measure(Slot& slot);
+  void weigh(Slot& slot);
   bool compile_and_verify(Slot& slot);
-  /// Records whether the change can reach the cell. True if it is then not to be timed.
-  bool skips(Slot& slot);
+  /// Records which cells the change cannot reach, and skips them if the config says so.
+  void find_unchanged();
   void begin_timing(Slot& slot);
   void conclude(Slot& slot);
   bool clears_when_aligned(Slot& slot);
@@ -90,6 +100,8 @@ class KernelRun {
   bool head_alone_ = false;
   /// What came of assemble(), once it has been tried.
   std::optional<bool> assembled_;
+  bool verified_ = false;
+  int skipped_cells_ = 0;
   bool base_broken_ = false;
   bool unproven_ = false;
   std::string skip_reason_;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <mutex>
 
 #include "gate/build/tools.hpp"
 #include "gate/build/workspace.hpp"
 #include "gate/run/accepts.hpp"
+#include "harness/process/machine.hpp"
 #include "harness/targets/kernel/kernel_target.hpp"
 #include "harness/targets/suite/suite_target.hpp"
 
@@ -50,6 +52,7 @@ struct Targets::Shared {
   }
 
   harness::SuitePlan suite_plan(const PlannedKernel& suite, std::uint64_t seed);
+  harness::TreeChange* known_change();
 
   const Request& request;
   Progress& progress;
@@ -60,7 +63,26 @@ struct Targets::Shared {
   harness::KernelCommons commons{workspace.servers()};
   /// Each holds one side with the other's benchmarks.
   std::deque<build::Workspace> copies;
+  /// Lanes take turns at the workspace.
+  std::mutex mutex;
+  std::optional<harness::TreeChange> change;
+  bool has_several_kernels = false;
 };
+
+harness::TreeChange* Targets::Shared::known_change() {
+  if (request.base.kind != Source::Kind::commit) return nullptr;
+  const std::scoped_lock lock(mutex);
+  if (!change) {
+    std::vector<std::string> files = workspace.changed_files();
+    // Base's config is obeyed, and all that head's can move is in the kernel's location.
+    const std::filesystem::path own = request.config.value_or(config::kFileName);
+    std::erase_if(files, [&](const std::filesystem::path& file) {
+      return file.filename() == own.filename();
+    });
+    change.emplace(std::move(files));
+  }
+  return &*change;
+}
 
 harness::SuitePlan Targets::Shared::suite_plan(const PlannedKernel& suite, std::uint64_t seed) {
   harness::SuitePlan plan{.spec = suite.spec.suite.value().spec,
@@ -94,6 +116,8 @@ Targets::Targets(const Request& request, const Plan& plan, Progress& progress)
     shared_->workspace.need(own_patterns_of(kernel.spec.location));
     shared_->workspace.need(own_patterns_of(kernel.head_location));
   }
+  shared_->has_several_kernels =
+      std::ranges::count(plan.kernels, true, &PlannedKernel::runs_here) > 1;
   const auto first =
       std::ranges::find_if(plan.kernels, [](const auto& kernel) { return !kernel.cells.empty(); });
   if (first != plan.kernels.end()) {
@@ -112,6 +136,19 @@ std::vector<std::string> Targets::pointers(bool changed_only) const {
   return files;
 }
 
+Workshop Targets::workshop(std::uint64_t seed) {
+  // Each lane has its own torch, and its own kernel's tensors.
+  constexpr std::uint64_t kBytesForALane = std::uint64_t{3} << 30;
+  constexpr std::uint64_t kMostLanes = 16;
+  const auto cores = static_cast<std::uint64_t>(harness::usable_cores());
+  return {[this, seed](const PlannedKernel& kernel) { return make(kernel, seed); },
+          [this](const std::function<void(harness::Lane&)>& use) {
+            harness::KernelLane lane(shared_->workspace.servers());
+            use(lane);
+          },
+          std::min({cores, harness::usable_memory() / kBytesForALane, kMostLanes})};
+}
+
 std::unique_ptr<harness::Target> Targets::make(const PlannedKernel& kernel, std::uint64_t seed) {
   const config::Kernel& spec = kernel.spec;
   if (spec.suite) return std::make_unique<harness::SuiteTarget>(shared_->suite_plan(kernel, seed));
@@ -122,7 +159,11 @@ std::unique_ptr<harness::Target> Targets::make(const PlannedKernel& kernel, std:
     if (shared_->accepts.covers(spec.name, std::string(check)))
       plan.accepted.insert(harness::check_named(check).value());
   }
+  plan.change = [this] { return shared_->known_change(); };
+  // Without the key, all that comes of it is advice, which one kernel's author has little use for.
+  plan.traces = spec.skip_unchanged || shared_->has_several_kernels;
   plan.build_tree = [this, &kernel](harness::Side side) {
+    const std::scoped_lock lock(shared_->mutex);
     return shared_->workspace.build(
         side, side == harness::Side::base ? kernel.spec.location : kernel.head_location,
         kernel.spec.settings);

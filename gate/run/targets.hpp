@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gate/run/plan.hpp"
+#include "gate/run/workshop.hpp"
 #include "gate/support/progress.hpp"
 #include "harness/targets/target.hpp"
 
@@ -16,6 +17,7 @@ class Targets {
   ~Targets();
 
   std::unique_ptr<harness::Target> make(const PlannedKernel& kernel, std::uint64_t seed);
+  Workshop workshop(std::uint64_t seed);
 
   /// The files that kernels saw as Git LFS pointers.
   [[nodiscard]] std::vector<std::string> pointers(bool changed_only) const;

@@ -32,6 +32,17 @@ struct Misconfigured : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// What one thread needs to verify targets while other threads verify others.
+struct Lane {
+  Lane() = default;
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+  virtual ~Lane() = default;
+};
+
+/// `starved`: a worker ran out of time or was killed, which may be the other lanes' doing.
+enum class Stay { untroubled, starved };
+
 /// One entry of the config, as the gate sees it. Cells and groups go by their place in cells() and
 /// groups(). Whatever runs a side's code may throw Fault or Unsuitable.
 class Target {
@@ -75,6 +86,8 @@ class Target {
   }
   /// Why the change cannot alter the cell's speed. Empty unless that has been shown.
   virtual std::string unchanged(std::size_t /*cell*/) { return {}; }
+  /// After unchanged() gave nothing: the part of the change that may reach the cell, if known.
+  [[nodiscard]] virtual std::string reached_by(std::size_t /*cell*/) const { return {}; }
   /// With `judges`, a wrong result in a timed call is a Failure. The target must outlive it.
   virtual std::unique_ptr<PairSource> pairs(std::size_t cell, bool judges) = 0;
   /// As pairs(), of both sides built again with every function and loop aligned alike. Null for
@@ -91,6 +104,12 @@ class Target {
 
   /// Ends every process. Later calls start new ones.
   virtual void rest() = 0;
+
+  /// In a lane it may be built, loaded, verified and weighed, but neither compiled nor timed.
+  [[nodiscard]] virtual bool fits_a_lane() const { return false; }
+  virtual void enter(Lane& /*lane*/) {}
+  /// Also rests.
+  virtual Stay leave_lane() { return Stay::untroubled; }
 };
 
 }  // namespace kg::harness

@@ -45,12 +45,14 @@ std::shared_ptr<WorkerProcess> WorkerProcess::fork(Side side, const Limits& limi
 WorkerProcess::Reply WorkerProcess::ask_for(Side side, const std::string& request,
                                             const Limits& limits,
                                             const std::vector<int>& descriptors) {
+  const std::scoped_lock lock(turn_);
   side_ = side;
   return ask(request, limits, descriptors);
 }
 
 WorkerProcess::Reply WorkerProcess::ask(const std::string& request, const Limits& limits,
                                         const std::vector<int>& descriptors) {
+  const std::scoped_lock lock(turn_);
   if (ending_) throw fault(ending_->kind, ending_->what);
   const Stopwatch clock;
   signal(SIGCONT);
@@ -92,6 +94,7 @@ void WorkerProcess::enforce_memory_limit(const Limits& limits) {
 Fault WorkerProcess::end_for(Fault::Kind kind, const std::string& what) {
   reap();
   ending_ = {kind, what};
+  if (kind == Fault::Kind::timed_out || kind == Fault::Kind::killed) ++*starved_;
   return fault(kind, what);
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,6 +47,9 @@ class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
   [[nodiscard]] pid_t pid() const { return pid_; }
   /// As far as is known without asking it.
   [[nodiscard]] bool has_ended() const;
+  /// Of a server: how many of its workers ran out of time or were killed, as in a crowd they may
+  /// be.
+  [[nodiscard]] int starved_workers() const { return *starved_; }
   [[nodiscard]] Fault fault(Fault::Kind kind, const std::string& what) const;
   /// Begins to end it, so that several can be torn down at once.
   void kill() const;
@@ -61,6 +66,10 @@ class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
   std::optional<int> reap();
 
   std::shared_ptr<WorkerProcess> parent_;
+  std::shared_ptr<std::atomic<int>> starved_ =
+      parent_ ? parent_->starved_ : std::make_shared<std::atomic<int>>();
+  /// Both sides may ask a server at once.
+  std::recursive_mutex turn_;
   Side side_ = Side::base;
   MemoryFile log_;
   std::optional<Channel> channel_;

@@ -9,9 +9,6 @@
 namespace kg::harness {
 namespace {
 
-/// Below this, doing it again in each worker is worth more than the time: they share less luck.
-constexpr double kSlowStartSeconds = 0.25;
-
 std::string binding_of(const Inputs& inputs, Runtime runtime) {
   std::string binding =
       fmt::format("{} {} {}", name_of(runtime), name_of(inputs.dtype), inputs.setup->identity);
@@ -49,8 +46,7 @@ Worker Runner::start_worker() {
   const Side side = site().side;
   if (imported_parent_) return imported_parent_->fork(side);
   if (make_room) make_room(false);
-  Worker fresh =
-      Worker(servers_.serving(site(), settings_), settings_, inputs_, results_).fork(side);
+  Worker fresh = unloaded_worker();
   const Stopwatch clock;
   loaded_ = fresh.load(request_);
   if (clock.seconds() > kSlowStartSeconds && loaded_->forkable && can_fork()) {
@@ -58,6 +54,15 @@ Worker Runner::start_worker() {
     fresh = fresh.fork(side);
   }
   return fresh;
+}
+
+Worker Runner::unloaded_worker() {
+  const auto as_worker = [this](std::shared_ptr<WorkerProcess> process) {
+    return Worker(std::move(process), settings_, inputs_, results_);
+  };
+  const std::shared_ptr<WorkerProcess> server = servers_.serving(site(), settings_);
+  if (!can_fork() || !site().location.library.empty()) return as_worker(server).fork(site().side);
+  return servers_.imports().start(server, request_, as_worker, is_timed ? kSlowStartSeconds : 0);
 }
 
 void Runner::bind(const Inputs& inputs, Runtime runtime) {
@@ -142,10 +147,16 @@ bool Runner::fork_from_current(const Inputs& inputs, Runtime runtime) {
 Status Runner::inspect() {
   return with_worker([&](Worker& current) {
     Status status = current.status();
-    const auto libraries = mapped_libraries(current.process().pid());
-    for (std::string& file : project_files(site(), status, libraries, servers_.library())) {
+    Status fresh = status;
+    auto libraries = mapped_libraries(current.process().pid());
+    std::erase_if(fresh.modules, [&](const auto& each) { return vetted_.contains(each.second); });
+    std::erase_if(libraries, [&](const auto& each) { return vetted_.contains(each); });
+    if (fresh.modules.empty() && libraries.empty()) return status;
+    for (std::string& file : project_files(site(), fresh, libraries, servers_.library())) {
       files_.insert(std::move(file));
     }
+    for (const auto& [name, file] : fresh.modules) vetted_.insert(file);
+    vetted_.insert(libraries.begin(), libraries.end());
     return status;
   });
 }

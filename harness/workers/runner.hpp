@@ -8,6 +8,10 @@
 
 namespace kg::harness {
 
+/// Below this, doing it again in each timed worker is worth more than the time: they share less
+/// luck.
+inline constexpr double kSlowStartSeconds = 0.25;
+
 /// Keeps one side's kernel ready to call, and starts a new worker whenever the old one has
 /// faulted, was retired, or holds other weights. Where an import or a compile is slow, one worker
 /// does it and later ones are forked from that.
@@ -19,6 +23,9 @@ class Runner {
   const Loaded& loaded();
   /// The current worker, with the kernel's file loaded.
   Worker& worker();
+
+  /// Whether its next call has to load the kernel first.
+  [[nodiscard]] bool starts_afresh() const { return !current_ && !warm_parent_; }
 
   /// Gives `use(worker())`, and retires the worker if that faults.
   template <typename Use>
@@ -62,10 +69,14 @@ class Runner {
 
   /// Called before a new worker takes device memory; gives whether it freed any.
   std::function<bool(bool desperate)> make_room;
+  /// If not, its workers may share even a quick import.
+  bool is_timed = false;
 
  private:
   [[nodiscard]] bool can_fork() const { return settings_.device == Device::cpu; }
   Worker start_worker();
+
+  Worker unloaded_worker();
 
   Servers& servers_;
   InputRegion& inputs_;
@@ -74,6 +85,8 @@ class Runner {
   SharedMemory results_;
   std::optional<Loaded> loaded_;
   std::set<std::string> files_;
+  /// The modules' files and the libraries whose origins are known to be right.
+  std::set<std::string> vetted_;
 
   std::optional<Worker> imported_parent_;
   std::optional<Worker> warm_parent_;

@@ -36,6 +36,9 @@ Environment environment_for(const BuiltTree& site, const RunSettings& settings) 
 Servers::Servers(std::filesystem::path library, std::filesystem::path folder, bool offline)
     : library_(std::move(library)), folder_(std::move(folder)), offline_(offline) {}
 
+Servers::Servers(const Servers& like, bool crowded)
+    : library_(like.library_), folder_(like.folder_), offline_(like.offline_), crowded_(crowded) {}
+
 std::shared_ptr<WorkerProcess> Servers::serving(const BuiltTree& site,
                                                 const RunSettings& settings) {
   Command command{.folder = folder_, .environment = environment_for(site, settings)};
@@ -60,12 +63,16 @@ std::shared_ptr<WorkerProcess> Servers::serving(const BuiltTree& site,
     // So that it is allocated once, and is no part of a call's peak.
     environment.emplace("TORCH_CUBLAS_WORKSPACE_CACHE", "1");
   }
+  // A thread that spins at a barrier would keep the one that it waits for from a core.
+  if (crowded_) environment["OMP_WAIT_POLICY"] = "passive";
 
   const Key key{command.arguments, environment};
+  const std::scoped_lock lock(mutex_);
   // One that was killed must not take the later kernels along.
   std::erase_if(running_, [](const auto& entry) { return entry.second->has_ended(); });
   if (!running_.contains(key)) {
     if (running_.size() >= kMostServers) {
+      imports_.drop();
       std::erase_if(running_, [](const auto& entry) { return entry.second.use_count() == 1; });
     }
     try {
@@ -83,7 +90,15 @@ void Servers::preload_compiler(const BuiltTree& site, const RunSettings& setting
       ->ask_for(site.side, protocol::preload_compiler_request(), {settings.build_timeout});
 }
 
+int Servers::starved_workers() {
+  const std::scoped_lock lock(mutex_);
+  int count = 0;
+  for (const auto& [key, server] : running_) count += server->starved_workers();
+  return count;
+}
+
 void Servers::renew() {
+  imports_.drop();
   running_.clear();
   ++generation_;
 }

@@ -103,6 +103,15 @@ class Worker::Exchange {
     then([](const Json&) {});
   }
 
+  void add(const LoadRequest& load) {
+    request.update({{"tree", load.site.tree.string()},
+                    {"folder", load.site.location.folder},
+                    {"python_path", load.site.location.python_path},
+                    {"entry", encoding::encode(load.site.location.entry)},
+                    {"environment", load.site.environment},
+                    {"trace", load.trace ? Json(*load.trace) : Json()}});
+  }
+
   void add(const MakeRequest& make) {
     request["dtype"] = name_of(make.dtype);
     request["sizes"] = make.sizes;
@@ -161,19 +170,21 @@ Worker Worker::fork(Side side) const {
   return {process_->fork(side, {settings_->build_timeout}), *settings_, *inputs_, *results_};
 }
 
+bool Worker::import_ahead(const LoadRequest& load, std::size_t up) {
+  Exchange exchange(*this, "import_ahead", settings_->build_timeout);
+  exchange.add(load);
+  exchange.request["up"] = up;
+  return exchange.then([](const Json& reply) { return reply.at("threads") == 1; });
+}
+
 Loaded Worker::load(const LoadRequest& load) {
   Exchange exchange(*this, "load", settings_->build_timeout);
-  const Location& location = load.site.location;
+  exchange.add(load);
   exchange.request.update(
-      {{"tree", load.site.tree.string()},
-       {"folder", location.folder},
-       {"python_path", location.python_path},
-       {"entry", encoding::encode(location.entry)},
-       {"library", location.library},
+      {{"library", load.site.location.library},
        {"default_entries", load.default_entries},
        {"own_inputs", load.own_inputs},
        {"has_init", load.has_init},
-       {"environment", load.site.environment},
        {"device", name_of(load.calls_kernel ? settings_->device : Device::cpu)}});
   const auto read = [](const Json& reply) {
     return Loaded{reply.at("own_inputs"), reply.at("has_state"), reply.at("sizes"),
@@ -372,6 +383,21 @@ DeviceMemory Worker::device_memory() {
       return bytes.is_null() ? std::nullopt : std::optional(bytes.get<std::uint64_t>());
     };
     return DeviceMemory{count("bytes"), count("held")};
+  });
+}
+
+Usage Worker::usage(bool compiled) {
+  Exchange exchange(*this, "usage", settings_->call_timeout);
+  exchange.request["compiled"] = compiled;
+  return exchange.then([](const Json& reply) {
+    Usage used{.sources = reply.at("sources"),
+               .opened = reply.at("opened"),
+               .imports = reply.at("imports"),
+               .runs_programs = reply.at("runs_programs")};
+    for (const auto& [file, outline] : reply.at("outlines").items()) {
+      used.outlines[file] = {outline.at("frame"), outline.at("used")};
+    }
+    return used;
   });
 }
 

@@ -8,6 +8,7 @@
 #include "harness/workers/input_region.hpp"
 #include "harness/workers/process.hpp"
 #include "harness/workers/profiling.hpp"
+#include "harness/workers/usage.hpp"
 
 namespace kg::harness {
 
@@ -22,6 +23,10 @@ struct LoadRequest {
   bool calls_kernel = true;
   /// Gives base's hints, for a side that may have dropped its own.
   std::function<std::string()> hints;
+  /// Whether the entry is other code than the kernel, such as its reference.
+  bool is_aside = false;
+  /// Set for a worker that traces what it runs, to the Python files that it is to outline.
+  std::optional<std::vector<std::string>> trace;
 };
 
 struct Loaded {
@@ -73,6 +78,9 @@ class Worker {
   [[nodiscard]] Worker fork(Side side) const;
   [[nodiscard]] WorkerProcess& process() const { return *process_; }
 
+  /// Imports the entry's module, or only the package `up` levels above it. False if that started
+  /// threads, which a fork would lose.
+  bool import_ahead(const LoadRequest& request, std::size_t up);
   Loaded load(const LoadRequest& request);
   /// Drops the kernel, and imports the project's Python anew. False if that would not be enough.
   bool reload();
@@ -93,6 +101,8 @@ class Worker {
   void reset_peak();
   DeviceMemory device_memory();
   Status status();
+  /// Of a worker that traces. With `compiled`, also what its import may have given to a compiler.
+  Usage usage(bool compiled);
 
  private:
   class Exchange;

@@ -42,6 +42,7 @@ PairSource::FirstCalls KernelPairs::start(Side first) {
   const Inputs inputs = fresh_inputs();
   FirstCalls calls{.input_bytes = inputs.bytes()};
   pool_.new_pair();
+  kernel_.workers.start_sides();
   for (const Side side : {first, other(first)}) {
     calls.ns[side] = runner(side).prepare(inputs, runtime_);
   }
@@ -59,6 +60,7 @@ PerSide<BlockReading> KernelPairs::round(int calls, Side first) {
     inputs.push_back(rehearsed_ ? *rehearsed_ : fresh_inputs());
   const CallOptions options{.reseed_all = kernel_.is_random()};
   PerSide<Block> blocks;
+  kernel_.workers.start_sides();
   for (const Side side : {first, other(first)}) {
     blocks[side] = runner(side).run(inputs, runtime_, options);
   }

@@ -7,6 +7,7 @@
 #include "harness/targets/kernel/kernel_pairs.hpp"
 #include "harness/targets/kernel/memory.hpp"
 #include "harness/targets/kernel/profile.hpp"
+#include "harness/targets/kernel/reach.hpp"
 #include "harness/targets/kernel/toolchain.hpp"
 
 namespace kg::harness {
@@ -31,11 +32,11 @@ void KernelTarget::build(bool head_alone) {
   groups_.clear();
   const BuiltTree head = plan_.build_tree(Side::head);
   const BuiltTree base = head_alone ? head : plan_.build_tree(Side::base);
-  workers_.emplace(commons_.servers, commons_.inputs, plan_.settings, PerSide{base, head},
-                   plan_.workloads);
+  workers_.emplace(servers(), inputs(), plan_.settings, PerSide{base, head}, plan_.workloads);
 }
 
 std::vector<std::string> KernelTarget::load() {
+  workers_->start_sides();
   workers_->side(Side::head).loaded();
   plain_runtime_ = KernelWorkers::plain_runtime(workers_->side(Side::head));
   Runner& base = workers_->side(Side::base);
@@ -60,7 +61,7 @@ std::vector<std::string> KernelTarget::load() {
 
 void KernelTarget::try_base() {
   const BuiltTree base = plan_.build_tree(Side::base);
-  KernelWorkers(commons_.servers, commons_.inputs, plan_.settings, {base, base}, plan_.workloads)
+  KernelWorkers(servers(), inputs(), plan_.settings, {base, base}, plan_.workloads)
       .side(Side::base)
       .loaded();
 }
@@ -170,6 +171,35 @@ std::optional<MemoryUse> KernelTarget::memory(std::size_t cell, Side side, int a
   const Point point = point_of(cell);
   return measure_memory(workers_->side(side), point.inputs_for(fmt::format("memory {}", attempt)),
                         point.runtime);
+}
+
+std::string KernelTarget::unchanged(std::size_t cell) {
+  TreeChange* const change = plan_.change ? plan_.change() : nullptr;
+  if (change == nullptr) return "";
+  const Point point = point_of(cell);
+  const std::optional<std::string> reach =
+      plan_.traces
+          ? reach_of(*change, *workers_, point.inputs_for("trace"), is_compiled(point.runtime))
+          : reach_by_files(*change, *workers_);
+  if (!reach) return "the change reaches none of the code that it runs";
+  reached_by_[cell] = *reach;
+  return "";
+}
+
+std::string KernelTarget::reached_by(std::size_t cell) const {
+  return reached_by_.contains(cell) ? reached_by_.at(cell) : "";
+}
+
+void KernelTarget::enter(Lane& lane) {
+  lane_ = &dynamic_cast<KernelLane&>(lane);
+  starved_before_ = lane_->servers.starved_workers();
+}
+
+Stay KernelTarget::leave_lane() {
+  const bool starved = lane_->servers.starved_workers() != starved_before_;
+  lane_ = nullptr;
+  if (workers_) workers_->move_to(commons_.servers, commons_.inputs);
+  return starved ? Stay::starved : Stay::untroubled;
 }
 
 std::unique_ptr<PairSource> KernelTarget::pairs(std::size_t cell, bool judges) {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "harness/targets/kernel/change.hpp"
 #include "harness/targets/kernel/kernel_case.hpp"
 #include "harness/targets/kernel/kernel_workers.hpp"
 #include "harness/targets/target.hpp"
@@ -30,6 +31,10 @@ struct KernelPlan {
   std::function<BuiltTree(Side)> build_tree;
   /// For a native kernel: builds another tree of that side, with its functions and loops aligned.
   std::function<BuiltTree(Side)> build_aligned_tree;
+  /// Gives null where the sides' differences are not known.
+  std::function<TreeChange*()> change;
+  /// Whether to find by tracing what the change reaches, or only by the files that are loaded.
+  bool traces = false;
 };
 
 /// What the kernels of one run share.
@@ -38,6 +43,13 @@ struct KernelCommons {
   InputRegion inputs;
   /// Measured once for each device and dtype.
   std::map<std::pair<Device, DType>, std::optional<PeakRates>> peaks;
+};
+
+struct KernelLane final : Lane {
+  explicit KernelLane(const Servers& like) : servers(like.for_a_crowd()) {}
+
+  Servers servers;
+  InputRegion inputs;
 };
 
 /// A function or module that the gate calls itself, with inputs of its own making.
@@ -58,11 +70,16 @@ class KernelTarget final : public Target, private PairPool {
   Compilation compile(std::size_t cell, Side side) override;
   Verification verify_compiled(std::size_t cell, const OnCheck& on_check) override;
   std::optional<MemoryUse> memory(std::size_t cell, Side side, int attempt) override;
+  std::string unchanged(std::size_t cell) override;
+  [[nodiscard]] std::string reached_by(std::size_t cell) const override;
   std::unique_ptr<PairSource> pairs(std::size_t cell, bool judges) override;
   std::unique_ptr<PairSource> aligned_pairs(std::size_t cell, bool judges) override;
   CallProfile profile(std::size_t cell, Side side, std::optional<double> known_call_ns,
                       const std::filesystem::path& trace) override;
   void rest() override;
+  [[nodiscard]] bool fits_a_lane() const override { return plan_.settings.device == Device::cpu; }
+  void enter(Lane& lane) override;
+  Stay leave_lane() override;
 
  private:
   /// The cells of one workload in one dtype.
@@ -89,6 +106,8 @@ class KernelTarget final : public Target, private PairPool {
   bool new_parents() override { return workers_->retire_parents(); }
   void new_generation() override { commons_.servers.renew(); }
 
+  Servers& servers() { return lane_ != nullptr ? lane_->servers : commons_.servers; }
+  InputRegion& inputs() { return lane_ != nullptr ? lane_->inputs : commons_.inputs; }
   bool drop_batches();
   Group& group_of(const KernelCell& cell);
   KernelCase& case_of(Group& group);
@@ -96,6 +115,9 @@ class KernelTarget final : public Target, private PairPool {
 
   KernelPlan plan_;
   KernelCommons& commons_;
+  KernelLane* lane_ = nullptr;
+  int starved_before_ = 0;
+  std::map<std::size_t, std::string> reached_by_;
   std::optional<KernelWorkers> workers_;
   Runtime plain_runtime_ = Runtime::pytorch_eager;
   std::vector<Group> groups_;

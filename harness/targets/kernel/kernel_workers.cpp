@@ -1,13 +1,14 @@
 #include "harness/targets/kernel/kernel_workers.hpp"
 
 #include <algorithm>
+#include <future>
 
 namespace kg::harness {
 
 KernelWorkers::KernelWorkers(Servers& servers, InputRegion& inputs, RunSettings settings,
                              PerSide<BuiltTree> sites, const std::vector<Workload>& workloads)
-    : servers_(servers),
-      inputs_(inputs),
+    : servers_(&servers),
+      inputs_(&inputs),
       settings_(std::move(settings)),
       sites_(std::move(sites)),
       own_inputs_(std::ranges::any_of(workloads, leaves_inputs_to_file)),
@@ -17,15 +18,17 @@ KernelWorkers::KernelWorkers(Servers& servers, InputRegion& inputs, RunSettings 
 Runner& KernelWorkers::runner(Job job) {
   std::unique_ptr<Runner>& found = runners_[job];
   if (found) return *found;
-  LoadRequest request{.site = job == Job::head ? sites_.head : sites_.base,
-                      .default_entries = {"ModelNew", "Model", "run"},
-                      .own_inputs = own_inputs_,
-                      .has_init = has_init_,
-                      .calls_kernel = job != Job::helper};
+  LoadRequest request{
+      .site = job == Job::head || job == Job::traced_head ? sites_.head : sites_.base,
+      .default_entries = {"ModelNew", "Model", "run"},
+      .own_inputs = own_inputs_,
+      .has_init = has_init_,
+      .calls_kernel = job != Job::helper};
   Location& location = request.site.location;
   const auto load_python = [&](const Symbol& symbol) {
     location.entry = symbol;
     location.library.clear();
+    request.is_aside = true;
   };
   if (settings_.reference && (job == Job::reference || job == Job::probe || job == Job::precise)) {
     load_python(*settings_.reference);
@@ -34,11 +37,37 @@ Runner& KernelWorkers::runner(Job job) {
     // A native kernel's generator and comparison are Python all the same, and need no entry.
     load_python({.module = "builtins", .attribute = "print"});
   }
+  if (job == Job::traced_base || job == Job::traced_head) request.trace = changed_;
   if (job != Job::base) request.hints = [this] { return side(Side::base).loaded().hints; };
   if (!own_inputs_) std::ranges::rotate(request.default_entries, request.default_entries.end() - 1);
-  found = std::make_unique<Runner>(servers_, inputs_, settings_, std::move(request));
+  found = std::make_unique<Runner>(*servers_, *inputs_, settings_, std::move(request));
   found->make_room = [this, job](bool desperate) { return make_room_for(job, desperate); };
   return *found;
+}
+
+void KernelWorkers::start_sides() { start_together({&side(Side::base), &side(Side::head)}); }
+
+void KernelWorkers::start_together(const PerSide<Runner*>& runners) {
+  // On a GPU one side may have to make room for the other.
+  if (settings_.device != Device::cpu || !has_base()) return;
+  if (!runners.base->starts_afresh() || !runners.head->starts_afresh()) return;
+  std::future<void> base = std::async(std::launch::async, [&] { runners.base->worker(); });
+  runners.head->worker();
+  base.get();
+}
+
+PerSide<Runner*> KernelWorkers::tracers(const std::vector<std::string>& changed) {
+  changed_ = changed;
+  const PerSide runners{&runner(Job::traced_base), &runner(Job::traced_head)};
+  // A device may have no room for four.
+  if (settings_.device != Device::cpu) retire_pair();
+  start_together(runners);
+  return runners;
+}
+
+void KernelWorkers::drop_tracers() {
+  runners_.erase(Job::traced_base);
+  runners_.erase(Job::traced_head);
 }
 
 bool KernelWorkers::make_room_for(Job job, bool desperate) {
@@ -59,19 +88,29 @@ Runtime KernelWorkers::plain_runtime(const Runner& runner) {
 void KernelWorkers::retire_pair() {
   for (const Side each : kSides) side(each).kill();
   for (const Side each : kSides) side(each).retire();
+  for (const Side each : kSides) side(each).is_timed = true;
 }
 
 bool KernelWorkers::retire_parents() {
   const bool base_had_one = side(Side::base).retire_parent();
-  return side(Side::head).retire_parent() || base_had_one;
+  const bool head_had_one = side(Side::head).retire_parent();
+  return servers_->imports().drop(kSlowStartSeconds) || base_had_one || head_had_one;
 }
 
 void KernelWorkers::rest() {
   for (auto& [job, each] : runners_) each->kill();
+  drop_tracers();
   runners_.erase(Job::probe);
   runners_.erase(Job::precise);
   for (auto& [job, each] : runners_) each->reset();
-  inputs_.release();
+  inputs_->release();
+}
+
+void KernelWorkers::move_to(Servers& servers, InputRegion& inputs) {
+  rest();
+  runners_.clear();
+  servers_ = &servers;
+  inputs_ = &inputs;
 }
 
 }  // namespace kg::harness

@@ -22,13 +22,19 @@ class KernelWorkers {
   ~KernelWorkers() = default;
 
   [[nodiscard]] const RunSettings& settings() const { return settings_; }
+  [[nodiscard]] const PerSide<BuiltTree>& sites() const { return sites_; }
 
   /// `reference` runs the config's. `probe` and `precise` are the reference or base again, for
   /// inputs moved by a rounding and for float64. `helper` runs base's code for inputs, weights and
   /// comparisons.
-  enum class Job { base, head, reference, probe, precise, helper };
+  enum class Job { base, head, reference, probe, precise, helper, traced_base, traced_head };
   Runner& runner(Job job);
   Runner& side(Side side) { return runner(side == Side::base ? Job::base : Job::head); }
+  /// Gives base and head a worker each, both at once where that is safe. Head's fault comes first.
+  void start_sides();
+  /// The sides again, in workers that trace what they run and outline these Python files.
+  PerSide<Runner*> tracers(const std::vector<std::string>& changed);
+  void drop_tracers();
   /// If not, head stands in for it.
   [[nodiscard]] bool has_base() const { return sites_.base.side == Side::base; }
 
@@ -43,17 +49,21 @@ class KernelWorkers {
   bool retire_parents();
   /// Ends every process.
   void rest();
+  /// Ends every process, and takes later ones from these servers.
+  void move_to(Servers& servers, InputRegion& inputs);
 
  private:
+  void start_together(const PerSide<Runner*>& runners);
   bool make_room_for(Job job, bool desperate);
 
-  Servers& servers_;
-  InputRegion& inputs_;
+  Servers* servers_;
+  InputRegion* inputs_;
   RunSettings settings_;
   PerSide<BuiltTree> sites_;
   bool own_inputs_;
   bool has_init_;
   bool takes_turns_ = false;
+  std::vector<std::string> changed_;
   std::map<Job, std::unique_ptr<Runner>> runners_;
 };
 

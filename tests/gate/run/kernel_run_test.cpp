@@ -153,7 +153,8 @@ struct Gated : fakes::Planning, Script {
     Scheduler scheduler(clock, silent);
     const Context context{request, plan, accepts, result, silent, clock, scheduler, budget};
     KernelRun run(context, plan.kernels.at(0), std::make_unique<FakeTarget>(*this));
-    run.start();
+    run.verify();
+    run.begin_timing();
     scheduler.finish();
     run.finish();
     accepts.apply_to(result);

@@ -36,11 +36,19 @@ def call_with_known(function: Callable[..., Any], offered: dict[str, Any]) -> An
     return function(**{k: v for k, v in offered.items() if takes_all or k in parameters})
 
 
+def import_ahead(tree: Tree, symbol: Message, up: int) -> None:
+    """Imports a module, or only as far as the package `up` levels above it."""
+    # What an import draws must be alike in every worker, wherever along the way it was forked.
+    tree.import_packages(symbol, max(up, 1), lambda: reseed(0))
+    if up == 0:
+        reseed(0)
+        tree.module(symbol)
+
+
 class Entry:
     def __init__(self, tree: Tree, request: Message) -> None:
         symbol = request["entry"]
-        # What a file draws while it is imported must be alike in every worker of both sides.
-        reseed(0)
+        import_ahead(tree, symbol, 0)
         self._module: ModuleType = tree.module(symbol)
         offered = [name for name in request["default_entries"] if hasattr(self._module, name)]
         name = symbol["attribute"] or [*offered, "run"][0]

@@ -8,7 +8,7 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -55,6 +55,19 @@ class Tree:
             self._modules[file] = self._import_file(file)
         return self._modules[file]
 
+    def import_packages(self, symbol: Message, up: int, before_each: Callable[[], None]) -> None:
+        """The packages around a module, outermost first, down to the one `up` levels above it."""
+        file = Path(os.path.normpath(self._root / symbol.get("file", "")))
+        parts = symbol["module"].split(".") if symbol["module"] else self._name_of(file)
+        beside = {str(file.parent)} - set(sys.path) if not symbol["module"] else set()
+        sys.path += beside
+        for count in range(1, len(parts) - up + 1):
+            before_each()
+            importlib.import_module(".".join(parts[:count]))
+        # The next kernel of this package may lie in another folder.
+        for folder in beside & set(sys.path):
+            sys.path.remove(folder)
+
     def find(self, symbol: Message) -> Any:
         module = self.module(symbol)
         return attribute_of(module, symbol["attribute"], module)
@@ -81,9 +94,8 @@ class Tree:
         """An environment may lie inside the checkout."""
         return Path(file).is_relative_to(self._root) and not Path(file).is_relative_to(sys.prefix)
 
-    def _import_file(self, file: Path) -> ModuleType:
-        """Under the name that the project itself would use, so that relative imports work."""
-        sys.path.append(str(file.parent))
+    def _name_of(self, file: Path) -> Sequence[str]:
+        """The parts of the name that the project itself would import it by, if it has one."""
         homes = [folder for folder in self._folders if file.is_relative_to(folder)]
         home = Path(max(homes, key=len)) if homes else file.parent
         parts = file.relative_to(home).with_suffix("").parts
@@ -91,7 +103,14 @@ class Tree:
             top = importlib.util.find_spec(parts[0])
             places = [top.origin or "", *(top.submodule_search_locations or [])] if top else []
             if file.suffix == ".py" and any(Path(p).is_relative_to(home) for p in places):
-                return importlib.import_module(".".join(parts).removesuffix(".__init__"))
+                return parts
+        return ()
+
+    def _import_file(self, file: Path) -> ModuleType:
+        """Under the project's own name for it, so that relative imports work."""
+        sys.path.append(str(file.parent))
+        if parts := self._name_of(file):
+            return importlib.import_module(".".join(parts).removesuffix(".__init__"))
         name = f"kernelgate_kernel_{len(self._modules)}"
         loader = importlib.machinery.SourceFileLoader(name, str(file))
         module = ModuleType(name)

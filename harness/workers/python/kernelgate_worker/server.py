@@ -9,11 +9,13 @@ import importlib
 import os
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 from . import system
 from .channel import Channel, Message
 from .session import Session
+from .tracing import Tracer
 
 _GATE_DESCRIPTOR = 3
 
@@ -32,6 +34,7 @@ class Server:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._session = Session()
+        self._tracer: Tracer | None = None
         self._has_run = False
 
     def serve(self) -> None:
@@ -57,8 +60,15 @@ class Server:
             gc.freeze()
             return {}
         self._has_run = True
-        reply: Message = getattr(self._session, operation)(request)
-        return reply
+        if self._tracer is None and request.get("trace") is not None:
+            self._tracer = Tracer(request["tree"], request["trace"])
+        if self._tracer is not None and operation == "usage":
+            return self._tracer.usage(self._session.function, request["compiled"])
+        answer: Callable[[Message], Message] = getattr(self._session, operation)
+        if self._tracer is None or operation == "status":
+            return answer(request)
+        with self._tracer.listening(importing=operation in ("import_ahead", "load")):
+            return answer(request)
 
     def _fork(self, socket: int, log: int) -> Message:
         """Both processes answer: the parent on the old channel, the child on the new one."""

@@ -21,7 +21,7 @@ from .calling import Caller
 from .channel import Message
 from .cuda import Cuda
 from .devices import Cpu
-from .entry import Entry, call_with_known, reseed
+from .entry import Entry, call_with_known, import_ahead, reseed
 from .graphs import CudaGraphs
 from .kernel import Kernel
 from .library import Library
@@ -48,18 +48,21 @@ class Session:
     _loading: Message
     _library: Library | None = None
     _kernel: Kernel | None = None
+    # What bind() made for the calls to go to.
+    function: Any = None
+
+    def import_ahead(self, request: Message) -> Message:
+        """The first steps of load(), which forks of this process then need not take."""
+        self._enter_tree(request)
+        import_ahead(self._tree, request["entry"], request["up"])
+        return {"threads": _thread_count()}
 
     def load(self, request: Message) -> Message:
-        os.environ.update(request["environment"])
-        # torch read this one when the server imported it.
-        with contextlib.suppress(AttributeError):  # An older torch has no tag.
-            torch.compiler.config.cache_key_tag = os.environ.get("TORCH_COMPILE_CACHE_KEY_TAG", "")
-        tempfile.tempdir = None
+        self._enter_tree(request)
         self._inputs, self._results = map(wire.Region, request["fds"][:2])
         self._queue = wire.Queue(request["fds"][2], self._inputs)
         self._device = Cpu() if request["device"] == "cpu" else Cuda()
         self._caller = Caller(self._inputs, self._results, self._queue, self._device)
-        self._tree = Tree(request["tree"], request["folder"], request["python_path"])
         if request["library"]:
             entry = request["entry"]["attribute"] or "run"
             library = os.path.join(request["tree"], request["library"])
@@ -75,17 +78,14 @@ class Session:
             "has_state": self._entry.has_state,
             "sizes": self._entry.sizes(),
             "hints": signatures.pack(self._entry.hints()),
-            # A progress bar's watchdog, which loading a model leaves behind, is no loss to a fork.
-            "threads": sum(
-                type(each).__module__ != "tqdm._monitor" for each in threading.enumerate()
-            ),
+            "threads": _thread_count(),
         }
 
     def reload(self, _: Message) -> Message:
         """As new a kernel as can be had without a new process, and so a new CUDA context."""
         if not self._tree.forget():
             return {"reloaded": False}
-        self._kernel = None
+        self._kernel = self.function = None
         self._caller = Caller(self._inputs, self._results, self._queue, self._device)
         torch.set_grad_enabled(True)
         self._entry = Entry(self._tree, self._loading)
@@ -147,6 +147,7 @@ class Session:
         _allow_tf32(request["allow_tf32"])
         torch.backends.cudnn.benchmark = False
         function, weights = self._entry.function_of(owner), self._inputs.leaves(request["weights"])
+        self.function = function
         runtime = self._library or _open_runtime(request)
         self._kernel = Kernel(function, state, runtime, weights, request)
         self._caller = Caller(self._inputs, self._results, self._queue, self._device)
@@ -215,6 +216,17 @@ class Session:
             **(self._kernel.runtime.status() if self._kernel is not None else {}),
         }
 
+    def _enter_tree(self, request: Message) -> None:
+        if not hasattr(self, "_tree"):
+            os.environ.update(request["environment"])
+            # torch read this one when the server imported it.
+            with contextlib.suppress(AttributeError):  # An older torch has no tag.
+                torch.compiler.config.cache_key_tag = os.environ.get(
+                    "TORCH_COMPILE_CACHE_KEY_TAG", ""
+                )
+            tempfile.tempdir = None
+            self._tree = Tree(request["tree"], request["folder"], request["python_path"])
+
     def _init(self, given: Message) -> Any:
         copies = {
             k: tensor.clone() for k, tensor in self._inputs.leaves(given["arguments"]).items()
@@ -267,6 +279,11 @@ def _allow_tf32(allowed: bool) -> None:
             scope.fp32_precision = "none"
     torch.set_float32_matmul_precision("high" if allowed else "highest")
     torch.backends.cudnn.allow_tf32 = allowed
+
+
+def _thread_count() -> int:
+    """A progress bar's watchdog, which loading a model leaves behind, is no loss to a fork."""
+    return sum(type(each).__module__ != "tqdm._monitor" for each in threading.enumerate())
 
 
 def _values(request: Message) -> dict[str, Any]:

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "gate/run/plan.hpp"
+
+namespace kg::run {
+
+/// Where a run's targets come from, and where they may be verified side by side.
+struct Workshop {
+  std::function<std::unique_ptr<harness::Target>(const PlannedKernel&)> make;
+  /// Opens a lane for the calling thread, and closes it once `use` has returned.
+  std::function<void(const std::function<void(harness::Lane&)>& use)> with_lane;
+  /// How many the machine has room for.
+  std::size_t most_lanes = 1;
+};
+
+}  // namespace kg::run
