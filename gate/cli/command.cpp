@@ -1,6 +1,7 @@
 #include "gate/cli/command.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <iostream>
 
 #include <sstream>
@@ -11,7 +12,7 @@
 namespace kg::cli {
 
 Command Command::subcommand(const std::string& name, const std::string& summary) const {
-  return {*app_->add_subcommand(name, summary), *exit_code_};
+  return {*app_->add_subcommand(name, summary), *exit_code_, line_};
 }
 
 void Command::flag(const std::string& name, bool& value, const std::string& help) const {
@@ -41,6 +42,18 @@ template void Command::option(Text, Text, std::vector<std::string>&, Text) const
 template void Command::required(Text, Text, std::string&, Text) const;
 template void Command::required(Text, Text, std::vector<std::string>&, Text) const;
 
+void Command::program_to_run(std::vector<std::string>& words, const std::string& help) const {
+  // CLI11 would split a word such as `[a,b]` at its comma.
+  const auto take = [&words, line = line_](const std::vector<std::string>& parsed) {
+    const auto dashes = std::find(line.begin(), line.end(), std::string_view("--"));
+    words.assign(dashes == line.end() ? dashes : dashes + 1, line.end());
+    if (words.empty() || words.front() != parsed.front()) words = parsed;
+  };
+  app_->add_option_function<std::vector<std::string>>("command", take, help)
+      ->option_text("-- COMMAND")
+      ->required();
+}
+
 void Command::footer(const std::string& text) const { app_->footer(text); }
 
 void Command::action(std::function<int()> run) const {
@@ -54,7 +67,7 @@ int dispatch(int argc, char** argv, const std::function<void(const Command&)>& d
   app.require_subcommand(0, 1);
   app.footer("Exit codes: 0 pass, 1 the change fails, 2 bad usage or config, 3 no verdict.");
   int exit_code = kExitUsage;
-  define(Command(app, exit_code));
+  define(Command(app, exit_code, {argv, argv + argc}));
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

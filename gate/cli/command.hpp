@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,8 @@ namespace kg::cli {
 /// A name without dashes is a positional argument.
 class Command {
  public:
-  Command(CLI::App& app, int& exit_code) : app_(&app), exit_code_(&exit_code) {}
+  Command(CLI::App& app, int& exit_code, std::span<char*> line)
+      : app_(&app), exit_code_(&exit_code), line_(line) {}
 
   [[nodiscard]] Command subcommand(const std::string& name, const std::string& summary) const;
 
@@ -30,6 +32,8 @@ class Command {
   template <typename T>
   void required(const std::string& name, const std::string& placeholder, T& value,
                 const std::string& help) const;
+  /// A program and its arguments, as typed after `--`.
+  void program_to_run(std::vector<std::string>& words, const std::string& help) const;
   void footer(const std::string& text) const;
   /// What to do once the line is parsed; it returns the exit code.
   void action(std::function<int()> run) const;
@@ -37,6 +41,7 @@ class Command {
  private:
   CLI::App* app_;
   int* exit_code_;
+  std::span<char*> line_;
 };
 
 /// Parses the line, with the subcommands that `define` adds, and runs the one it names.

@@ -7,6 +7,7 @@
 
 #include "gate/build/interpreter.hpp"
 #include "gate/cli/commands.hpp"
+#include "gate/cli/run_options.hpp"
 #include "gate/config/config.hpp"
 #include "gate/config/text.hpp"
 #include "gate/forge/site.hpp"
@@ -17,6 +18,7 @@
 #include "gate/init/workflow.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
+#include "gate/workflows/readiness.hpp"
 
 namespace kg::cli {
 namespace {
@@ -31,6 +33,7 @@ struct InitOptions {
   std::string action = init::own_action(build::library_folder());
   std::string python = "python3";
   bool gitlab = false;
+  bool no_try = false;
 };
 
 /// Whether it wrote the file. Whatever is there already stays, a dangling link too.
@@ -83,6 +86,31 @@ fs::path inside(const fs::path& root, const std::string& given) {
   return file;
 }
 
+/// Says whether the guess passes against itself.
+bool try_guess(const fs::path& root, const std::string& text) {
+  const config::Kernel kernel = config::parse(text, config::kFileName).kernels.at(0);
+  std::cout << "Trying the guess against itself.\n" << std::flush;
+  std::string reason;
+  try {
+    const auto setbacks = workflows::rehearse({root, "", run_gate}, text, {kernel.name});
+    if (setbacks.empty()) {
+      std::cout << "It is ready.\n";
+      return true;
+    }
+    reason = setbacks.begin()->second.at(0).reason;
+  } catch (const UsageError& error) {
+    reason = error.what();
+  }
+  const harness::Symbol& entry = kernel.location.entry;
+  const std::string name = entry.attribute.empty() ? "run" : entry.attribute;
+  std::cout << fmt::format(
+      "It is NOT READY: {}\n"
+      "Correct it in {}, or remove it there and record real calls from a test or a script:\n"
+      "  kernelgate record --entry {} -- python -m pytest\n",
+      plain_text(reason), config::kFileName, shell_word(entry.module + entry.file + ":" + name));
+  return false;
+}
+
 int run_init(const InitOptions& options) {
   const auto fits_action = [](unsigned char c) {
     return std::isalnum(c) != 0 ||
@@ -112,6 +140,7 @@ int run_init(const InitOptions& options) {
   } else {
     create_github_workflow(root, options.action);
   }
+  if (!options.no_try && file.extension() == ".py" && !try_guess(root, text)) return kExitPass;
   std::cout << "Next: look over " << config::kFileName << ", then run `kernelgate verify`.\n";
   return kExitPass;
 }
@@ -122,12 +151,12 @@ void add_init(const Command& program) {
   const Command command =
       program.subcommand("init", "Write a starting config and CI job for a kernel");
   const auto options = std::make_shared<InitOptions>();
-  command.required("file", "FILE", options->file,
-                   "The kernel's Python, C or C++ file; it is read, not run");
+  command.required("file", "FILE", options->file, "The kernel's Python, C or C++ file");
   command.option("--entry", "NAME", options->entry, "The function or module in it, if several");
   command.flag("--gitlab", options->gitlab, "Write GitLab jobs instead of a GitHub workflow");
   command.option("--action", "OWNER/REPO@REF", options->action, "Where GitHub finds the action");
   command.option("--python", "PROGRAM", options->python, "Parses the file (default: python3)");
+  command.flag("--no-try", options->no_try, "Do not run a Python kernel to try the guess");
   command.footer("No file is ever overwritten.");
   command.action([options] { return run_init(*options); });
 }

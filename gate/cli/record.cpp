@@ -244,8 +244,7 @@ void add_record(const Command& program) {
   const Command command = program.subcommand(
       "record", "Run a Python command, and write the config for the calls that it makes");
   const auto options = std::make_shared<RecordOptions>();
-  command.required("command", "-- COMMAND", options->watch.command,
-                   "Such as: python -m pytest tests");
+  command.program_to_run(options->watch.command, "Such as: python -m pytest tests");
   command.option("--entry", "MODULE:NAME", options->watch.entries,
                  "Only this function, module or method (repeatable)");
   command.option("--max-kernels", "N", options->most_kernels,

@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
 constexpr const char* kDefaults = R"(
+skip_unchanged: true        # time only what a change can reach
+
 # These are the defaults. Each can also be set for one kernel.
 device: cpu                 # or cuda
 runtimes: [pytorch_eager]   # also torch_compile, aot_inductor, cuda_graphs

@@ -61,6 +61,7 @@ class CaseWriter {
   DraftCase write(const Sample& sample) {
     for (const auto& [name, size] : named_.dims) made_.dims.push_back({name, size});
     for_each_seen(sample.arguments, [&](const Seen& value) { keep_valid(value.tensor); });
+    for_each_seen(sample.arguments, [&](const Seen& value) { drop_needless_min(value); });
     for (const Seen& each : sample.init) made_.init.emplace_back(each.key, plain(each));
     for (const Seen& each : sample.arguments) {
       made_.inputs.push_back({each.key, fields(each, each.key)});
@@ -85,6 +86,15 @@ class CaseWriter {
     for (DraftDim& dim : made_.dims) {
       if (greatest < 0 || static_cast<double>(dim.size) < greatest) continue;
       dim.min = std::max(dim.min, static_cast<std::int64_t>(greatest) + 1);
+    }
+  }
+
+  /// The sizes of stored values never vary.
+  void drop_needless_min(const Seen& value) {
+    for (std::size_t axis = 0; axis < value.tensor.shape.size(); ++axis) {
+      for (DraftDim& dim : made_.dims) {
+        if (!value.tensor.data.empty() && dim.name == size_of(value, axis, "")) dim.min = 1;
+      }
     }
   }
 

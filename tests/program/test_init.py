@@ -23,7 +23,7 @@ PACKAGE = {"src/ops/__init__.py": "", "src/ops/constants.py": "EPS = 1e-5", "src
 
 def config_of(project, files, *arguments):
     project.write(files)
-    result = project.run("init", *arguments)
+    result = project.run("init", *arguments, "--no-try")
     assert result.code == 0, result
     return (project.path / "kernelgate.yml").read_text()
 
@@ -54,9 +54,10 @@ def test_the_kernelbench_form_needs_only_its_file(project):
 def test_nothing_is_overwritten(project):
     mine = {"kernelgate.yml": "mine", ".gitlab-ci.yml": "mine", WORKFLOW: "mine"}
     project.write(mine | {"k.py": PLAIN})
-    assert "file: k.py" in project.run("init", "k.py").stdout
+    assert "file: k.py" in project.run("init", "k.py", "--no-try").stdout
     assert (
-        "local: .gitlab/kernelgate.gitlab-ci.yml" in project.run("init", "k.py", "--gitlab").stdout
+        "local: .gitlab/kernelgate.gitlab-ci.yml"
+        in project.run("init", "k.py", "--gitlab", "--no-try").stdout
     )
     assert {name: (project.path / name).read_text() for name in mine} == mine
     template = (ROOT / "packaging/kernelgate.gitlab-ci.yml").read_text()
@@ -85,8 +86,17 @@ def test_a_refusal_names_its_cause_and_writes_nothing(project, source, arguments
 
 
 def test_the_starting_config_works_as_it_is(project):
-    config_of(project, PACKAGE, "src/ops/norm.py")
+    project.write(PACKAGE)
+    assert "It is ready." in project.run("init", "src/ops/norm.py").stdout
+    assert "\nskip_unchanged: true" in (project.path / "kernelgate.yml").read_text()
     project.commit({})
     project.commit({"src/ops/norm.py": NORM.replace(" * scale", "")})
     result = project.gate("verify")
     assert result.code == 1 and ("Norm", "smoke") in result.failed, result
+
+
+def test_a_guess_that_does_not_run_points_to_record(project):
+    project.write({"k.py": "def run(x):\n    return x.view(7, 7)\n"})
+    result = project.run("init", "k.py")
+    assert result.code == 0 and "NOT READY: it raised RuntimeError" in result.stdout, result
+    assert "kernelgate record --entry k.py:run -- " in result.stdout

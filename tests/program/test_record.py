@@ -130,6 +130,7 @@ def test_an_entry_from_a_test_suite_joins_the_config(project):
     ("config", "arguments", "cause"),
     [
         (None, ["--", "no-such-program"], "cannot run no-such-program"),
+        (None, ["--", "test", "[a,b]", "=", "[a,b]"], "kernelgate: nothing to record"),
         (None, ["--entry", "pool", "--", "true"], "package.module:name"),
         (None, ["--entry", "ops.py:pool", "--", "true"], "there is no file"),
         (None, ["--entry", "ops:pool", "--", "true"], "kernelgate: no call of ops:pool"),

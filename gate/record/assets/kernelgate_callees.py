@@ -100,6 +100,8 @@ def method_of(code: CodeType, owner: type) -> Callee | None:
     if module is None or isinstance(member, property) or not _runs(member, code):
         return None
     is_module = issubclass(owner, sys.modules["torch"].nn.Module)
+    if is_module and name == "__call__":
+        return None
     is_the_call = name == ("forward" if is_module else "__call__")
     path = owner.__qualname__ + ("" if is_the_call else f".{name}")
     target = (owner, "" if is_the_call else name)

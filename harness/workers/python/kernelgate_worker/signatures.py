@@ -59,6 +59,8 @@ def conformed_all(values: dict[str, Any], hints: Hints) -> dict[str, Any]:
 def conformed(value: Any, hint: Any) -> Any:
     if hint is torch.dtype and type(value) is str:
         return getattr(torch, value.removeprefix("torch."))
+    if type(value) is str and value.startswith("torch.") and torch.dtype in typing.get_args(hint):
+        return getattr(torch, value.removeprefix("torch."), value)
     if hint is None or type(value) not in (list, dict):
         return value
     kind, inner = typing.get_origin(hint) or hint, typing.get_args(hint)
@@ -96,3 +98,13 @@ def nameable_parameters(function: Any) -> dict[str, bool]:
         return {}
     nameable = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
     return {p.name: p.kind is p.KEYWORD_ONLY for p in nameable}
+
+
+def takes_other_names(function: Any) -> bool:
+    """Whether it has `**kwargs`, and no `*args`."""
+    try:
+        kinds = {p.kind for p in inspect.signature(function).parameters.values()}
+    except (TypeError, ValueError):
+        return False
+    by_position = {inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.POSITIONAL_ONLY}
+    return inspect.Parameter.VAR_KEYWORD in kinds and not kinds & by_position
