@@ -211,6 +211,7 @@ std::string config_for(const std::string& name, const std::vector<CParameter>& p
       "    build: {}\n    library: {}\n"
       "    # These sizes and shapes are guesses: put in the ones you run in production.\n"
       "    dims: {{n: {}}}\n    inputs:\n{}\n"
+      "skip_unchanged: true   # time only what a change can reach\n\n"
       "# These are the defaults. Each can also be set for one kernel.\n"
       "noise_band: 2%\nmax_memory_increase: 10%\n",
       name, command.c_str(), library, size, inputs);
