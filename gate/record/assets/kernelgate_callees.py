@@ -143,7 +143,8 @@ def names(entry: str, target: tuple[Any, str], root: str) -> bool:
         return False
     # As in `layer_norm = LayerNormFunction.apply`.
     if inspect.ismethod(found):
-        found, method = found.__self__, found.__name__
+        method = found.__name__
+        found = found.__self__
     if unwrapped(found) is not target[0]:
         return False
     return method == target[1] or (method, target[1]) in (("forward", ""), ("", "apply"))

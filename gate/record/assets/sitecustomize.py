@@ -134,7 +134,7 @@ class Observer:
         owner: type = type(instance)
         parameters = callees.constructor_parameters(frame.f_code, owner)
         if parameters is not None and id(instance) not in self._inits:
-            weakref.finalize(instance, self._inits.pop, id(instance), None).atexit = False
+            weakref.finalize(instance, self._inits.pop, id(instance), None)
             self._inits[id(instance)] = callees.bound(parameters, frame.f_locals, Describer())
 
     def _enter(self, frame: FrameType) -> None:
