@@ -85,6 +85,7 @@ const std::vector<Scenario>& scenarios() {
 struct Tally {
   int runs = 0;
   int failed = 0;
+  int withheld = 0;
   int student_failed = 0;
   int asv_failed = 0;
   int covered = 0;
@@ -110,11 +111,12 @@ void print(std::string_view scenario, std::string_view recordings, Tally tally) 
   double pairs = 0;
   for (const double count : tally.pairs) pairs += count;
   fmt::print(
-      "{}\t{}\t{}\t{}\t{:.2f}\t{:.1f}\t{:.1f}\t{:.2f}\t{:.1f}\t{:.1f}\t{:.1f}\t{:.1f}\t{:.0f}\t{:."
+      "{}\t{}\t{}\t{}\t{:.2f}\t{:.2f}\t{:.1f}\t{:.1f}\t{:.2f}\t{:.1f}\t{:.1f}\t{:.1f}\t{:.1f}\t{:."
+      "0f}\t{:."
       "1f}\n",
       scenario, recordings, tally.runs, tally.failed, 100 * tally.of_runs(tally.failed),
-      100 * tally.of_runs(tally.student_failed), 100 * tally.of_runs(tally.asv_failed),
-      100 * tally.of_cells(tally.verdicts[Verdict::faster]),
+      100 * tally.of_runs(tally.withheld), 100 * tally.of_runs(tally.student_failed),
+      100 * tally.of_runs(tally.asv_failed), 100 * tally.of_cells(tally.verdicts[Verdict::faster]),
       100 * tally.of_cells(tally.verdicts[Verdict::undecided]), 100 * tally.of_cells(tally.covered),
       100 * tally.of_cells(tally.renewed), tally.of_cells(pairs), stats::median(tally.pairs),
       std::ranges::max(tally.pairs));
@@ -129,12 +131,14 @@ void replay(const Scenario& scenario, const Recording& recording, int cells,
   const int cost = std::min(40, per_run * std::max(1, scenario.budget_in_pairs / 256));
   for (int run = 0; run * cost < cells * scenario.repeats; ++run) {
     bool failed = false;
+    bool withheld = false;
     bool student_failed = false;
     bool asv_failed = false;
     for (int cell = 0; cell < per_run; ++cell) {
       const Playback playback(recording, scenario.effect, random);
       const Outcome outcome = sample(playback, policy, scenario.budget_in_pairs);
       failed |= outcome.estimate.verdict == Verdict::slower;
+      withheld |= outcome.withheld;
       student_failed |= student_finds_slower(playback, policy, scenario.budget_in_pairs);
       asv_failed |= asv_finds_slower(playback);
       for (Tally* tally : tallies) tally->add_cell(outcome, 1 / scenario.effect.ratio());
@@ -142,6 +146,7 @@ void replay(const Scenario& scenario, const Recording& recording, int cells,
     for (Tally* tally : tallies) {
       ++tally->runs;
       tally->failed += failed ? 1 : 0;
+      tally->withheld += withheld && !failed ? 1 : 0;
       tally->student_failed += student_failed ? 1 : 0;
       tally->asv_failed += asv_failed ? 1 : 0;
     }
@@ -150,8 +155,6 @@ void replay(const Scenario& scenario, const Recording& recording, int cells,
 
 /// Returns whether the scenario met its targets.
 bool report(const Scenario& scenario, const std::vector<Recording>& recordings, int cells) {
-  std::seed_seq seed(scenario.name.begin(), scenario.name.end());
-  std::mt19937_64 random(seed);
   std::map<std::string_view, Tally> groups;
   bool met = true;
   const auto miss = [&](std::string_view what, std::string_view where) {
@@ -159,6 +162,10 @@ bool report(const Scenario& scenario, const std::vector<Recording>& recordings, 
     met = false;
   };
   for (const Recording& recording : recordings) {
+    // A seed of its own, so that a new recording moves no other's figures.
+    const std::string label = fmt::format("{} {}", scenario.name, recording.name);
+    std::seed_seq seed(label.begin(), label.end());
+    std::mt19937_64 random(seed);
     Tally own;
     replay(scenario, recording, cells, random,
            std::array{&own, &groups[group_of(recording)], &groups["(all)"]});
@@ -192,7 +199,8 @@ int run(std::span<char*> arguments) {
     chosen.push_back(*found);
   }
   fmt::print(
-      "scenario\trecording\truns\tfailed\tfailed%\tstudent_failed%\tasv_failed%\tfaster%"
+      "scenario\trecording\truns\tfailed\tfailed%\tno_verdict%\tstudent_failed%\tasv_failed%"
+      "\tfaster%"
       "\tundecided%\tcovered%\t"
       "renewed%\tmean_pairs\tmedian_pairs\tmost_pairs\n");
   bool met = true;

@@ -56,6 +56,8 @@ struct Outcome {
   stats::Estimate estimate;
   int pairs = 0;
   int generations = 1;
+  /// Time ran out while it looked slower, so the run has no verdict.
+  bool withheld = false;
 };
 
 /// Times one cell, with a budget that pays for so many pairs.
@@ -70,7 +72,7 @@ inline Outcome simulate(SimulatedPairs::NextPair next, const stats::Policy& poli
   run::Budget budget{.total = budget_in_pairs * kSecondsPerPair, .cells_to_come = 1};
   scheduler.add(timed, budget);
   scheduler.finish();
-  return {timed.estimate(), timed.pairs(), source.generation() + 1};
+  return {timed.estimate(), timed.pairs(), source.generation() + 1, timed.still_looks_slower()};
 }
 
 }  // namespace kg::bench
