@@ -108,7 +108,7 @@ void Scheduler::take_turn(std::span<const Entry> sharing, double slice) {
   while (!due().empty()) {
     const double began = clock_.seconds();
     for (const Entry& entry : due()) entry.cell->prepare();
-    pool.new_pair();
+    if (!first.has_warm_pair()) pool.new_pair();
     const double ready = clock_.seconds();
     for (int of_these_parents = 1; !due().empty(); ++of_these_parents) {
       take_pair(due(), end);

@@ -26,6 +26,8 @@ class TimedCell {
 
   /// Readies workers that start quickly. Not counted as sampling.
   void prepare();
+  /// Whether prepare() left a pair that is fit to be sampled.
+  [[nodiscard]] bool has_warm_pair() const { return !broken_ && sampler_.has_warm_pair(); }
   /// Takes one sample from the current pair.
   void sample(int generation, Conditions& conditions);
   void add_seconds(double seconds) { timing_.seconds += seconds; }

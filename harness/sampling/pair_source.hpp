@@ -100,6 +100,9 @@ class PairSource {
   virtual void begin_timing(bool /*warmed*/) {}
   virtual Incidents end_timing() { return {}; }
 
+  /// A clock that prices pairs and rounds. While it stands still, no pair grows.
+  [[nodiscard]] virtual double seconds() const { return 0; }
+
   /// Nothing where the results are not the gate's to see.
   [[nodiscard]] virtual std::optional<Scrutiny> scrutiny() const { return std::nullopt; }
 };

@@ -28,6 +28,16 @@ double settled_ns(const std::vector<double>& ns) {
   return late[late.size() / 4];
 }
 
+/// Whether the watch would end before it had seen enough calls to tell anything.
+bool too_slow_to_watch(const PerSide<std::vector<double>>& ns, double seconds) {
+  return std::ranges::any_of(kSides, [&](Side side) {
+    // Two calls after the first, since one may have compiled or been interrupted.
+    const std::vector<double>& calls = ns[side];
+    return calls.size() == 3 &&
+           std::min(calls[1], calls[2]) * (kFewestToSettle - 1) > seconds * 1e9;
+  });
+}
+
 BlockTimes times_of(const BlockReading& block, std::size_t lead_ins, bool on_device) {
   BlockTimes times;
   double host_ns = 0;
@@ -92,16 +102,16 @@ Sampler::Settling Sampler::watch(std::size_t calls, double seconds, Times ns) {
                     std::reduce(ns.head.begin() + begin, ns.head.begin() + end));
   };
   for (;;) {
-    watched_ns_ = {settled_ns(ns.base), settled_ns(ns.head)};
     schedule_ = (on_device ? device_schedule_for : schedule_for)(
-        std::max(watched_ns_->base, watched_ns_->head), input_bytes_);
+        std::max(settled_ns(ns.base), settled_ns(ns.head)), input_bytes_);
     const int settling = std::max(calls_to_settle(ns.base), calls_to_settle(ns.head));
     const std::size_t seen = ns.base.size();
     // While times are still falling, it looks for longer.
     const std::size_t stretch = static_cast<std::size_t>(settling) * 3 > seen * 2 ? 8 : 1;
-    const bool enough =
-        seen >= calls * stretch || slower_sum(seen) > seconds * 1e9 * static_cast<double>(stretch);
+    const bool enough = (!on_device && too_slow_to_watch(ns, seconds)) || seen >= calls * stretch ||
+                        slower_sum(seen) > seconds * 1e9 * static_cast<double>(stretch);
     if (enough && (seen > 1 || schedule_.warmup_calls == 0)) {
+      watched_calls_ = source_.pool().pairs_are_cheap() ? static_cast<int>(seen) : 0;
       const int wanted = source_.traits().warmup_calls.value_or(settling + settling / 2);
       return {wanted, slower_sum(std::min(static_cast<std::size_t>(wanted), seen))};
     }
@@ -132,7 +142,11 @@ bool Sampler::finds_longer_warmup() {
   const auto total = [&] { return schedule_.warmup_calls + long_warmup_calls_; };
   const int before = total();
   calibrate(kLongWatchCalls, kLongWatchSeconds, {});
-  if (total() > 2 * before + kLeastLongWarmup) return true;
+  watched_calls_ = 0;
+  if (total() > 2 * before + kLeastLongWarmup) {
+    length_ = {};
+    return true;
+  }
   std::tie(schedule_, long_warmup_calls_) = known;
   return false;
 }
@@ -140,11 +154,11 @@ bool Sampler::finds_longer_warmup() {
 void Sampler::prepare() {
   // Where pairs are dear, none is started only to be the parent of others.
   if (calibrated_ && !source_.pool().pairs_are_cheap()) return;
+  watched_calls_ = 0;
   const PairSource::FirstCalls first = source_.start(either_side());
   input_bytes_ = first.input_bytes;
   if (source_.traits().whole_runs) {
     schedule_ = {.warmup_calls = 0, .rounds = 1};
-    if (first.ns.base && first.ns.head) watched_ns_ = {*first.ns.base, *first.ns.head};
     calibrated_ = true;
   } else if (!calibrated_) {
     Times ns;
@@ -154,6 +168,7 @@ void Sampler::prepare() {
     calibrate(kWatchCalls, kWatchSeconds, ns);
   }
   if (long_warmup_calls_ == 0 || !source_.pool().pairs_are_cheap()) return;
+  watched_calls_ = 0;
   source_.pool().new_pair();
   warm_up(long_warmup_calls_);
   inherits_warmth_ = source_.keep_warm();
@@ -185,17 +200,25 @@ void Sampler::add_round(PairSample& sample, int lead_ins) {
 PairSample Sampler::sample() {
   // A random length, so that a kernel's rhythm cannot fall in step with the blocks.
   const int extra = schedule_.lead_in ? static_cast<int>(random_.below(4)) : 0;
-  warm_up(schedule_.warmup_calls + extra + (inherits_warmth_ ? 0 : long_warmup_calls_));
+  const double began = source_.seconds();
+  const int cold_calls = schedule_.warmup_calls + (inherits_warmth_ ? 0 : long_warmup_calls_);
+  warm_up(std::max(cold_calls - std::exchange(watched_calls_, 0), 0) + extra);
 
   const PairSource::Traits traits = source_.traits();
+  const int lead_ins = traits.takes_turns ? kLeastDeviceWarmup : int{schedule_.lead_in};
   PairSample sample;
   source_.begin_timing(schedule_.warmup_calls > 0);
-  for (int round = 0; round < schedule_.rounds; ++round) {
-    add_round(sample, traits.takes_turns ? kLeastDeviceWarmup : int{schedule_.lead_in});
-  }
+  // After that, since pinning moves threads away from their caches.
+  warm_up(length_.untimed_rounds() * (schedule_.calls_per_block + lead_ins));
+  const double warmed = source_.seconds();
+  const int rounds = length_.rounds(schedule_.rounds);
+  for (int round = 0; round < rounds; ++round) add_round(sample, lead_ins);
+  const PairLength::Price price{warmed - began, (source_.seconds() - warmed) / rounds};
   // Otherwise a block holds the start of a process, which says nothing of its calls.
   if (!traits.takes_turns && !traits.whole_runs) charge_hidden_time(sample);
   sample.incidents = source_.end_timing();
+  // A pair that serves many cells has no one price.
+  if (source_.pool().pairs_are_cheap()) length_.learn(sample, price);
   return sample;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/model/random.hpp"
+#include "harness/sampling/pair_length.hpp"
 #include "harness/sampling/pair_sample.hpp"
 #include "harness/sampling/pair_source.hpp"
 #include "harness/sampling/schedule.hpp"
@@ -21,8 +22,8 @@ class Sampler {
   PairSample sample();
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
-  /// A settled call's time in the pair that prepare() watched, if it watched one.
-  [[nodiscard]] const std::optional<PerSide<double>>& watched_ns() const { return watched_ns_; }
+  /// Whether prepare() left a pair that is fit to be sampled: the one it watched for warm-up.
+  [[nodiscard]] bool has_warm_pair() const { return watched_calls_ > 0; }
 
  private:
   using Times = PerSide<std::vector<double>>;
@@ -46,7 +47,9 @@ class Sampler {
   Random random_;
   Schedule schedule_;
   std::size_t input_bytes_ = 0;
-  std::optional<PerSide<double>> watched_ns_;
+  PairLength length_;
+  /// The calls that the current pair had while it was watched.
+  int watched_calls_ = 0;
   std::optional<Side> owed_opener_;
   bool calibrated_ = false;
   /// Whether pairs are forks of workers that have warmed up for them.

@@ -65,9 +65,9 @@ Schedule device_schedule_for(double call_ns, std::size_t bytes) {
 }
 
 int calls_to_settle(const std::vector<double>& ns) {
-  constexpr std::ptrdiff_t kWindow = 5;
+  constexpr std::ptrdiff_t kWindow = kFewestToSettle / 2;
   const auto count = static_cast<std::ptrdiff_t>(ns.size());
-  if (count < 2 * kWindow) return 0;
+  if (count < kFewestToSettle) return 0;
   const double level = median_of({ns.end() - std::max(kWindow, count / 4), ns.end()});
   std::ptrdiff_t start = 0;
   while (start + kWindow <= count &&

@@ -23,6 +23,9 @@ Schedule device_schedule_for(double call_ns, std::size_t bytes);
 /// Untimed calls on a GPU: one may compile or tune, and the next capture a graph.
 inline constexpr int kLeastDeviceWarmup = 3;
 
+/// Fewer calls than this show no settling.
+inline constexpr int kFewestToSettle = 10;
+
 /// How many of a new process's calls passed before their times settled.
 int calls_to_settle(const std::vector<double>& ns);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/model/random.hpp"
+#include "harness/process/waiting.hpp"
 #include "harness/sampling/pair_source.hpp"
 #include "harness/targets/kernel/kernel_case.hpp"
 #include "harness/targets/kernel/kernel_workers.hpp"
@@ -20,6 +21,7 @@ class KernelPairs final : public PairSource {
   bool keep_warm() override;
   void begin_timing(bool warmed) override;
   Incidents end_timing() override;
+  [[nodiscard]] double seconds() const override { return stopwatch_.seconds(); }
   [[nodiscard]] std::optional<Scrutiny> scrutiny() const override;
 
  private:
@@ -33,6 +35,7 @@ class KernelPairs final : public PairSource {
   Sizes sizes_;
   bool judges_;
   Random seeds_;
+  Stopwatch stopwatch_;
   int agreed_ = 0;
   bool timing_ = false;
   /// What the untimed calls on a GPU share.

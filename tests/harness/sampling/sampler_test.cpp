@@ -21,6 +21,7 @@ struct Sampled {
   }
   PairSample first_sample() {
     sampler.prepare();
+    if (sampler.has_warm_pair()) sampler.sample();
     return fresh_sample();
   }
   void start_slowly(int calls, double settled_ns) {
@@ -50,7 +51,7 @@ TEST_CASE_FIXTURE(Sampled, "each side opens half of a pair's rounds") {
 }
 
 TEST_CASE_FIXTURE(Sampled, "the call that wakes a fast kernel's process is not timed") {
-  sampler.prepare();
+  first_sample();
   source.on_round = [](PerSide<BlockReading>& blocks) { blocks.head.calls.front().ns = 9e6; };
   CHECK(slowest_call(fresh_sample(), Side::head) == 1e6);
 }
@@ -58,7 +59,31 @@ TEST_CASE_FIXTURE(Sampled, "the call that wakes a fast kernel's process is not t
 TEST_CASE_FIXTURE(Sampled, "a slow start is over before timing begins") {
   start_slowly(20, 1e5);
   CHECK(slowest_call(first_sample(), Side::head) == 1e5);
-  CHECK(sampler.watched_ns()->head == 1e5);
+}
+
+TEST_CASE_FIXTURE(Sampled, "the pair that was watched is timed too, with no more warm-up") {
+  source.ns_of = [](Side, int) { return 1e8; };
+  sampler.prepare();
+  CHECK(pool.age == 3);
+  REQUIRE(sampler.has_warm_pair());
+  CHECK(std::ssize(sampler.sample().rounds) == pool.age - 3);
+  CHECK_FALSE(sampler.has_warm_pair());
+}
+
+TEST_CASE_FIXTURE(Sampled, "a watched pair still gets the warm-up that the config asks for") {
+  source.its_traits.warmup_calls = 100;
+  start_slowly(100, 1e4);
+  sampler.prepare();
+  REQUIRE(sampler.has_warm_pair());
+  CHECK(slowest_call(sampler.sample(), Side::head) == 1e4);
+}
+
+TEST_CASE_FIXTURE(Sampled, "warm-up too slight for the watch is dropped from later pairs") {
+  source.ns_of = [](Side, int age) { return age < 3 ? 1.15e7 : 1e7; };
+  CHECK(slowest_call(first_sample(), Side::base) == 1.15e7);
+  for (int pair = 0; pair < 5; ++pair) fresh_sample();
+  CHECK(slowest_call(fresh_sample(), Side::base) == 1e7);
+  CHECK(pool.age == 3 + sampler.schedule().rounds);
 }
 
 TEST_CASE_FIXTURE(Sampled, "a slow spell of the machine is not taken for warm-up") {
