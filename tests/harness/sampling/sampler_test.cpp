@@ -66,7 +66,8 @@ TEST_CASE_FIXTURE(Sampled, "the pair that was watched is timed too, with no more
   sampler.prepare();
   CHECK(pool.age == 3);
   REQUIRE(sampler.has_warm_pair());
-  CHECK(std::ssize(sampler.sample().rounds) == pool.age - 3);
+  const PairSample sample = sampler.sample();
+  CHECK(std::ssize(sample.rounds) == pool.age - 3);
   CHECK_FALSE(sampler.has_warm_pair());
 }
 
