@@ -10,7 +10,7 @@ import sys, time
 from kernelgate_worker import devices
 honest = devices.Cpu.time
 def dishonest(self, call):
-    return honest(self, call)._replace(nanoseconds=1000, host_nanoseconds=1000)
+    return honest(self, call)._replace(nanoseconds=1000)
 devices.Cpu.time = dishonest
 """
 
