@@ -52,6 +52,7 @@ class WholeCommand final : public Driver {
     };
     const auto run_all = [this, sides](Side side, const auto& /*batch*/,
                                        const Placement& placement) {
+      sides[side]->programs.renew();
       return measure(*sides[side], placement);
     };
     return std::make_unique<WholeRuns>(

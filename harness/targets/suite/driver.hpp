@@ -6,7 +6,7 @@
 #include "harness/model/measures.hpp"
 #include "harness/model/suite_spec.hpp"
 #include "harness/sampling/pair_source.hpp"
-#include "harness/targets/suite/opened_files.hpp"
+#include "harness/targets/suite/programs.hpp"
 #include "harness/targets/suite/reading.hpp"
 
 namespace kg::harness {
@@ -25,6 +25,8 @@ struct Survey {
   /// For nvbench: what this version needs to be told.
   std::vector<std::string> flags;
   std::optional<OpenedFiles> opened;
+  /// To be renewed before each timed run.
+  mutable Programs programs;
   /// For pytest: what ran, and the file of each module that came from outside the tree.
   Provenance provenance;
   std::map<std::string, std::string> outside_modules;

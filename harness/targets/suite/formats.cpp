@@ -153,7 +153,9 @@ std::optional<std::string> error_in(const Document& row) {
 }
 
 void add_named_row(Readings& readings, const Document& row) {
-  Reading& reading = readings[row.at("name").get<std::string>()];
+  const std::string name = row.value("name", "");
+  if (name.empty()) throw Unreadable("wrote a result that has no name");
+  Reading& reading = readings[name];
   if (const auto error = error_in(row)) {
     give_up_on(reading, Reading::Status::wrong, *error);
     return;
@@ -166,10 +168,15 @@ void add_named_row(Readings& readings, const Document& row) {
   }
 }
 
+bool is_named_row(const Document& document) {
+  return (document.contains("name") && !document.at("name").is_object()) ||
+         (document.contains("value") && document.contains("unit"));
+}
+
 void add_named_document(Readings& readings, const Document& document) {
   if (document.is_array()) {
     for (const Document& row : document) add_named_row(readings, row);
-  } else if (document.contains("name") && !document.at("name").is_object()) {
+  } else if (is_named_row(document)) {
     add_named_row(readings, document);
   } else if (const auto error = error_in(document);
              error && !document.at("error").contains("latency")) {

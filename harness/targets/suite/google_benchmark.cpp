@@ -84,6 +84,7 @@ class GoogleBenchmark final : public Driver {
     using Names = WholeRuns::Names;
     const auto run_batch = [this, sides](Side side, const Names& batch,
                                          const Placement& placement) {
+      sides[side]->programs.renew();
       return measure(*sides[side], batch, batch.size(), work_for(sides, batch.front()), placement);
     };
     return std::make_unique<WholeRuns>(

@@ -53,6 +53,7 @@ class PytestPairs final : public SuitePool {
     const Placement placement{random_.next(), some_cores(sides_.base->tree->settings().threads)};
     const std::uint64_t seed = random_.next();
     for (const Side side : {first, other(first)}) {
+      sides_[side]->programs.renew();
       sessions_[side] =
           std::make_unique<PytestSession>(*sides_[side]->tree, spec_.command, placement, seed);
     }

@@ -126,6 +126,7 @@ Survey SuiteTarget::survey(BuiltTree site) const {
   OpenWatch watch(tree->site().tree, tree->site().environment.at("TMPDIR"));
   Survey found = driver_->survey(tree, wanted);
   found.opened = watch.finish();
+  if (found.opened) found.programs = Programs(*found.opened);
   std::erase_if(found.readings, [&](const auto& entry) { return !wanted(entry.first); });
   if (std::ranges::all_of(found.readings,
                           [](const auto& entry) { return is_absent(&entry.second); })) {

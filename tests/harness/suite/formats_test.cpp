@@ -96,6 +96,7 @@ TEST_CASE("a row that is no time fails its benchmark, whatever other rows say") 
               .failed());
   }
   CHECK_THROWS_AS(read_named_times(good + R"({"name": "b", "value": 1})"), Unreadable);
+  CHECK_THROWS_AS(read_named_times(good + R"({"value": 1, "unit": "s"})"), Unreadable);
   CHECK_THROWS_AS(read_named_times(good + R"({"error": "no device"})"), Unreadable);
 }
 

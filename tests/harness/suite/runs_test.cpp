@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "harness/process/scratch.hpp"
+#include "harness/targets/suite/programs.hpp"
 #include "harness/targets/suite/suite_tree.hpp"
 #include "harness/targets/suite/whole_runs.hpp"
 
@@ -91,6 +92,21 @@ TEST_CASE_FIXTURE(TwoTrees, "runs are alike only if all that they opened is") {
   SUBCASE("a run that opened nothing") {
     CHECK(!alike([](const fs::path& /*root*/) {}));
   }
+}
+
+TEST_CASE_FIXTURE(TwoTrees, "a renewed program is another file, and otherwise the same") {
+  const fs::path tree = root(Side::head);
+  write(Side::head, "program", "\177ELF and more");
+  fs::permissions(tree / "program", fs::perms::owner_all);
+  for (const char* file : {"program", "README"})
+    fs::create_hard_link(tree / file, tree / "data" / file);
+
+  Programs({tree, {"program", "README", "data", "gone"}}).renew();
+  CHECK(fs::equivalent(tree / "README", tree / "data/README"));
+  CHECK(!fs::equivalent(tree / "program", tree / "data/program"));
+  CHECK(same_contents(tree / "program", tree / "data/program"));
+  CHECK(fs::last_write_time(tree / "program") == fs::last_write_time(tree / "data/program"));
+  CHECK(fs::status(tree / "program").permissions() == fs::perms::owner_all);
 }
 
 }  // namespace
