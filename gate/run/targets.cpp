@@ -27,10 +27,11 @@ harness::KernelCell kernel_cell(const config::Kernel& spec, const PlannedCell& c
 }
 
 harness::BuiltTree build_suite(const Request& request, const PlannedKernel& suite,
-                               harness::Side side, build::Workspace& workspace) {
+                               harness::Side side, bool aligned, build::Workspace& workspace) {
   const bool is_base = side == harness::Side::base;
   harness::BuiltTree site = workspace.build(
-      side, is_base ? suite.spec.location : suite.head_location, suite.spec.settings);
+      side, is_base ? suite.spec.location : suite.head_location,
+      aligned ? build::with_aligned_code(suite.spec.settings) : suite.spec.settings);
   if (!(is_base ? request.base_python : request.head_python).empty() ||
       !harness::variable("KERNELGATE_PYTHON").empty()) {
     site.location.python = site.python;
@@ -92,14 +93,16 @@ harness::SuitePlan Targets::Shared::suite_plan(const PlannedKernel& suite, std::
                           .offline = request.offline,
                           .library = workspace.servers().library()};
   plan.changed_files = [this] { return workspace.changed_files(); };
-  plan.build_tree = [this, &suite](harness::Side side) {
-    return build_suite(request, suite, side, workspace);
+  plan.build_tree = [this, &suite](harness::Side side, bool is_aligned) {
+    return build_suite(request, suite, side, is_aligned,
+                       is_aligned ? aligned_workspace() : workspace);
   };
-  plan.build_copy = [this, &suite](harness::Side side, const harness::SuitePlan::Alter& alter) {
+  plan.build_copy = [this, &suite](harness::Side side, bool is_aligned,
+                                   const harness::SuitePlan::Alter& alter) {
     build::Workspace& copy = copies.emplace_back(request, progress);
     copy.need(suite.spec.paths);
     alter(copy.tree(side));
-    harness::BuiltTree site = build_suite(request, suite, side, copy);
+    harness::BuiltTree site = build_suite(request, suite, side, is_aligned, copy);
     for (const harness::Side each : harness::kSides)
       site.foreign.push_back(workspace.tree(each).parent_path());
     return site;

@@ -4,6 +4,7 @@ channels: [conda-forge]
 dependencies:
   - act=0.2.87
   - actionlint=1.7.12
+  - benchmark=1.9.5
   - check-jsonschema=0.35
   - gitea=1.25.5
   - git-lfs=3

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <span>
 
+#include "harness/targets/suite/benchmark_pairs.hpp"
 #include "harness/targets/suite/results.hpp"
 #include "harness/targets/suite/suite_tree.hpp"
 #include "harness/targets/suite/whole_runs.hpp"
@@ -54,32 +55,6 @@ bool run_alike(const Survey& base, const Survey& head) {
          same_bytes(*base.opened, *head.opened);
 }
 
-class BenchmarkPairs final : public PairSource {
- public:
-  BenchmarkPairs(SuitePool& pool, std::string name, std::optional<Fault> fault)
-      : pool_(pool), name_(std::move(name)), fault_(std::move(fault)) {
-    if (!fault_) pool_.enrol(name_);
-  }
-
-  PairPool& pool() override { return pool_; }
-  [[nodiscard]] Traits traits() const override { return {.whole_runs = true}; }
-  FirstCalls start(Side /*first*/) override { return {}; }
-  PerSide<BlockReading> round(int /*calls*/, Side first) override {
-    if (fault_) throw Fault(*fault_);
-    const PerSide<std::vector<double>> times = pool_.time(name_, first);
-    PerSide<BlockReading> blocks;
-    for (const Side side : kSides) {
-      for (const double ns : times[side]) blocks[side].calls.push_back({ns, ns});
-    }
-    return blocks;
-  }
-
- private:
-  SuitePool& pool_;
-  std::string name_;
-  std::optional<Fault> fault_;
-};
-
 }  // namespace
 
 void refuse_so_many(std::size_t benchmarks) {
@@ -114,8 +89,8 @@ void SuiteTarget::build(bool head_alone) {
   surveys_ = {};
   mixed_ = {};
   sites_ = {};
-  if (!head_alone) sites_.base = plan_.build_tree(Side::base);
-  sites_.head = plan_.build_tree(Side::head);
+  if (!head_alone) sites_.base = plan_.build_tree(Side::base, is_aligned_);
+  sites_.head = plan_.build_tree(Side::head, is_aligned_);
 }
 
 Survey SuiteTarget::survey(BuiltTree site) const {
@@ -143,8 +118,8 @@ const Survey* SuiteTarget::survey_mixed(Side side, const std::vector<std::string
                                         std::vector<std::string>& notes) {
   const std::filesystem::path& from = sites_[other(side)].value().tree;
   try {
-    return &mixed_[side].emplace(
-        survey(plan_.build_copy(side, [&](const auto& tree) { transplant(files, from, tree); })));
+    return &mixed_[side].emplace(survey(plan_.build_copy(
+        side, is_aligned_, [&](const auto& tree) { transplant(files, from, tree); })));
   } catch (const Fault& fault) {
     notes.push_back(fmt::format("with {}'s {}, {} {}", name_of(other(side)), some_of(files),
                                 name_of(side), fault.what()));
@@ -395,6 +370,27 @@ std::unique_ptr<PairSource> SuiteTarget::pairs(std::size_t cell, bool /*judges*/
   const auto [matchup, benchmark] = at(cell);
   if (!matchup.pool) matchup.pool = driver_->pool(matchup.sides);
   return std::make_unique<BenchmarkPairs>(*matchup.pool, benchmark.name, benchmark.fault);
+}
+
+std::unique_ptr<PairSource> SuiteTarget::aligned_pairs(std::size_t cell, bool /*judges*/) {
+  // In the other compiled formats, each benchmark's second timing would run the whole suite.
+  if (plan_.spec.format != SuiteFormat::google_benchmark ||
+      sites_.head.value().location.build.empty()) {
+    return nullptr;
+  }
+  if (!aligned_twin_) {
+    auto twin = std::make_unique<SuiteTarget>(plan_);
+    twin->is_aligned_ = true;
+    twin->build(false);
+    twin->load();
+    aligned_twin_ = std::move(twin);
+  }
+  const auto [matchup, benchmark] = at(cell);
+  Matchup& alike = aligned_twin_->matchups_.at(&matchup - matchups_.data());
+  const auto found = std::ranges::find(alike.benchmarks, benchmark.name, &Benchmark::name);
+  if (found == alike.benchmarks.end() || !found->untimed_because.empty()) return nullptr;
+  if (!alike.pool) alike.pool = aligned_twin_->driver_->pool(alike.sides);
+  return std::make_unique<BenchmarkPairs>(*alike.pool, found->name, std::nullopt);
 }
 
 void SuiteTarget::rest() {

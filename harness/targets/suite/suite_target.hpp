@@ -19,9 +19,9 @@ struct SuitePlan {
   /// The files that may differ between the sides.
   std::function<std::vector<std::string>()> changed_files;
   /// Each throws Fault. build_copy() exports the side anew, and has `alter` change it first.
-  std::function<BuiltTree(Side)> build_tree;
+  std::function<BuiltTree(Side, bool aligned)> build_tree;
   using Alter = std::function<void(const std::filesystem::path& tree)>;
-  std::function<BuiltTree(Side, const Alter& alter)> build_copy;
+  std::function<BuiltTree(Side, bool aligned, const Alter& alter)> build_copy;
 };
 
 /// A project's own benchmarks. Each is a cell, and they are matched by full name.
@@ -38,6 +38,7 @@ class SuiteTarget final : public Target {
   std::optional<Provenance> provenance(Side side) override;
   std::string unchanged(std::size_t cell) override;
   std::unique_ptr<PairSource> pairs(std::size_t cell, bool judges) override;
+  std::unique_ptr<PairSource> aligned_pairs(std::size_t cell, bool judges) override;
   void rest() override;
 
  private:
@@ -83,6 +84,9 @@ class SuiteTarget final : public Target {
   PerSide<std::optional<Survey>> mixed_;
   /// The sides as they are; head with base's benchmarks; base with head's.
   std::array<Matchup, 3> matchups_;
+  /// The same suite, built with every function and loop aligned alike.
+  std::unique_ptr<SuiteTarget> aligned_twin_;
+  bool is_aligned_ = false;
 };
 
 }  // namespace kg::harness
