@@ -10,6 +10,9 @@ def objections(result):
 
 
 def test_the_example_is_slower_even_if_head_shrinks_its_benchmark(project):
+    # In a folder, where pytest's paths are not git's.
+    project.path /= "part"
+    project.path.mkdir()
     commit_suite_example(project, "pytest", "slow.py", "words.py")
     shrunk = (
         (project.path / "test_words.py")
@@ -21,6 +24,7 @@ def test_the_example_is_slower_even_if_head_shrinks_its_benchmark(project):
     result = project.gate("check")
     assert (result.code, result.verdicts) == (1, ["slower", "slower"]), result
     assert "gives base's result in 2 of 2" in result.stdout
+    assert "head edits part/test_words.py" in result.stdout
 
 
 TESTS = """

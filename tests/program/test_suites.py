@@ -183,3 +183,13 @@ def test_threads_keeps_the_timed_runs_to_so_many_cores(project, tmp_path):
     timed = [line.split()[1] for line in (tmp_path / "seen").read_text().splitlines()[2:]]
     assert result.verdicts == ["same"] and timed[::2] == timed[1::2], result
     assert all(core.isdigit() for core in timed)
+
+
+@pytest.mark.parametrize("keys", [{}, {"benchmark_files": ["measure"]}])
+def test_an_edit_is_found_where_the_config_lies_in_a_folder(project, keys):
+    base = {"kernelgate.yml": config("sh measure", **keys), "measure": benchmark(30), "cost": "1"}
+    project.commit({f"part/{name}": text for name, text in base.items()})
+    project.commit({"part/measure": benchmark(10), "part/cost": "3"})
+    project.path /= "part"
+    result = project.gate("check")
+    assert result.failed == {("suite", "speed")} and "part/measure" in notes(result), result

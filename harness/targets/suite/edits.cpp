@@ -32,7 +32,7 @@ bool is_known_benchmark_file(const SuiteSpec& spec, const std::string& file,
 }
 
 bool looks_like_benchmark_file(const SuiteSpec& spec, const std::string& file,
-                               const PerSide<fs::path>& trees) {
+                               const PerSide<fs::path>& trees, const fs::path& folder) {
   const std::string extension = fs::path(file).extension();
   if (!spec.benchmark_files.empty() || extension == ".md" || extension == ".rst") return false;
   std::string lower = file;
@@ -42,7 +42,7 @@ bool looks_like_benchmark_file(const SuiteSpec& spec, const std::string& file,
   if (lower.find("bench") != std::string::npos) return true;
   std::istringstream words(spec.command);
   for (std::string word; words >> word;) {
-    if (fs::path(word).lexically_normal() == file) return true;
+    if ((folder / word).lexically_normal() == file) return true;
   }
   const bool is_source = extension.starts_with(".c") || extension.starts_with(".h");
   const std::string source =
@@ -54,11 +54,12 @@ bool looks_like_benchmark_file(const SuiteSpec& spec, const std::string& file,
 }  // namespace
 
 Edits find_edits(const SuiteSpec& spec, const std::vector<std::string>& changed,
-                 const PerSide<fs::path>& trees, PerSide<const Readings*> readings) {
+                 const PerSide<fs::path>& trees, const fs::path& folder,
+                 PerSide<const Readings*> readings) {
   Edits edits;
   for (const std::string& file : changed) {
     const bool known = is_known_benchmark_file(spec, file, readings);
-    if (!known && !looks_like_benchmark_file(spec, file, trees)) continue;
+    if (!known && !looks_like_benchmark_file(spec, file, trees, folder)) continue;
     edits.all.push_back(file);
     // Any other new file matters only through an edited one, and head's build may need it.
     if (!exists(symlink_status(trees.base / file)) && !configures_pytest(file)) {

@@ -23,9 +23,10 @@ struct Edits {
   bool nothing_else = false;
 };
 
-/// `changed` are the files that differ between the sides.
+/// `changed` are the files that differ between the sides. The command runs in `folder`.
 Edits find_edits(const SuiteSpec& spec, const std::vector<std::string>& changed,
-                 const PerSide<std::filesystem::path>& trees, PerSide<const Readings*> readings);
+                 const PerSide<std::filesystem::path>& trees, const std::filesystem::path& folder,
+                 PerSide<const Readings*> readings);
 
 /// Throws Fault if a changed file of a package was passed over for an installed copy, which would
 /// let any change pass. `modules` holds the file of each that was loaded from outside `head_tree`.

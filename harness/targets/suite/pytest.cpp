@@ -138,7 +138,8 @@ class Pytest final : public Driver {
     if (files.size() > kMostBenchmarks) refuse_so_many(files.size());
     for (const auto& [name, file] : files) {
       found.readings[name] = session.try_once(name, spec_.compare_results);
-      found.readings[name].file = file;
+      found.readings[name].file =
+          (std::filesystem::path(found.tree->site().location.folder) / file).lexically_normal();
     }
     const Status status = session.end();
     const BuiltTree& site = found.tree->site();

@@ -144,8 +144,8 @@ std::vector<std::string> SuiteTarget::load() {
       return same_contents(base_tree / file, head_tree / file);
     });
     refuse_installed_copy(changed, head_tree, head->outside_modules);
-    edits =
-        find_edits(plan_.spec, changed, {base_tree, head_tree}, {&base->readings, &head->readings});
+    edits = find_edits(plan_.spec, changed, {base_tree, head_tree},
+                       base->tree->site().location.folder, {&base->readings, &head->readings});
     match_old(edits, notes);
     if (plan_.spec.format == SuiteFormat::google_benchmark &&
         !(base->takes_count && head->takes_count)) {
