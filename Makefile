@@ -22,8 +22,11 @@ test-integration: build
 	@scripts/install integration
 	$(RUN) python -m pytest tests/integration
 
-test-gpu: build
-	$(RUN) python -m pytest tests/gpu
+# Where KERNELGATE names a program, nothing is fetched or built.
+GPU_TESTS := $(if $(KERNELGATE),$(or $(KERNELGATE_PYTHON),python3),$(RUN) python) -m pytest tests/gpu
+test-gpu: $(if $(KERNELGATE),,build)
+	$(GPU_TESTS) -m alone
+	$(GPU_TESTS) -m 'not alone' -n auto --maxprocesses 8
 
 bench: build
 	$(RUN) bench/run

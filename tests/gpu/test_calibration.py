@@ -4,10 +4,10 @@ import csv
 
 import pytest
 from changes import CONFIG, DOUBLE, aten_spin, gate, timing_of, triton_spin
-from project import GATE
+from project import ROOT
 from shipped_examples import commit_example
 
-NOISE = GATE.parents[1] / "gpu-noise.csv"
+NOISE = ROOT / "build/gpu-noise.csv"
 MATMUL = """
 kernels:
   k:
@@ -50,6 +50,7 @@ def test_the_noise_is_recorded_for_the_replay(project):
     config = CONFIG.replace("1m", "25s").replace("[1]", "[4096]") + "noise_band: 0.01%\n"
     config += "on_undecided: fail\n"
     pairs = timing_of(gate(project, "check", DOUBLE % "pass", DOUBLE % "pass", config=config))
+    NOISE.parent.mkdir(exist_ok=True)
     with NOISE.open("w", newline="") as file:
         rows = csv.writer(file, lineterminator="\n")
         rows.writerow(["pair", "round", "first", "base_ns", "head_ns"])

@@ -2,6 +2,7 @@
 
 import pytest
 from fake_gpu import CONFIG, change, install, totals
+from project import ROOT
 
 
 @pytest.fixture
@@ -80,6 +81,52 @@ def test_a_call_moves_only_its_new_inputs_and_its_results(project, gpu):
     mib = {way: moved[way] / moved["calls"] / 2**20 for way in ("up", "down", "pageable")}
     assert result.code == 0, result
     assert 1 <= mib["up"] < 2 and 0.5 < mib["down"] <= 1 and mib["pageable"] < 0.1, mib
+
+
+@pytest.mark.parametrize(
+    ("line", "clock"), [("time.sleep(0.005)", "latency"), ("torch.cuda.synchronize()", "device")]
+)
+def test_host_work_and_a_new_wait_fail(project, gpu, line, clock):
+    change(project, "launch(10); return x + y", f"launch(10); {line}; return x + y")
+    result = project.gate("check")
+    assert result.failed == {("k", "speed")}, result
+    assert result.report["cells"][0]["timing"]["clock"] == clock
+
+
+def test_block_scaled_and_unsigned_results_are_compared(project, gpu):
+    dtypes = "torch.float8_e8m0fnu, torch.float4_e2m1fn_x2, torch.uint16, torch.uint64"
+    codes = f"return [(x > y).long().view(each) for each in ({dtypes})]"
+    change(project, codes, codes.replace("x > y", "y < x"))
+    assert project.gate("verify").code == 0
+    change(project, codes, codes.replace("x > y", "x < y"))
+    result = project.gate("verify")
+    assert result.failed == {("k", "smoke")}, result
+
+
+@pytest.mark.parametrize(("head", "code"), [("x[at] + x[at]", 0), ("3 * x[at]", 1)])
+def test_a_library_runs_on_the_device(project, gpu, head, code):
+    source = """
+        #include <kernelgate/kernel.h>
+        KERNELGATE_KERNEL(run, call) {
+          const kg_argument* in = call->arguments;
+          const float* x = in->data;
+          float* y = call->output(call, in->dtype, in->rank, in->shape);
+          for (long at = 0; at < in->shape[0]; ++at) y[at] = %s;
+          return NULL;
+        }
+        """
+    config = f"""
+        kernels:
+          k:
+            build: cc -shared -fPIC -I{ROOT}/harness/workers/native/include k.c -o k.so
+            library: k.so
+            inputs: {{x: {{shape: [64], layout: contiguous}}}}
+        device: cuda
+        """
+    project.commit({"kernelgate.yml": config, "k.c": source % "2 * x[at]"})
+    project.commit({"k.c": source % head})
+    result = project.gate("verify")
+    assert result.code == code and totals(gpu)["pageable"] > 0, result
 
 
 def test_a_graph_replays_on_new_inputs_and_gradients(project, gpu):

@@ -45,6 +45,8 @@ class Caller:
             if "dtype" in item:
                 inputs.append(self._tensor(item))
             leaves[item["name"]] = inputs[-1].tensor if "dtype" in item else wire.plain_value(item)
+        constants = (item["name"] for item in call["arguments"] if item.get("constant"))
+        kernel.runtime.constants = frozenset(constants)
         invoke = kernel.runtime.prepare(functools.partial(kernel.prepare, tree), leaves, tree)
         return Staged(invoke, leaves, inputs)
 

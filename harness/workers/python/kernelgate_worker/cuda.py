@@ -100,11 +100,13 @@ class Cuda(Cpu):
 
     @contextlib.contextmanager
     def poisoned(self, byte: int) -> Iterator[None]:
-        # The most that a call has needed, which is not known before the first.
+        # The most that a call has lately needed, which is not known before the first.
         room = _LEAST_POISON + max(
             4 * torch.cuda.memory_allocated(), 2 * torch.cuda.max_memory_allocated()
         )
         poison = Poison(self._layer, self.name, byte, room)
+        # Or the room itself would count, and double each time.
+        torch.cuda.reset_peak_memory_stats()
         try:
             with super().poisoned(byte):
                 yield

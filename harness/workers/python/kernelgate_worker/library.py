@@ -12,7 +12,7 @@ import torch
 
 from . import wire
 from .loading import KernelNotFoundError
-from .runtimes import Arguments, Eager
+from .runtimes import Arguments, Eager, signature_of
 
 _NONE, _TENSOR, _INTEGER, _REAL, _TEXT = range(5)
 _Output = CFUNCTYPE(c_void_p, c_void_p, c_char_p, c_size_t, POINTER(c_int64))
@@ -47,6 +47,7 @@ class _Call(ctypes.Structure):
         ("output", _Output),
         ("output_aten", _OutputAten),
         ("worker", c_void_p),
+        ("state", c_void_p),
     )
 
 
@@ -56,10 +57,14 @@ class Library(Eager):
     def __init__(self, file: str, entry: str, device: str) -> None:
         if not Path(file).is_file():
             raise KernelNotFoundError(f"there is no library {file}; correct `library:` or `build:`")
-        self._function = getattr(ctypes.CDLL(str(Path(file).resolve())), f"kernelgate_1_{entry}", 0)
+        library = ctypes.CDLL(str(Path(file).resolve()))
+        self._function: Any = getattr(library, f"kernelgate_1_{entry}", None)
+        self._setup: Any = getattr(library, f"kernelgate_setup_1_{entry}", None)
         if not self._function:
             raise KernelNotFoundError(f"{file} defines no KERNELGATE_KERNEL({entry}, ...)")
-        self._function.restype = c_char_p
+        for function in filter(None, (self._function, self._setup)):
+            function.restype = c_char_p
+        self._set_up_for = ""
         self._device = device
         self._call = _Call(output=_Output(self._output), output_aten=_OutputAten(self._output_aten))
         self._made: list[torch.Tensor] = []
@@ -70,8 +75,9 @@ class Library(Eager):
     ) -> Callable[[], Any]:
         if tree is not None:
             raise TypeError("a native kernel takes no list, map or object")
-        described = [_describe(*each) for each in arguments.items()]
-        array, finish = (_Argument * len(described))(*described), plainly(arguments)
+        if self._setup and self._set_up_for != signature_of(arguments):
+            self._set_up(arguments)
+        array, finish = _describe_all(arguments), plainly(arguments)
 
         def call() -> Any:
             self._call.arguments, self._call.count = array, len(array)
@@ -81,7 +87,20 @@ class Library(Eager):
 
     def run(self, *_: Any) -> Any:
         self._call.seed = torch.initial_seed()
-        refusal = self._function(ctypes.byref(self._call))
+        return self._invoke(self._function)
+
+    def _set_up(self, arguments: Arguments) -> None:
+        """Untimed, so it sees the values of the constant inputs alone."""
+        array = _describe_all(arguments)
+        for name, argument in zip(arguments, array):
+            if name not in self.constants:
+                argument.data = argument.aten = None
+        self._call.arguments, self._call.count = array, len(array)
+        self._invoke(self._setup)
+        self._set_up_for = signature_of(arguments)
+
+    def _invoke(self, function: Any) -> Any:
+        refusal = function(ctypes.byref(self._call))
         made, error, self._made, self._error = self._made, self._error, [], None
         if error or refusal:
             raise error or RuntimeError(refusal.decode(errors="replace"))
@@ -98,6 +117,10 @@ class Library(Eager):
 
     def _output_aten(self, _: int, tensor: Any) -> None:
         self._made.append(torch._C._wrap_tensor_impl(_capsule(tensor[0], None, None)))  # type: ignore[attr-defined]
+
+
+def _describe_all(arguments: Arguments) -> Any:
+    return (_Argument * len(arguments))(*(_describe(*each) for each in arguments.items()))
 
 
 def _describe(name: str, value: Any) -> _Argument:

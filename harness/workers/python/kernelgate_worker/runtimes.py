@@ -25,6 +25,8 @@ def signature_of(arguments: Arguments, tree: Any = None) -> str:
 class Eager:
     # Whether each call reads its tensors where the first one found them.
     fixes_addresses = False
+    # The names of the inputs that are the same in every call.
+    constants: frozenset[str] = frozenset()
 
     def wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return function
