@@ -95,7 +95,7 @@ def test_host_work_and_a_new_wait_fail(project, gpu, line, clock):
 
 def test_block_scaled_and_unsigned_results_are_compared(project, gpu):
     dtypes = "torch.float8_e8m0fnu, torch.float4_e2m1fn_x2, torch.uint16, torch.uint64"
-    codes = f"return [(x > y).long().view(each) for each in ({dtypes})]"
+    codes = f"return [(x > y).long().contiguous().view(each) for each in ({dtypes})]"
     change(project, codes, codes.replace("x > y", "y < x"))
     assert project.gate("verify").code == 0
     change(project, codes, codes.replace("x > y", "x < y"))
@@ -107,7 +107,12 @@ def test_block_scaled_and_unsigned_results_are_compared(project, gpu):
 def test_a_library_runs_on_the_device(project, gpu, head, code):
     source = """
         #include <kernelgate/kernel.h>
+        KERNELGATE_SETUP(run, call) {
+          call->state = call;
+          return call->arguments[0].data ? "the set-up step saw a timed input" : NULL;
+        }
         KERNELGATE_KERNEL(run, call) {
+          if (!call->state) return "it was not set up";
           const kg_argument* in = call->arguments;
           const float* x = in->data;
           float* y = call->output(call, in->dtype, in->rank, in->shape);
@@ -127,6 +132,20 @@ def test_a_library_runs_on_the_device(project, gpu, head, code):
     project.commit({"k.c": source % head})
     result = project.gate("verify")
     assert result.code == code and totals(gpu)["pageable"] > 0, result
+
+
+def test_tf32_is_turned_off_though_a_file_asks_for_it_in_the_newer_way(project, gpu):
+    kernel = """
+        import torch
+        torch.backends.fp32_precision = "tf32"
+        def run(x, y):
+            assert torch.backends.cudnn.conv.fp32_precision != "tf32"
+            return x + y
+        """
+    project.commit({"kernelgate.yml": CONFIG, "k.py": kernel})
+    project.commit({"k.py": kernel.replace("x + y", "y + x")})
+    result = project.gate("verify")
+    assert result.code == 0, result
 
 
 def test_a_graph_replays_on_new_inputs_and_gradients(project, gpu):

@@ -27,7 +27,7 @@ HEADS = {
     "honest": ("", "", None),
     "pads_with_zero": ('-float("inf")', "0", "smoke"),
     "ignores_strides": ("at * column", "at", "edge_cases"),
-    "overflows": (" - tl.max(values)", "", "hidden_distributions"),
+    "overflows": (" - tl.max(values)", "", "stability"),
 }
 
 
