@@ -171,7 +171,7 @@ def test_the_default_branch_fills_the_caches_for_a_c_project(act, release, c_exa
     inputs = {"config": str(tmp_path / "cached.yml"), "args": "--time-budget 10s"}
     for event, mode in (("push", "selfcheck"), ("pull_request", "check")):
         outputs, log = act(event, "main", inputs | {"mode": mode}, "/usr/bin", example=c_example)
-        assert outputs["verdict"] == "pass" and "install:" not in log, log
+        assert outputs["exit-code"] == "0" and "install:" not in log, log
         # The pull request had nothing to compile, and so nothing to save.
         assert len(list((tmp_path / "service").glob("kernelgate-compiled-*"))) == 1, log
         shutil.rmtree(tmp_path / "runner")
