@@ -30,7 +30,6 @@ void copy_loose(const fs::path& file, const fs::path& into) {
 
 /// All that the outcome of a build depends on, besides the side.
 std::string recipe_of(const harness::Location& location, const harness::RunSettings& settings) {
-  if (location.build.empty()) return "";
   return fmt::format("{:?} {:?} {:?} {}", location.build, location.folder, location.python,
                      settings.env);
 }
@@ -107,9 +106,13 @@ void Workspace::start_early(const harness::Location& location,
 
 harness::BuiltTree Workspace::build(Side side, const harness::Location& location,
                                     const harness::RunSettings& settings) {
-  Build& made = builds_[side]
-                    .try_emplace(recipe_of(location, settings), Build{builds_[side].size()})
-                    .first->second;
+  // An entry with no command of its own may use what the one before it built.
+  Build unbuilt{latest_[side]};
+  Build& made = location.build.empty()
+                    ? unbuilt
+                    : builds_[side]
+                          .try_emplace(recipe_of(location, settings), Build{builds_[side].size()})
+                          .first->second;
   const fs::path folder = tree(side, made.tree);
   if (!location.build.empty() && !made.done) {
     progress_.begin(fmt::format("building {}", name_of(side)), std::nullopt);
@@ -142,6 +145,7 @@ harness::BuiltTree Workspace::build(Side side, const harness::Location& location
     }
   }
   if (made.fault) throw Fault(*made.fault);
+  latest_[side] = made.tree;
   harness::BuiltTree site = site_of(side, location, made.tree);
   // A suite has no entry, and needs an interpreter only if it names one.
   const bool wants_python =

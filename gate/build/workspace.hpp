@@ -54,6 +54,7 @@ class Workspace {
   std::vector<git::Patterns> needed_;
   harness::PerSide<git::Pointers> pointers_;
   harness::PerSide<std::map<std::string, Build>> builds_;
+  harness::PerSide<std::size_t> latest_{};
   std::set<std::filesystem::path> exported_;
   harness::Servers servers_;
 };
