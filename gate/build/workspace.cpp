@@ -104,15 +104,16 @@ void Workspace::start_early(const harness::Location& location,
   if (location.build.empty() && !site.python.empty()) servers_.serving(site, settings);
 }
 
+Workspace::Build& Workspace::record_of(Side side, const harness::Location& location,
+                                       const harness::RunSettings& settings) {
+  const Build next{builds_[side].size()};
+  return builds_[side].try_emplace(recipe_of(location, settings), next).first->second;
+}
+
 harness::BuiltTree Workspace::build(Side side, const harness::Location& location,
-                                    const harness::RunSettings& settings) {
-  // An entry with no command of its own may use what the one before it built.
-  Build unbuilt{latest_[side]};
-  Build& made = location.build.empty()
-                    ? unbuilt
-                    : builds_[side]
-                          .try_emplace(recipe_of(location, settings), Build{builds_[side].size()})
-                          .first->second;
+                                    const harness::RunSettings& settings, std::size_t borrowed) {
+  Build unbuilt{borrowed};
+  Build& made = location.build.empty() ? unbuilt : record_of(side, location, settings);
   const fs::path folder = tree(side, made.tree);
   if (!location.build.empty() && !made.done) {
     progress_.begin(fmt::format("building {}", name_of(side)), std::nullopt);
@@ -145,7 +146,6 @@ harness::BuiltTree Workspace::build(Side side, const harness::Location& location
     }
   }
   if (made.fault) throw Fault(*made.fault);
-  latest_[side] = made.tree;
   harness::BuiltTree site = site_of(side, location, made.tree);
   // A suite has no entry, and needs an interpreter only if it names one.
   const bool wants_python =

@@ -26,8 +26,14 @@ class Workspace {
   /// Starts the kernel's server, so that it imports torch while the trees are being made.
   void start_early(const harness::Location& location, const harness::RunSettings& settings);
   /// Runs the location's build command, unless the same build has run before. Throws Fault.
+  /// A location with no command gets the tree `borrowed`.
   harness::BuiltTree build(harness::Side side, const harness::Location& location,
-                           const harness::RunSettings& settings);
+                           const harness::RunSettings& settings, std::size_t borrowed = 0);
+  /// The number of the tree in which that build command runs.
+  std::size_t tree_of_build(harness::Side side, const harness::Location& location,
+                            const harness::RunSettings& settings) {
+    return record_of(side, location, settings).tree;
+  }
 
   /// The files that may differ between the sides.
   [[nodiscard]] std::vector<std::string> changed_files() const;
@@ -41,6 +47,8 @@ class Workspace {
     std::optional<harness::Fault> fault;
   };
 
+  Build& record_of(harness::Side side, const harness::Location& location,
+                   const harness::RunSettings& settings);
   [[nodiscard]] std::filesystem::path path_of(harness::Side side, std::size_t tree) const;
   harness::BuiltTree site_of(harness::Side side, const harness::Location& location,
                              std::size_t tree) const;
@@ -54,7 +62,6 @@ class Workspace {
   std::vector<git::Patterns> needed_;
   harness::PerSide<git::Pointers> pointers_;
   harness::PerSide<std::map<std::string, Build>> builds_;
-  harness::PerSide<std::size_t> latest_{};
   std::set<std::filesystem::path> exported_;
   harness::Servers servers_;
 };

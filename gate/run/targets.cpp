@@ -26,11 +26,29 @@ harness::KernelCell kernel_cell(const config::Kernel& spec, const PlannedCell& c
           .has_first_batch = !cell.batch || *cell.batch == its_case.batch_sizes.front()};
 }
 
+const harness::Location& location_of(const PlannedKernel& kernel, harness::Side side) {
+  return side == harness::Side::base ? kernel.spec.location : kernel.head_location;
+}
+
+/// A kernel with no build command of its own may use what the last one before it built.
+std::size_t tree_before(const PlannedKernel& kernel, const Plan& plan, harness::Side side,
+                        build::Workspace& workspace) {
+  std::size_t tree = 0;
+  for (const PlannedKernel& earlier : plan.kernels) {
+    if (&earlier == &kernel) break;
+    const harness::Location& location = location_of(earlier, side);
+    if (earlier.runs_here && !location.build.empty()) {
+      tree = workspace.tree_of_build(side, location, earlier.spec.settings);
+    }
+  }
+  return tree;
+}
+
 harness::BuiltTree build_suite(const Request& request, const PlannedKernel& suite,
                                harness::Side side, bool aligned, build::Workspace& workspace) {
   const bool is_base = side == harness::Side::base;
   harness::BuiltTree site = workspace.build(
-      side, is_base ? suite.spec.location : suite.head_location,
+      side, location_of(suite, side),
       aligned ? build::with_aligned_code(suite.spec.settings) : suite.spec.settings);
   if (!(is_base ? request.base_python : request.head_python).empty() ||
       !harness::variable("KERNELGATE_PYTHON").empty()) {
@@ -42,8 +60,9 @@ harness::BuiltTree build_suite(const Request& request, const PlannedKernel& suit
 }  // namespace
 
 struct Targets::Shared {
-  Shared(const Request& request, Progress& progress)
+  Shared(const Request& request, const Plan& plan, Progress& progress)
       : request(request),
+        whole_plan(plan),
         progress(progress),
         accepts(request.accepts),
         workspace(request, progress) {}
@@ -56,6 +75,7 @@ struct Targets::Shared {
   harness::TreeChange* known_change();
 
   const Request& request;
+  const Plan& whole_plan;
   Progress& progress;
   Accepts accepts;
   build::Workspace workspace;
@@ -111,7 +131,7 @@ harness::SuitePlan Targets::Shared::suite_plan(const PlannedKernel& suite, std::
 }
 
 Targets::Targets(const Request& request, const Plan& plan, Progress& progress)
-    : shared_(std::make_unique<Shared>(request, progress)) {
+    : shared_(std::make_unique<Shared>(request, plan, progress)) {
   harness::quieten_judge();
   for (const PlannedKernel& kernel : plan.kernels) {
     if (!kernel.runs_here) continue;
@@ -168,13 +188,13 @@ std::unique_ptr<harness::Target> Targets::make(const PlannedKernel& kernel, std:
   plan.build_tree = [this, &kernel](harness::Side side) {
     const std::scoped_lock lock(shared_->mutex);
     return shared_->workspace.build(
-        side, side == harness::Side::base ? kernel.spec.location : kernel.head_location,
-        kernel.spec.settings);
+        side, location_of(kernel, side), kernel.spec.settings,
+        tree_before(kernel, shared_->whole_plan, side, shared_->workspace));
   };
   if (!spec.location.library.empty() && !kernel.head_location.library.empty()) {
     plan.build_aligned_tree = [this, &kernel](harness::Side side) {
       return shared_->aligned_workspace().build(
-          side, side == harness::Side::base ? kernel.spec.location : kernel.head_location,
+          side, location_of(kernel, side),
           build::with_aligned_code(kernel.spec.settings));
     };
   }
