@@ -31,4 +31,5 @@ class Model(nn.Module):
         self.classify = nn.Linear(512, 1000)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.classify(self.blocks(self.stem(x)).mean((2, 3)))
+        scores: Tensor = self.classify(self.blocks(self.stem(x)).mean((2, 3)))
+        return scores

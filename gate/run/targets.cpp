@@ -193,9 +193,8 @@ std::unique_ptr<harness::Target> Targets::make(const PlannedKernel& kernel, std:
   };
   if (!spec.location.library.empty() && !kernel.head_location.library.empty()) {
     plan.build_aligned_tree = [this, &kernel](harness::Side side) {
-      return shared_->aligned_workspace().build(
-          side, location_of(kernel, side),
-          build::with_aligned_code(kernel.spec.settings));
+      return shared_->aligned_workspace().build(side, location_of(kernel, side),
+                                                build::with_aligned_code(kernel.spec.settings));
     };
   }
   return std::make_unique<harness::KernelTarget>(std::move(plan), shared_->commons);

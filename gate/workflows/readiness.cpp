@@ -12,6 +12,14 @@ namespace {
 
 using Setbacks = std::map<std::string, std::vector<Setback>>;
 
+/// Both sides are the same code here.
+std::string without_sides(const std::string& message) {
+  for (const std::string_view side : {"head, like base, ", "head ", "base "}) {
+    if (message.starts_with(side)) return "it " + message.substr(side.size());
+  }
+  return message;
+}
+
 Setbacks setbacks_in(const report::Report& report, const std::vector<std::string>& kernels) {
   Setbacks found;
   // A base that does not run says best why the same head does not.
@@ -21,9 +29,7 @@ Setbacks setbacks_in(const report::Report& report, const std::vector<std::string
         return each.kernel == finding.kernel && finding.cell.starts_with(each.case_name + " / ");
       });
       const bool has_case = cell != report.cells.end() && finding.check != "build";
-      std::string reason = finding.message;
-      if (reason.starts_with("base ") || reason.starts_with("head ")) reason.replace(0, 4, "it");
-      const Setback setback{has_case ? cell->case_name : "", reason};
+      const Setback setback{has_case ? cell->case_name : "", without_sides(finding.message)};
       for (const std::string& kernel : kernels) {
         if (!finding.kernel.empty() && finding.kernel != kernel) continue;
         std::vector<Setback>& known = found[kernel];

@@ -22,10 +22,10 @@ class SharedMemory {
   /// Also gives back the descriptor and the address space. The next use opens other memory, so no
   /// worker may still have this.
   void close();
-
- private:
+  /// Any use does this too.
   void open() const;
 
+ private:
   std::size_t size_;
   mutable Descriptor file_;
   mutable std::shared_ptr<std::byte> mapping_;

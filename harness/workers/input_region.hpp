@@ -15,6 +15,11 @@ namespace kg::harness {
 /// before it, over the last one's, so that no call can reach a later call's inputs.
 class InputRegion {
  public:
+  /// Its files are made at their first use, which two threads must not share.
+  void open() const {
+    memory_.open();
+    queue_.open();
+  }
   [[nodiscard]] int fd() const { return memory_.fd(); }
   [[nodiscard]] int queue_fd() const { return queue_.fd(); }
 

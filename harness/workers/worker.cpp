@@ -109,7 +109,7 @@ class Worker::Exchange {
                     {"python_path", load.site.location.python_path},
                     {"entry", encoding::encode(load.site.location.entry)},
                     {"environment", load.site.environment},
-                    {"trace", load.trace ? Json(*load.trace) : Json()}});
+                    {"watched", load.trace ? Json(*load.trace) : Json()}});
   }
 
   void add(const MakeRequest& make) {

@@ -35,7 +35,9 @@ def mixed(tmp_path_factory):
         "elsewhere": "paths: [docs]",
     }
     bases = {f"{name}.py": repeating(20) for name in heads}
-    project.commit(bases | {"kernelgate.yml": config_of(heads, settings), "reason": ""})
+    project.commit(
+        bases | {"kernelgate.yml": config_of(heads, settings), "reason": "", "docs/a": ""}
+    )
     later = [name for name in [*heads, "added", "added_broken"] if name != "removed"]
     project.commit(
         {f"{name}.py": text for name, text in heads.items()}
@@ -150,7 +152,8 @@ def test_the_report_proves_which_files_ran(mixed):
 def test_a_broken_base_gives_no_verdict_unless_head_is_broken_too(project):
     broken, names = "def run(x):\n    raise ValueError\n", ["mended", "meant", "both"]
     project.commit({f"{n}.py": broken for n in names} | {"kernelgate.yml": config_of(names)})
-    project.commit({"mended.py": repeating(1), "meant.py": repeating(1)})
+    otherwise = broken.replace("Value", "Key")
+    project.commit({"mended.py": repeating(1), "meant.py": repeating(1), "both.py": otherwise})
     result = project.gate("check", "--kernel", "mended", "--kernel", "meant", "--accept", "meant:*")
     assert (result.code, result.report["verdict"]) == (3, "error"), result
     assert [(each["kernel"], each["side"]) for each in result.report["errors"]] == [

@@ -77,8 +77,8 @@ def test_a_broken_head_fails_with_its_cause(project, head, check, words):
     assert result.code == 1 and messages and words in messages[0], result
 
 
-def test_a_library_on_a_gpu_has_no_verdict(project):
+def test_a_library_for_a_missing_gpu_has_no_verdict(project):
     project.commit({"kernelgate.yml": CONFIG + "device: cuda\n", "scale.c": scale()})
     project.commit({"scale.c": scale(";")})
-    result = project.gate("verify")
-    assert result.code == 3 and "only on the CPU" in result.stdout + result.stderr, result
+    result = project.gate("verify", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert result.code == 3 and "no device to run on" in result.stdout, result

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 from project import ROOT
+from test_released import assert_holds
 
 STORED = ROOT / "tests/gate/report/format_1.json"
 
@@ -22,7 +23,7 @@ def test_a_saved_report_renders_in_every_format(project):
     result = project.run("report", STORED, *options, json_report=True)
     assert result.code == 0, result
     assert result.stdout == (ROOT / "tests/gate/render/terminal.txt").read_text()
-    assert result.report == json.loads(STORED.read_text())
+    assert_holds(result.report, json.loads(STORED.read_text()))
     for name in ("r.html", "r.md"):
         assert "4.00x" in (project.path / "out" / name).read_text()
     assert ElementTree.parse(project.path / "out/r.xml").find(".//failure") is not None

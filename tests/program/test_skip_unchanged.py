@@ -12,7 +12,7 @@ import os
 from . import bodies
 
 with open(os.environ["IMPORT_LOG"], "a") as log:
-    print(os.path.basename(os.getcwd()), file=log)
+    print(os.path.basename(os.path.dirname(os.getcwd())), file=log)
 # Slow enough to be worth sharing.
 __import__("time").sleep(0.3)
 """

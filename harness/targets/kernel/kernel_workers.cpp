@@ -51,6 +51,7 @@ void KernelWorkers::start_together(const PerSide<Runner*>& runners) {
   // On a GPU one side may have to make room for the other.
   if (settings_.device != Device::cpu || !has_base()) return;
   if (!runners.base->starts_afresh() || !runners.head->starts_afresh()) return;
+  inputs_->open();
   std::future<void> base = std::async(std::launch::async, [&] { runners.base->worker(); });
   runners.head->worker();
   base.get();
@@ -74,7 +75,7 @@ bool KernelWorkers::make_room_for(Job job, bool desperate) {
   // The judge can do without the other workers' answers.
   const bool needed = job != Job::probe && job != Job::precise;
   const bool newly = desperate && needed && !takes_turns_ && settings_.device != Device::cpu;
-  takes_turns_ = takes_turns_ || newly;
+  if (newly) takes_turns_ = true;
   for (auto& [other_job, other_runner] : runners_) {
     if (takes_turns_ && other_job != job && other_job != Job::helper) other_runner->retire();
   }

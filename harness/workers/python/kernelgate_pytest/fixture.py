@@ -91,7 +91,8 @@ class Benchmark:
         options = mark.kwargs if mark else {}
         callspec = getattr(item, "callspec", None)
         self.name, self.fullname, self.group = item.name, item.nodeid, options.get("group")
-        self.param, self.params = (callspec.id, callspec.params) if callspec else (None, None)
+        self.param: str | None = callspec.id if callspec else None
+        self.params: dict[str, Any] | None = callspec.params if callspec else None
         self.extra_info: dict[str, Any] = {}
         self.stats: Stats | None = None
         self._pauses_gc = options.get(

@@ -36,7 +36,7 @@ class Poison:
 
     def lift(self) -> list[tuple[int, int]]:
         """Gives the start and the end of all that was allocated meanwhile."""
-        trace = torch.cuda.memory._snapshot()["device_traces"][0]  # type: ignore[no-untyped-call]
+        trace = torch.cuda.memory._snapshot()["device_traces"][0]
         torch.cuda.memory._record_memory_history(None)
         # Memory that went back to the driver can no longer be read.
         if any(event["action"] in ("segment_free", "segment_unmap") for event in trace):

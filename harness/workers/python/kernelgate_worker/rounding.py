@@ -33,7 +33,7 @@ class _Nudging(TorchFunctionMode):
     what a fused backward pass would work out again, and terms that cancel."""
 
     def __init__(self, nudge: Message) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self._bit: int | None = nudge["bit"]
         self._everywhere: bool = nudge["everywhere"]
         self._sign = -1 if nudge["mirrored"] else 1

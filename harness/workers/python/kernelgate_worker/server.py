@@ -60,8 +60,8 @@ class Server:
             gc.freeze()
             return {}
         self._has_run = True
-        if self._tracer is None and request.get("trace") is not None:
-            self._tracer = Tracer(request["tree"], request["trace"])
+        if self._tracer is None and request.get("watched") is not None:
+            self._tracer = Tracer(request["tree"], request["watched"])
         if self._tracer is not None and operation == "usage":
             return self._tracer.usage(self._session.function, request["compiled"])
         answer: Callable[[Message], Message] = getattr(self._session, operation)

@@ -274,7 +274,8 @@ def _open_runtime(request: Message) -> Eager:
 
 def _allow_tf32(allowed: bool) -> None:
     # The newer flags are inherited from these two, whatever the older ones below say.
-    for scope in (torch.backends, torch.backends.cudnn):
+    scopes: list[Any] = [torch.backends, torch.backends.cudnn]
+    for scope in scopes:
         if hasattr(scope, "fp32_precision"):
             scope.fp32_precision = "none"
     torch.set_float32_matmul_precision("high" if allowed else "highest")
