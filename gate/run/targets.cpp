@@ -1,5 +1,7 @@
 #include "gate/run/targets.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <deque>
 #include <mutex>
@@ -42,6 +44,22 @@ std::size_t tree_before(const PlannedKernel& kernel, const Plan& plan, harness::
     }
   }
   return tree;
+}
+
+/// Each lane has its own torch, and its own kernel's tensors and descriptors.
+std::size_t most_lanes() {
+  constexpr std::uint64_t kBytesForALane = std::uint64_t{3} << 30;
+  constexpr std::uint64_t kDescriptorsForALane = 64;
+  constexpr std::uint64_t kMostLanes = 16;
+  rlimit space{};
+  rlimit descriptors{};
+  getrlimit(RLIMIT_AS, &space);
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  // One kernel's shared memory is sized to fill such a limit.
+  if (space.rlim_cur != RLIM_INFINITY) return 1;
+  return std::min<std::uint64_t>({static_cast<std::uint64_t>(harness::usable_cores()),
+                                  harness::usable_memory() / kBytesForALane,
+                                  descriptors.rlim_cur / kDescriptorsForALane, kMostLanes});
 }
 
 harness::BuiltTree build_suite(const Request& request, const PlannedKernel& suite,
@@ -160,16 +178,12 @@ std::vector<std::string> Targets::pointers(bool changed_only) const {
 }
 
 Workshop Targets::workshop(std::uint64_t seed) {
-  // Each lane has its own torch, and its own kernel's tensors.
-  constexpr std::uint64_t kBytesForALane = std::uint64_t{3} << 30;
-  constexpr std::uint64_t kMostLanes = 16;
-  const auto cores = static_cast<std::uint64_t>(harness::usable_cores());
   return {[this, seed](const PlannedKernel& kernel) { return make(kernel, seed); },
           [this](const std::function<void(harness::Lane&)>& use) {
             harness::KernelLane lane(shared_->workspace.servers());
             use(lane);
           },
-          std::min({cores, harness::usable_memory() / kBytesForALane, kMostLanes})};
+          most_lanes()};
 }
 
 std::unique_ptr<harness::Target> Targets::make(const PlannedKernel& kernel, std::uint64_t seed) {
