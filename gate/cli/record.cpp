@@ -99,7 +99,7 @@ void show_tried(const std::vector<Tried>& all) {
 
 /// A kernel that is not ready would leave every run without a verdict, so it is a comment.
 std::string lines_for(const Tried& tried, const record::ConfigFile& file) {
-  const std::string yaml = yaml_of(tried.draft);
+  std::string yaml = yaml_of(tried.draft);
   if (tried.is_ready) return yaml;
   const std::string heading = fmt::format("# {} is not ready: ", tried.draft.name);
   if (file.holds(heading)) return "";

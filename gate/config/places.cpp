@@ -34,7 +34,7 @@ std::set<std::string> files_named_by(const Config& config) {
 }  // namespace
 
 std::optional<std::string> path_within(const fs::path& root, const fs::path& file) {
-  const fs::path path = file.lexically_normal().lexically_relative(root);
+  fs::path path = file.lexically_normal().lexically_relative(root);
   if (path.empty() || *path.begin() == "..") return std::nullopt;
   return path;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "gate/config/node.hpp"
 #include "gate/support/errors.hpp"

@@ -245,7 +245,7 @@ Entries location_of(const Callee& callee, const std::set<std::string>& top_level
   std::ranges::replace(tail, '.', '/');
   tail += callee.file.filename() == "__init__.py" ? "/__init__.py" : ".py";
   const std::string file = callee.file;
-  const Entries by_module{{"entry", scalar(callee.module + ":" + callee.name)}};
+  Entries by_module{{"entry", scalar(callee.module + ":" + callee.name)}};
   if (callee.file.is_absolute()) return by_module;
   if (callee.module.empty() || !("/" + file).ends_with("/" + tail)) {
     return {{"file", scalar(file)}, {"entry", scalar(callee.name)}};

@@ -6,6 +6,7 @@
 
 #include "gate/record/draft.hpp"
 #include "gate/record/spelling.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::record {
 namespace {
