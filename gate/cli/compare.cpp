@@ -32,7 +32,7 @@ void add_compare(const Command& program) {
   command.required("base", "BASE.py", options->base, "The reference");
   command.required("head", "HEAD.py", options->head, "The rewrite");
   command.option("--accept", "KERNEL:CHECK", options->request.accepts,
-                 "Turn this failure into a note; either may be *");
+                 "Turn this failure into a line in the report; either part may be *. Repeatable");
   options->run_options.add_options(command);
   add_interpreter_options(command, options->request);
   command.footer(

@@ -33,8 +33,9 @@ void SelectionOptions::add_options(const Command& command) {
                  "Use this dtype in place of the config's (repeatable)");
   command.option("--batch-size", "N", selection_.batch_sizes,
                  "Use this batch size in place of the config's (repeatable)");
-  command.option("--time-budget", "TIME", selection_.time_budget,
-                 "The most time to spend sampling, such as 90s or 10m");
+  command.option(
+      "--time-budget", "TIME", selection_.time_budget,
+      "The time for sampling, such as 90s or 10m. A cell that looks slower may overrun it");
 }
 
 void SelectionOptions::apply_to(run::Request& request) const {

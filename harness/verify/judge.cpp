@@ -153,7 +153,8 @@ bool Judge::widen_spreads(const Inputs& inputs, const Outcome& expected,
       }
     }
     // A comparison costs more than most calls.
-    if (++asked > 1 && std::has_single_bit(asked)) std::erase_if(open, is_settled);
+    ++asked;
+    if (asked > 1 && std::has_single_bit(asked)) std::erase_if(open, is_settled);
   }
   return has_precise;
 }

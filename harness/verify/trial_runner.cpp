@@ -70,7 +70,7 @@ std::vector<Argument> TrialRunner::free_inputs() {
 
 Ruling TrialRunner::judge(const Played& played) {
   Judge& judge = verifier.judge;
-  const Ruling ruling = judge.rule(played.inputs, played.expected, played.actual);
+  Ruling ruling = judge.rule(played.inputs, played.expected, played.actual);
   if (!ruling.agrees() || !judge.traits.has_random_results() ||
       judge.close(played.inputs, played.expected, played.actual)) {
     return ruling;

@@ -147,6 +147,7 @@ void add_nvbench_state(Reading& reading, const Document& state) {
 
 std::optional<std::string> error_in(const Document& row) {
   const auto error = row.find("error");
+  // NOLINTNEXTLINE(readability-container-size-empty): no JSON string is `empty()`.
   if (error == row.end() || error->is_null() || *error == false || *error == "")
     return std::nullopt;
   return "reports an error" + (error->is_string() ? ": " + error->get<std::string>() : "");

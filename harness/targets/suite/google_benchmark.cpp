@@ -64,7 +64,8 @@ class GoogleBenchmark final : public Driver {
         wants_all = false;
         continue;
       }
-      if ((length += name.size()) > kLongestFilter) {
+      length += name.size();
+      if (length > kLongestFilter) {
         parts.emplace_back();
         length = 0;
       }
