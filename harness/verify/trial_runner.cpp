@@ -12,8 +12,6 @@ constexpr double kSecondsPerCheck = 20;
 constexpr double kSecondsAtNewSizes = 100;
 constexpr double kSecondsToShrink = 3;
 constexpr std::size_t kCallsShown = 3;
-/// An error of this share of a result's size is seldom one of rounding.
-constexpr double kGrossError = 0.05;
 
 std::string describe_call(const Trial& trial) {
   return describe(trial.sizes) + "; " + describe_values(trial);
@@ -131,7 +129,7 @@ TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal) {
 void TrialRunner::look_for_it_smaller(Played& played) {
   const Judge& judge = verifier.judge;
   if (judge.traits.has_random_results() || verifier.settings.compare ||
-      judge.distance(played.inputs, played.expected, played.actual) < kGrossError) {
+      judge.close(played.inputs, played.expected, played.actual)) {
     return;
   }
   played.expected = played.expected.kept();

@@ -336,6 +336,11 @@ TEST_CASE_FIXTURE(Bench, "a slow kernel is called few times at its timed size, r
     CHECK(failing() == "smoke ");
     CHECK(at_full_size <= 3);
   }
+  SUBCASE("slightly wrong") {
+    head = elementwise([](double value) { return 2.01 * value; });
+    CHECK(failing() == "smoke ");
+    CHECK(at_full_size <= 3);
+  }
   CHECK(at_full_size <= 12);
 }
 
