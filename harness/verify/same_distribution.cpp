@@ -146,8 +146,13 @@ Ruling same_distribution(const Judge& judge, const Sides& sides, Inputs inputs, 
       return {.message = "the shapes of the reference's results are random"};
     for (std::size_t index = 0; index < pilots.size(); ++index) {
       const auto summaries = [&](Output ResultPair::* side) {
-        return summaries_of(*(second[index].*side).tensor, usual[index],
-                            *(first[index].*side).tensor, equal_within[index]);
+        const Tensor& one = *(first[index].*side).tensor;
+        const Tensor& two = *(second[index].*side).tensor;
+        Summaries both = summaries_of(one, usual[index], two, equal_within[index]);
+        std::ranges::transform(both, summaries_of(two, usual[index], one, equal_within[index]),
+                               both.begin(),
+                               [](double left, double right) { return (left + right) / 2; });
+        return both;
       };
       const Summaries theirs = summaries(&ResultPair::expected);
       const Summaries ours = summaries(&ResultPair::actual);

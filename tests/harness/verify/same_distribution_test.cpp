@@ -21,6 +21,22 @@ Kernel dropout(std::uint64_t stream, double kept_times, bool reseeded = true) {
   };
 }
 
+/// One token for each row of logits, as the largest after Gumbel noise.
+Kernel sampler(double temperature) {
+  return [temperature](const Call& call) {
+    Random random(call.inputs.seed);
+    std::vector<double> scores = values_of(call.x());
+    for (double& score : scores)
+      score = score / temperature - std::log(-std::log(random.uniform()));
+    const std::int64_t width = call.x().shape.back();
+    std::vector<double> tokens;
+    for (auto row = scores.begin(); row != scores.end(); row += width) {
+      tokens.push_back(static_cast<double>(std::max_element(row, row + width) - row));
+    }
+    return giving(tensor_of(DType::int64, {std::ssize(tokens)}, tokens));
+  };
+}
+
 TEST_CASE("two samples of one distribution never differ, and two apart always do") {
   CHECK(rc::check([](std::uint64_t seed) {
     Random random(seed);
@@ -53,6 +69,20 @@ TEST_CASE_FIXTURE(Bench,
     head = elementwise([](double value) { return value; });
   }
   CHECK(failing(false) == expected);
+}
+
+TEST_CASE_FIXTURE(Bench, "two tokens a call show another temperature, whatever logits are drawn") {
+  workload.dims = {{"n", 64}};
+  settings.random = true;
+  base = sampler(1);
+  head = sampler(2);
+  int missed = 0;
+  for (std::uint64_t draw = 0; draw < 40; ++draw) {
+    const Ruling ruling = same_distribution(verifier().judge, {head_side, &base_side, base_side},
+                                            inputs({}, draw << 32), true);
+    missed += ruling.is_wrong() ? 0 : 1;
+  }
+  CHECK(missed == 0);
 }
 
 TEST_CASE_FIXTURE(Bench, "one number that no seed fixes is held to its distribution") {
