@@ -11,11 +11,21 @@ from project import ROOT
 from shipped_examples import commit_example
 
 
-@pytest.fixture(scope="session")
-def source(tmp_path_factory):
+def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source") / "kernelgate"
     sh("git", "clone", "-q", ROOT, folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def source(tmp_path_factory):
+    return clone(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def action(tmp_path_factory):
+    """A clone that nothing is built in: act copies all of it for each run, a toolchain too."""
+    return clone(tmp_path_factory)
 
 
 @pytest.fixture(scope="session")

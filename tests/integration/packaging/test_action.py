@@ -49,7 +49,7 @@ def release(releases, dist):
 
 
 @pytest.fixture
-def act(tmp_path, example, source, releases):
+def act(tmp_path, example, action, releases):
     """Runs the action for an event that brings `branch` to main. Gives its outputs and the log."""
     outputs, cache = tmp_path / "outputs.json", tmp_path / "service"
     cache.mkdir()
@@ -85,7 +85,7 @@ def act(tmp_path, example, source, releases):
                 *("--no-cache-server", "--action-offline-mode", "--secret", "GITHUB_TOKEN="),
                 *("--container-daemon-socket", "-"),
                 *(f"--env={name}={value}" for name, value in services.items()),
-                *("--local-repository", f"local/kernelgate@v0={source}"),
+                *("--local-repository", f"local/kernelgate@v0={action}"),
                 *("--local-repository", f"actions/cache@{CACHE_COMMIT}={stand_in}"),
             ],
             cwd=example,
