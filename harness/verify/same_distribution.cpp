@@ -97,6 +97,15 @@ bool samples_differ(std::vector<double> left, std::vector<double> right, double 
          kFalseDifferenceRate;
 }
 
+bool draws_alike(const Judge& judge, const Sides& sides, Inputs inputs) {
+  for (std::int64_t call = 0; call < kLeastCalls; ++call) {
+    ++inputs.seed;
+    const Outcome expected = sides.reference.call(inputs).kept();
+    if (!judge.close(inputs, expected, sides.head.call(inputs))) return false;
+  }
+  return true;
+}
+
 Ruling same_distribution(const Judge& judge, const Sides& sides, Inputs inputs, bool thorough) {
   std::optional<Ruling> objection;
   std::size_t count = 0;

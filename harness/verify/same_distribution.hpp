@@ -12,6 +12,10 @@ inline constexpr double kFalseDifferenceRate = 1e-7;
 /// exact two-sample Kolmogorov-Smirnov test.
 bool samples_differ(std::vector<double> left, std::vector<double> right, double margin);
 
+/// Whether head gives the reference's own result under many shared seeds. Under one, a small result
+/// may agree by chance.
+bool draws_alike(const Judge& judge, const Sides& sides, Inputs inputs);
+
 /// Calls both sides again and again on the same inputs, and tests a few summaries of each random
 /// result. A call is the unit, so elements may depend on each other in any way. `thorough` spends
 /// as many calls as a small result needs. Throws Fault.

@@ -69,8 +69,9 @@ std::vector<Argument> TrialRunner::free_inputs() {
 Ruling TrialRunner::judge(const Played& played) {
   Judge& judge = verifier.judge;
   Ruling ruling = judge.rule(played.inputs, played.expected, played.actual);
-  if (!ruling.agrees() || !judge.traits.has_random_results() ||
-      judge.close(played.inputs, played.expected, played.actual)) {
+  if (!ruling.agrees() || !judge.traits.has_random_results()) return ruling;
+  if (judge.close(played.inputs, played.expected, played.actual) &&
+      (!is_first_check_ || draws_alike(judge, sides, played.inputs))) {
     return ruling;
   }
   return same_distribution(judge, sides, played.inputs, is_first_check_);

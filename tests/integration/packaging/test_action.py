@@ -166,6 +166,7 @@ def test_an_archive_that_fails_its_checksum_is_not_run(act, release, has_torch):
 
 
 def test_the_default_branch_fills_the_caches_for_a_c_project(act, release, c_example, tmp_path):
+    sh(ROOT / "scripts/install", "compiler")
     config = (c_example / "kernelgate.yml").read_text()
     (tmp_path / "cached.yml").write_text(re.sub(r"build: c\+\+ (.*) -o (.*)", CACHED_BUILD, config))
     inputs = {"config": str(tmp_path / "cached.yml"), "args": "--time-budget 10s"}
