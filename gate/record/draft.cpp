@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 #include "gate/config/data_files.hpp"
 #include "gate/config/text.hpp"
