@@ -28,3 +28,11 @@ def test_verify(verified, name):
 @pytest.mark.parametrize("name", TIMED)
 def test_check(timed, name):
     cases.assert_right_answer(timed, name)
+
+
+def test_draws_on_which_a_difference_cancels(tmp_path):
+    """Under this seed the roundings of the first, and the smoothing of the second, sum to little."""
+    names = ["norm_backward/accept_library", "setting_at_zero/reject_ignores_smoothing"]
+    report = cases.run(cases.commit(tmp_path / "repo", names), "verify", 120)
+    for name in names:
+        cases.assert_right_answer(report, name)

@@ -8,6 +8,8 @@ namespace {
 
 /// Each needs new workers. A large model's other weights are random too, so smoke covers them.
 constexpr std::size_t kMostWeights = 12;
+/// On one draw a change may move the reference too little to tell, as where a mean averages it out.
+constexpr int kFurtherDraws = 4;
 
 struct Candidate {
   std::string name;
@@ -70,11 +72,12 @@ std::string ignored_input(TrialRunner& trials) {
     Trial trial = baseline;
     trial.change = candidate.change;
     trial.only = candidate.name;
-    TrialRunner::Ended ended = trials.play(
-        trial, candidate.is_setting ? TrialRunner::Refusal::skips : TrialRunner::Refusal::fails);
+    const auto refusal =
+        candidate.is_setting ? TrialRunner::Refusal::skips : TrialRunner::Refusal::fails;
+    TrialRunner::Ended ended = trials.play(trial, refusal);
     const auto& played = ended.played;
-    if (played && ended.ruling.is_wrong() && !actual.outputs.empty() &&
-        identical(played->actual, actual)) {
+    const bool unmoved = played && !actual.outputs.empty() && identical(played->actual, actual);
+    if (unmoved && ended.ruling.is_wrong()) {
       TrialRunner::fail(trial, {fmt::format("ignores `{}`: the reference responds to a change in "
                                             "it, and head's result stays the same",
                                             candidate.name),
@@ -86,6 +89,10 @@ std::string ignored_input(TrialRunner& trials) {
       (blind ? unused : used).push_back(candidate.name);
     }
     trials.conclude(trial, std::move(ended));
+    for (int draw = 0; unmoved && !blind && draw < kFurtherDraws; ++draw) {
+      trial.seed = trials.random.next();
+      trials.attempt(trial, refusal);
+    }
   }
   if (!unused.empty())
     trials.record.notes.push_back("the reference does not respond to " + listed(unused));

@@ -262,6 +262,17 @@ TEST_CASE_FIXTURE(
   CHECK(outcome(Check::ignored_input).failure->message.starts_with("ignores `shift`"));
 }
 
+TEST_CASE_FIXTURE(Bench, "ignored_input draws again where a setting hardly moved the reference") {
+  workload.inputs.push_back({"shift", Value{0.0}});
+  int shifted_calls = 0;
+  base = [&](const Call& call) {
+    double shift = std::get<double>(std::get<Value>(call.leaf("shift").held).held);
+    if (shift != 0 && shifted_calls++ == 0) shift = 2e-7;
+    return elementwise([shift](double value) { return 2 * value + shift; })(call);
+  };
+  CHECK(failing() == "ignored_input ");
+}
+
 TEST_CASE_FIXTURE(Bench, "poisoned_buffers finds a read of new memory") {
   head = wrong_when([](const Call& call) { return call.options.poison.has_value(); });
   CHECK(failing() == "poisoned_buffers ");

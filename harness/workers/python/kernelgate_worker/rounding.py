@@ -48,8 +48,9 @@ class _Nudging(TorchFunctionMode):
     ) -> Any:
         name = getattr(function, "__name__", "")
         if self._bit is not None and name in _PICKERS and args and _is_real(args[0]):
-            args = (self._untied(args[0], self._bit), *args[1:])
-        if self._everywhere and name in _DIFFERENCES and _is_real(args[0]):
+            args = (self._untied(args[0]), *args[1:])
+        rounds = self._everywhere or self._bit is not None
+        if rounds and name in _DIFFERENCES and args and _is_real(args[0]):
             args = (self._rounded(args[0]), *args[1:])
         operands = [each for each in args if _is_real(each) and each.requires_grad]
         if not self._backward or not operands or name == "__get__":
@@ -83,13 +84,20 @@ class _Nudging(TorchFunctionMode):
         """x * r - mean * r is not zero where x - mean is. Whole numbers may be indices, and stay."""
         values = minuend.detach().nan_to_num(0, 0, 0)
         epsilon = min(torch.finfo(values.dtype).eps, _EPSILON)
-        return minuend + self._sign * epsilon * values * (values != values.round())
+        return minuend + self._signs(values) * epsilon * values * (values != values.round())
 
-    def _untied(self, scores: torch.Tensor, bit: int) -> torch.Tensor:
+    def _untied(self, scores: torch.Tensor) -> torch.Tensor:
         sizes = scores.detach().abs().nan_to_num(0, 0, 0)
-        places = torch.arange(scores.numel(), device=scores.device).view(scores.shape)
         steps = torch.finfo(scores.dtype).eps * sizes + torch.finfo(scores.dtype).tiny
-        return scores + self._sign * steps * (1 - 2 * ((places ^ places >> 16) >> bit & 1))
+        return scores + self._signs(scores) * steps
+
+    def _signs(self, like: torch.Tensor) -> torch.Tensor | int:
+        """They vary by place, since roundings that all go one way may cancel in a sum."""
+        if self._bit is None:
+            return self._sign
+        places = torch.arange(like.numel(), device=like.device).view(like.shape)
+        signs = self._sign * (1 - 2 * ((places ^ places >> 16) >> self._bit & 1))
+        return signs.to(like.dtype)
 
     def _scattered(self, gradient: torch.Tensor | None) -> torch.Tensor | None:
         if gradient is None or not _is_real(gradient):
