@@ -175,12 +175,13 @@ std::optional<TrialRunner::Played> TrialRunner::conclude(const Trial& trial, End
     return std::move(ended.played);
   }
   looks_smaller_ = false;
-  ended.played.reset();
   Failure failure = failure_of(ended);
   if (sides.compiled || failure.hung) fail(trial, std::move(failure));
   const std::vector<std::string> before(record.history.begin(), record.history.end() - 1);
+  const bool repeats = before.empty() || repeats_in_a_new_process(ended.played);
+  ended.played.reset();
   sides.head.restart();
-  if (!before.empty() && !play(trial).ruling.is_wrong()) {
+  if (!repeats && !play(trial).ruling.is_wrong()) {
     failure.details.push_back(fmt::format(
         "a new process does not show it on this call alone, and {} came before it", before.size()));
     for (const std::string& call : std::span(before).last(std::min(before.size(), kCallsShown))) {
@@ -194,6 +195,19 @@ std::optional<TrialRunner::Played> TrialRunner::conclude(const Trial& trial, End
   if (trial.sizes != smallest.sizes)
     failure.details.push_back("first seen at: " + describe(trial.sizes));
   fail(smallest, std::move(failure));
+}
+
+/// The very same result needs no second ruling, which would take dozens of calls.
+bool TrialRunner::repeats_in_a_new_process(const std::optional<Played>& played) {
+  if (!played || verifier.judge.traits.has_random_results()) return false;
+  const Outcome first = played->actual.kept();
+  sides.head.restart();
+  try {
+    return identical(first, sides.head.call(played->inputs));
+  } catch (const Fault& fault) {
+    if (!fault.is_the_kernels()) throw;
+    return false;
+  }
 }
 
 void TrialRunner::shrink(Trial& trial, Ended& ended) {

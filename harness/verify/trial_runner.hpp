@@ -90,6 +90,7 @@ class TrialRunner {
   Ruling judge(const Played& played);
   void look_for_it_smaller(Played& played);
   bool base_shares_the_fault(const Inputs& inputs, const Outcome* heads);
+  bool repeats_in_a_new_process(const std::optional<Played>& played);
   void shrink(Trial& trial, Ended& ended);
 
   /// In `smoke` a fault of the reference is base's to answer for, and random results get many

@@ -355,6 +355,17 @@ TEST_CASE_FIXTURE(Bench, "a slow kernel is called few times at its timed size, r
   CHECK(at_full_size <= 12);
 }
 
+TEST_CASE_FIXTURE(Bench, "a result that is wrong at the timed size alone is ruled on once") {
+  int at_full_size = 0;
+  base = with_effects([&](const Call& call, Outcome& outcome) {
+    outcome.ns = 0.5e6 * static_cast<double>(width_of(call) * call.x().shape[0]);
+    at_full_size += call.x().size() == 96 && call.inputs.dtype == DType::float64 ? 1 : 0;
+  });
+  head = wrong_when([](const Call& call) { return call.x().size() == 96; });
+  CHECK(failing() == "smoke ");
+  CHECK(at_full_size == 1);
+}
+
 TEST_CASE_FIXTURE(Bench, "every leaf of a declared tree is drawn, and tried alone") {
   workload.inputs.push_back(
       {"parts", InputGroup{.items = {{"", InputGroup{true, {tensor_spec("w", {"n"})}}}},
