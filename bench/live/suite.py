@@ -15,6 +15,9 @@ from .workload import check, git
 PROJECT = Path(__file__).parents[1] / "suite/project"
 KERNELS = 10
 SLOWED = "BM/hash/1024"
+#: Google Benchmark is the system's, from `scripts/install integration`, which conda's
+#: compiler does not see.
+COMPILER = "/usr/bin/c++"
 
 
 def commit_sides(folder: Path, suite: dict[str, Any], slower: bool) -> None:
@@ -58,8 +61,8 @@ def main() -> None:
     flags = f"-std=c++20 -O2 -DSIZES={options.benchmarks // KERNELS}"
     suite: dict[str, Any] = {
         "build": [
-            *(f"${{CXX:-c++}} {flags} -c {name}.cpp" for name in ("bench", "kernels")),
-            "${CXX:-c++} bench.o kernels.o -o bench -lbenchmark -pthread",
+            *(f"{COMPILER} {flags} -c {name}.cpp" for name in ("bench", "kernels")),
+            f"{COMPILER} bench.o kernels.o -o bench -lbenchmark -pthread",
         ],
         "command": "./bench",
         "format": "google_benchmark",
@@ -77,6 +80,8 @@ def main() -> None:
             with beside_hog(options.hog):
                 done = check(folder)
             row, cells = done.row(), done.report["cells"]
+            if not cells:
+                raise SystemExit(f"the suite did not run: {done.report['errors']}")
             pairs = sorted(row["pairs"])
             summary = {key: row[key] for key in ("failed", "seconds", "sampling_seconds")} | {
                 "verdicts": Counter(row["verdicts"]),
