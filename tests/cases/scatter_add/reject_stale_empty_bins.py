@@ -1,6 +1,6 @@
-"""Clears only the bins that it will add to."""
+"""Clears only the bins that it will add to. Which check meets stale memory depends on the heap."""
 
-# Caught by: shape_sweep
+# Caught by: shape_sweep or stability or edge_cases or poisoned_buffers
 
 
 def run(values, index, bins):
