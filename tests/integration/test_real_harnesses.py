@@ -83,7 +83,8 @@ def test_google_benchmarks_traps(project, compiler, tmp_path):
     ]
     assert gate(1).failed == {("suite", "smoke")}
     assert gate(2).failed == {("suite", "build")}
-    assert gate(0, "--benchmark_filter=nothing").code == 1
+    # Both sides select nothing, so neither is to blame.
+    assert gate(0, "--benchmark_filter=nothing").code == 3
 
     counts = tmp_path / "counts"
     result = gate(0, "--benchmark_filter=/16", env={"COUNTS": str(counts)})
