@@ -13,12 +13,20 @@ from collections.abc import Callable
 from typing import Any
 
 import pytest
+from kernelgate_worker.parameters import parameters_of
 
 
 def _finish_device_work() -> None:
     cuda = sys.modules.get("torch.cuda")
     if cuda is not None and cuda.is_initialized():
         cuda.synchronize()
+
+
+def _needs_arguments(function: Callable[..., Any]) -> bool:
+    return any(
+        each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        for each in parameters_of(function).values()
+    )
 
 
 class Job:
@@ -123,8 +131,8 @@ class Benchmark:
         job.teardown = teardown
         if setup is None:
             job.rounds, job.warmup_rounds, job.iterations = rounds, warmup_rounds, iterations
-        elif (args or kwargs) and inspect.signature(setup).parameters:
-            # As pytest-codspeed calls it.
+        elif (args or kwargs) and _needs_arguments(setup):
+            # As pytest-codspeed calls it. pytest-benchmark passes none.
             job.setup = functools.partial(setup, *args, **job.kwargs)
         else:
             job.setup = setup

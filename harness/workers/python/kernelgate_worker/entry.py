@@ -14,6 +14,7 @@ import torch
 from . import signatures
 from .channel import Message
 from .loading import Tree, attribute_of
+from .parameters import parameters_of
 
 Arguments = tuple[list[Any], dict[str, Any]]
 _BATCH_GLOBAL = "batch_size"
@@ -31,7 +32,7 @@ def reseed(seed: int, everything: bool = True) -> None:
 
 def call_with_known(function: Callable[..., Any], offered: dict[str, Any]) -> Any:
     """Pass only the arguments that the function asks for."""
-    parameters = inspect.signature(function).parameters
+    parameters = parameters_of(function)
     takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     return function(**{k: v for k, v in offered.items() if takes_all or k in parameters})
 

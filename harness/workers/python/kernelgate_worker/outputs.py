@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
-import inspect
 import numbers
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
 
-from . import trees
+from . import trees, values
+from .parameters import parameters_of
 
 Path = tuple[Any, ...]
 # Each is its role, the keys that lead to it, and its value.
 Leaves = list[tuple[str, Path, Any]]
 Placed = list[tuple[list[Any], Any]]
 Tensor = torch.Tensor
+_PLAIN_RESULTS = (type(None), numbers.Number, str)
 
 
 class UncomparableOutputError(Exception):
@@ -49,43 +49,50 @@ def _step(value: Any, key: str) -> Any:
 
 def flatten(value: Any, role: str, path: Path, leaves: Leaves) -> None:
     """Runs inside the timer, so that a lazy tensor or container pays for what it put off."""
-    if (
-        type(value) in trees.PLAIN_TENSORS
-        or value is None
-        or isinstance(value, (numbers.Number, str))
-    ):
+    if type(value) in trees.PLAIN_TENSORS:
         leaves.append((role, path, value))
-    elif isinstance(value, Tensor):
-        leaves.append((role, path, Subclassed(_plain(value))))
-    elif isinstance(value, Mapping):
-        for key in sorted(value, key=repr):
-            flatten(
-                value[key], role, (*path, key if type(key) in (int, str) else repr(key)), leaves
+        return
+    if type(value) is tuple and all(type(item) is Tensor for item in value):
+        # The walk would add microseconds to the time of many a kernel.
+        leaves += [(role, (*path, index), item) for index, item in enumerate(value)]
+        return
+    # How deep the outermost object lies. An object also holds its settings, which are no result.
+    settings_below: int | None = None
+    for steps, leaf in values.walk(value, _parts):
+        if settings_below is not None and len(steps) <= settings_below:
+            settings_below = None
+        place = (*path, *steps)
+        if type(leaf) is values.Branch:
+            if settings_below is None and _has_settings(leaf.value):
+                settings_below = len(steps)
+        elif type(leaf) in trees.PLAIN_TENSORS or isinstance(leaf, _PLAIN_RESULTS):
+            leaves.append((role, place, leaf))
+        elif isinstance(leaf, Tensor):
+            leaves.append((role, place, Subclassed(_plain(leaf))))
+        elif values.is_array(leaf):
+            leaves.append((role, place, torch.tensor(leaf)))
+        elif settings_below is None and type(leaf) is not values.Loop:
+            raise UncomparableOutputError(
+                f"output{''.join(f'[{key!r}]' for key in place)} is a "
+                f"{type(values.unwrapped(leaf)).__name__}, which cannot be compared; "
+                "name the tensors that count with `outputs:`"
             )
-    elif isinstance(value, (tuple, list, Iterator)):
-        for index, item in enumerate(value):
-            flatten(item, role, (*path, index), leaves)
-    elif type(value).__module__ == "numpy":
-        leaves.append((role, path, torch.tensor(value)))
-    elif dataclasses.is_dataclass(value):
-        flatten(trees.attributes(value), role, path, leaves)
-    elif _holds_tensors(value):
-        for name, item in sorted(trees.attributes(value).items()):
-            # An object also holds its settings, which are no result.
-            with contextlib.suppress(UncomparableOutputError):
-                flatten(item, role, (*path, name), leaves)
-    else:
-        name = "output" + "".join(f"[{key!r}]" for key in path)
-        raise UncomparableOutputError(
-            f"{name} is a {type(value).__name__}, which cannot be compared; "
-            "name the tensors that count with `outputs:`"
-        )
 
 
-def _holds_tensors(value: Any) -> bool:
-    if not trees.is_object(value) or isinstance(value, torch.nn.Module):
-        return False
-    return any(isinstance(item, Tensor) for _, item in trees.walk(value, "", set()))
+def _has_settings(branch: Any) -> bool:
+    containers = (*values.SEQUENCES, Mapping, Iterator)
+    return not (isinstance(branch, containers) or dataclasses.is_dataclass(branch))
+
+
+def _parts(value: Any) -> values.Parts:
+    if isinstance(value, Tensor):
+        return None
+    if isinstance(value, (*values.SEQUENCES, Iterator)):
+        return enumerate(value)
+    parts = None if isinstance(value, torch.nn.Module) else values.children(value)
+    if parts is None or (_has_settings(value) and not trees.tensors_in(value)):
+        return None
+    return sorted(parts, key=lambda part: repr(part[0]))
 
 
 @dataclasses.dataclass
@@ -105,7 +112,7 @@ def objection(
     compare: Callable[..., Any], expected: Placed, actual: Placed, inputs: dict[str, Any]
 ) -> str:
     """What a project's own comparison has against `actual`. Empty if nothing."""
-    parameters = inspect.signature(compare).parameters.values()
+    parameters = parameters_of(compare).values()
     wanted = sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
 
     def ask(leaves: Placed) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import os
 import platform
 import sys
@@ -26,6 +25,7 @@ from .graphs import CudaGraphs
 from .kernel import Kernel
 from .library import Library
 from .loading import Tree
+from .parameters import parameters_of
 from .runtimes import Eager, TorchCompile
 from .state import State
 
@@ -108,7 +108,7 @@ class Session:
         if not isinstance(made, Mapping):
             items = made if isinstance(made, (tuple, list)) else [made]
             made = {f"input {index}": value for index, value in enumerate(items)}
-        casts = not generator or "dtype" not in inspect.signature(generator).parameters
+        casts = not generator or "dtype" not in parameters_of(generator)
         self._results.clear()
         return {"named": named, **self._pack(made, dtype if casts else torch.float32)}
 

@@ -13,20 +13,18 @@ from typing import Any
 
 import torch
 
+from .parameters import parameters_of
+
 Hints = dict[str, Any]
 _UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
 
 
 def hints_of(target: Any) -> Hints:
     """Of a function's parameters or a class's constructor, as far as they can be worked out."""
-    try:
-        parameters = inspect.signature(target).parameters.values()
-    except (TypeError, ValueError):
-        return {}
     module = sys.modules.get(getattr(target, "__module__", ""))
     hints = {}
     # One at a time, since a name that is imported only for type checkers cannot be found.
-    for parameter in parameters:
+    for parameter in parameters_of(target).values():
         if parameter.annotation is not parameter.empty:
             with contextlib.suppress(Exception):
                 holder = types.SimpleNamespace(__annotations__={"hint": parameter.annotation})
@@ -92,19 +90,13 @@ def _conformed_list(value: list[Any], kind: type, inner: tuple[Any, ...]) -> Any
 
 def nameable_parameters(function: Any) -> dict[str, bool]:
     """The names that can be passed by name, and whether they must be."""
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
-        return {}
+    parameters = parameters_of(function).values()
     nameable = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
     return {p.name: p.kind is p.KEYWORD_ONLY for p in nameable}
 
 
 def takes_other_names(function: Any) -> bool:
     """Whether it has `**kwargs`, and no `*args`."""
-    try:
-        kinds = {p.kind for p in inspect.signature(function).parameters.values()}
-    except (TypeError, ValueError):
-        return False
+    kinds = {p.kind for p in parameters_of(function).values()}
     by_position = {inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.POSITIONAL_ONLY}
     return inspect.Parameter.VAR_KEYWORD in kinds and not kinds & by_position

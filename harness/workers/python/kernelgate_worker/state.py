@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from . import trees
+from . import trees, values
 
 _MODULE_INTERNALS = frozenset(vars(torch.nn.Module()))
 _PLAIN_VALUES = (type(None), bool, int, float, str)
@@ -122,8 +122,8 @@ class State:
     def _own_variables(self) -> dict[str, Any]:
         if isinstance(self._owner, torch.nn.Module):
             return {}
-        if trees.is_object(self._owner):
-            return trees.attributes(self._owner)
+        if values.is_object(self._owner):
+            return values.attributes(self._owner)
         return {name: cell.cell_contents for name, cell in self._cells().items()}
 
 
@@ -146,7 +146,7 @@ def _restoring(value: Any) -> list[Callable[[], Any]]:
         return [value.clear, functools.partial(value.update, value.copy())]
     if isinstance(value, (list, collections.deque)):
         return [value.clear, functools.partial(value.extend, list(value))]
-    return _restoring(vars(value)) if trees.is_object(value) and hasattr(value, "__dict__") else []
+    return _restoring(vars(value)) if values.is_object(value) and hasattr(value, "__dict__") else []
 
 
 def _refill(tensor: torch.Tensor, memory: torch.Tensor, values: torch.Tensor) -> None:

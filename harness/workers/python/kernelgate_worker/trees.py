@@ -1,73 +1,34 @@
-"""Nested values: lists, tuples, dicts and objects are branches, and all else is a leaf."""
+"""The tensors in nested values: found, replaced, and sent apart from the rest."""
 
 from __future__ import annotations
 
-import collections
 import copy
-import dataclasses
 import io
 import pickle
-import sys
-import types
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
 
+from . import values
 from .channel import Message
 
 PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
-_SEQUENCES = (list, tuple, collections.deque)
-_STANDARD_MODULES = getattr(sys, "stdlib_module_names", ("builtins", "logging", "threading"))
-
-
-def is_object(value: Any) -> bool:
-    """Whether its attributes are data. A logger's or a thread pool's are not."""
-    if isinstance(value, (type, torch.Tensor)):
-        return False
-    if dataclasses.is_dataclass(value) or isinstance(value, types.SimpleNamespace):
-        return True
-    home = type(value).__module__.partition(".")[0]
-    return hasattr(value, "__dict__") and home not in _STANDARD_MODULES
-
-
-def attributes(value: Any) -> dict[str, Any]:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return dict(vars(value))
-
-
-def children(value: Any) -> list[tuple[str, Any]]:
-    """Each child after the words that reach it from its parent: `[0]`, `['mask']`, `.weight`."""
-    if isinstance(value, Mapping):
-        return [
-            (f"[{key!r}]" if isinstance(key, (str, int)) else f"[#{index}]", item)
-            for index, (key, item) in enumerate(value.items())
-        ]
-    if isinstance(value, _SEQUENCES):
-        return [(f"[{index}]", item) for index, item in enumerate(value)]
-    if is_object(value):
-        return [(f".{name}", item) for name, item in attributes(value).items()]
-    return []
 
 
 def walk(value: Any, name: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
     """The value and all below it. A branch or a tensor whose id is in `seen` is passed over."""
-    below = children(value)
-    if below or isinstance(value, torch.Tensor):
-        if id(value) in seen:
-            return
-        seen.add(id(value))
-    yield name, value
-    for step, child in below:
-        yield from walk(child, name + step, seen)
+    for path, node in values.walk(value, seen=seen):
+        yield name + values.spelled(path), values.unwrapped(node)
 
 
 def tensors_in(value: Any) -> list[torch.Tensor]:
     """In the order of with_tensors(), and once for each place that holds it."""
     if isinstance(value, torch.Tensor):
         return [value]
-    return [tensor for _, child in children(value) for tensor in tensors_in(child)]
+    if values.is_plain(value):
+        return []
+    return [leaf for _, leaf in values.leaves(value) if isinstance(leaf, torch.Tensor)]
 
 
 def with_tensors(value: Any, tensors: Iterator[torch.Tensor]) -> Any:
@@ -76,14 +37,14 @@ def with_tensors(value: Any, tensors: Iterator[torch.Tensor]) -> Any:
         return next(tensors)
     if not tensors_in(value):
         return value
-    if isinstance(value, _SEQUENCES):
+    if isinstance(value, values.SEQUENCES):
         items = [with_tensors(item, tensors) for item in value]
         return getattr(value, "_make", type(value))(items)
     made = copy.copy(value)
     if isinstance(value, Mapping):
         made.update({key: with_tensors(item, tensors) for key, item in value.items()})
     else:
-        for name, item in attributes(value).items():
+        for name, item in values.attributes(value).items():
             object.__setattr__(made, name, with_tensors(item, tensors))
     return made
 
