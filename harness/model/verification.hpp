@@ -16,10 +16,15 @@ struct Failure {
   std::string log_tail;
   /// Head hung, so each further check would only wait as long again.
   bool hung = false;
+  /// What an accept must name to excuse this alone: a result, as `output.loss`, or kErrorSubject.
+  std::string subject;
 };
 
+/// The subject of a failure in which head gave no answer at all.
+inline constexpr const char* kErrorSubject = "error";
+
 inline Failure failure_from(const Fault& fault) {
-  return {fault.what(), {}, fault.log_tail, fault.kind == Fault::Kind::timed_out};
+  return {fault.what(), {}, fault.log_tail, fault.kind == Fault::Kind::timed_out, kErrorSubject};
 }
 
 struct CheckOutcome {
@@ -36,6 +41,8 @@ struct Verification {
   std::vector<CheckOutcome> outcomes;
   std::vector<std::string> notes;
   std::optional<PerSide<double>> reference_error;
+  /// For each timed size, in order: the conclusive trials at that very size in which head agreed.
+  std::vector<int> agreed;
   /// Set where nothing failed and yet nothing was shown: why. The kernel then has no verdict.
   std::optional<std::string> unproven;
 };

@@ -15,6 +15,16 @@ std::string Output::name() const {
   return words;
 }
 
+std::string Output::field() const {
+  std::string words = Output{.role = role}.name();
+  if (role != Role::result && role != Role::argument) return words;
+  for (const Key& key : path) {
+    const auto* index = std::get_if<std::int64_t>(&key);
+    words += "." + (index != nullptr ? std::to_string(*index) : std::get<std::string>(key));
+  }
+  return words;
+}
+
 std::size_t Inputs::bytes() const {
   std::size_t sum = 0;
   for (const Argument& argument : arguments.leaves) {

@@ -89,6 +89,8 @@ struct Output {
 
   /// `output[1]['mean']`, `gradient['x']`
   [[nodiscard]] std::string name() const;
+  /// As `--accept` names it: `output.loss`. The gradients go together, and so does the state.
+  [[nodiscard]] std::string field() const;
 };
 
 }  // namespace kg::harness

@@ -51,6 +51,9 @@ std::vector<Output> Judge::results(const Inputs& inputs, const Outcome& outcome,
          .path = {argument.name},
          .tensor = written != outcome.written.end() ? written->second : *argument.tensor()});
   }
+  if (!excused.empty()) {
+    std::erase_if(all, [&](const Output& output) { return excused.contains(output.field()); });
+  }
   return all;
 }
 

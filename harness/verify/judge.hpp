@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/model/verification.hpp"
 #include "harness/tensors/compare.hpp"
 #include "harness/verify/callable.hpp"
 #include "harness/verify/traits.hpp"
@@ -13,7 +14,12 @@ struct Ruling {
   /// If wrong, what head does: `gives wrong values in output`. If inconclusive, why.
   std::string message;
   std::vector<std::string> details;
+  /// The result that is wrong, as Output::field() names it.
+  std::string subject;
 
+  [[nodiscard]] Failure failure() const {
+    return {.message = message, .details = details, .subject = subject};
+  }
   [[nodiscard]] bool agrees() const { return kind == Kind::agrees; }
   [[nodiscard]] bool is_wrong() const { return kind == Kind::wrong; }
 };
@@ -57,6 +63,8 @@ class Judge {
   static DType precision_of(const Inputs& inputs, const Tensor& result);
 
   Traits traits;
+  /// The fields that differ on purpose, and are not judged.
+  std::set<std::string> excused;
 
  private:
   [[nodiscard]] Bounds bounds_for(const Inputs& inputs, const Output& result) const;

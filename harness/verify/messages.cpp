@@ -9,7 +9,9 @@
 namespace kg::harness {
 namespace {
 
-Ruling wrong(std::string message) { return {Ruling::Kind::wrong, std::move(message), {}}; }
+Ruling wrong(std::string message, const Output& about) {
+  return {Ruling::Kind::wrong, std::move(message), {}, about.field()};
+}
 
 std::string form_of(const Output& output) {
   if (output.form == Output::Form::plain) return output.text;
@@ -23,18 +25,20 @@ std::string form_of(const Output& output) {
 std::optional<Ruling> form_objection(const std::vector<Output>& expected,
                                      const std::vector<Output>& actual) {
   for (std::size_t index = 0; index < std::max(expected.size(), actual.size()); ++index) {
-    if (index >= actual.size()) return wrong("gives no " + expected[index].name());
+    if (index >= actual.size()) return wrong("gives no " + expected[index].name(), expected[index]);
     const Output& ours = actual[index];
     if (index >= expected.size())
-      return wrong("gives " + ours.name() + ", which the reference does not");
+      return wrong("gives " + ours.name() + ", which the reference does not", ours);
     const Output& theirs = expected[index];
     if (ours.name() != theirs.name()) {
-      return wrong(
-          fmt::format("gives {} where the reference gives {}", ours.name(), theirs.name()));
+      const bool has_both = std::ranges::count(actual, theirs.name(), &Output::name) > 0;
+      return wrong(fmt::format("gives {} where the reference gives {}", ours.name(), theirs.name()),
+                   has_both ? ours : theirs);
     }
     if (ours.form != theirs.form || form_of(ours) != form_of(theirs)) {
       return wrong(fmt::format("gives {} for {}, where the reference gives {}", form_of(ours),
-                               ours.name(), form_of(theirs)));
+                               ours.name(), form_of(theirs)),
+                   ours);
     }
   }
   return std::nullopt;
@@ -44,7 +48,10 @@ std::optional<Ruling> write_objection(const Inputs& inputs, const Outcome& expec
                                       const Outcome& actual, const std::set<std::string>& allowed) {
   const std::vector<Argument>& leaves = inputs.arguments.leaves;
   if (actual.overran && !expected.overran) {
-    return wrong("writes past the end of `" + leaves[*actual.overran].name + "`");
+    return Ruling{Ruling::Kind::wrong,
+                  "writes past the end of `" + leaves[*actual.overran].name + "`",
+                  {},
+                  kErrorSubject};
   }
   for (const auto& [index, tensor] : actual.written) {
     const Argument& argument = leaves[index];
@@ -54,13 +61,14 @@ std::optional<Ruling> write_objection(const Inputs& inputs, const Outcome& expec
     }
     return Ruling{Ruling::Kind::wrong,
                   "changes its input `" + argument.name + "`, which the reference leaves alone",
-                  {"if it may be overwritten, give it `role: scratch`"}};
+                  {"if it may be overwritten, give it `role: scratch`"},
+                  "input." + argument.name};
   }
   return std::nullopt;
 }
 
 Ruling value_objection(const Output& actual, const Mismatch& mismatch) {
-  Ruling ruling = wrong("gives wrong values in " + actual.name());
+  Ruling ruling = wrong("gives wrong values in " + actual.name(), actual);
   // A NaN's sign means nothing.
   const auto shown = [](double value) { return std::isnan(value) ? std::abs(value) : value; };
   ruling.details.push_back(fmt::format("worst element: {}{} is {:.9g}, and should be {:.9g}",

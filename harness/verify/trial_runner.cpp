@@ -35,8 +35,7 @@ void carry_arguments(Inputs& last, Callable& reference) {
 }
 
 Failure failure_of(const TrialRunner::Ended& ended) {
-  return ended.heads_fault ? failure_from(*ended.heads_fault)
-                           : Failure{ended.ruling.message, ended.ruling.details};
+  return ended.heads_fault ? failure_from(*ended.heads_fault) : ended.ruling.failure();
 }
 
 }  // namespace
@@ -165,7 +164,7 @@ bool TrialRunner::base_shares_the_fault(const Inputs& inputs, const Outcome* hea
 }
 
 void TrialRunner::count(const Trial& trial, const Ruling& ruling) {
-  if (ruling.is_wrong()) fail(trial, {ruling.message, ruling.details});
+  if (ruling.is_wrong()) fail(trial, ruling.failure());
   ++(ruling.agrees() ? tally_.agreed : tally_.inconclusive);
   if (!ruling.agrees()) tally_.reason = ruling.message;
 }
