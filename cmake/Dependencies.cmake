@@ -5,6 +5,8 @@ if(NOT BOOST_INCLUDE)
 endif()
 add_library(boost_math INTERFACE IMPORTED)
 target_include_directories(boost_math INTERFACE ${BOOST_INCLUDE})
+# Where TBB is installed, <execution> would have to be linked with it.
+target_compile_definitions(boost_math INTERFACE BOOST_MATH_NO_CXX17_HDR_EXECUTION)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 if(KERNELGATE_STATIC)

@@ -1,5 +1,3 @@
-install(PROGRAMS ${PROJECT_SOURCE_DIR}/packaging/link-torch.in RENAME link-torch
-        DESTINATION ${KERNELGATE_LIBDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/kernelgate.schema.json DESTINATION ${KERNELGATE_LIBDIR})
 
 # What `init` writes after `uses:`. A release names its tag; a clone from GitHub knows its commit.

@@ -2,7 +2,7 @@ set(json nlohmann_json::nlohmann_json)
 kernelgate_room(gate_support FOLDERS support USES fmt::fmt USES_PRIVATELY boost_math)
 kernelgate_room(gate_report FOLDERS report USES gate_support USES_PRIVATELY ${json})
 kernelgate_room(gate_config FOLDERS config USES harness_model gate_report
-                USES_PRIVATELY yaml-cpp::yaml-cpp ${json})
+                USES_PRIVATELY yaml-cpp::yaml-cpp ${json} boost_math)
 kernelgate_room(gate_git FOLDERS git USES harness_process gate_support)
 kernelgate_room(gate_init FOLDERS init USES gate_config gate_git USES_PRIVATELY yaml-cpp::yaml-cpp)
 kernelgate_room(gate_record FOLDERS record USES gate_config gate_git

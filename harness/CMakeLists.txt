@@ -6,9 +6,10 @@ target_compile_options(harness_tensors PRIVATE -fopenmp-simd)
 kernelgate_room(harness_workers FOLDERS workers OPTIMIZE 1 USES harness_process harness_tensors
                 USES_PRIVATELY nlohmann_json::nlohmann_json)
 kernelgate_room(harness_verify FOLDERS verify verify/checks OPTIMIZE 1 USES harness_tensors)
-kernelgate_room(harness_sampling FOLDERS sampling OPTIMIZE 1 USES harness_model)
+kernelgate_room(harness_sampling FOLDERS sampling OPTIMIZE 1 USES harness_model
+                USES_PRIVATELY boost_math)
 kernelgate_room(harness FOLDERS targets/kernel OPTIMIZE 1
-                USES harness_workers harness_verify harness_sampling)
+                USES harness_workers harness_verify harness_sampling USES_PRIVATELY boost_math)
 kernelgate_room(harness_suite FOLDERS targets/suite USES harness_workers harness_sampling
                 USES_PRIVATELY nlohmann_json::nlohmann_json)
 target_link_libraries(harness PUBLIC harness_suite)

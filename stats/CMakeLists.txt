@@ -1,1 +1,1 @@
-kernelgate_room(stats FOLDERS . OPTIMIZE 3 USES_PRIVATELY boost_math)
+kernelgate_room(stats FOLDERS . OPTIMIZE 3 USES boost_math)

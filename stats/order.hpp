@@ -1,17 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
+#include <boost/math/statistics/univariate_statistics.hpp>
 #include <vector>
 
 namespace kg::stats {
 
 /// Needs a value.
-inline double median(std::vector<double> values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
-  std::nth_element(values.begin(), middle, values.end());
-  if (values.size() % 2 == 1) return *middle;
-  return (*middle + *std::max_element(values.begin(), middle)) / 2;
-}
+inline double median(std::vector<double> values) { return boost::math::statistics::median(values); }
 
 }  // namespace kg::stats

@@ -28,14 +28,16 @@ int run_audit(const AuditOptions& options) {
 
 }  // namespace
 
-void add_audit(const Command& program) {
+void add_audit(CLI::App& program) {
   const auto options = std::make_shared<AuditOptions>();
-  const Command command =
-      program.subcommand("audit", "Check that a commit holds, byte for byte, what the model wrote");
-  command.option("commit", "REV", options->revision, "The commit to check (default: HEAD)");
-  command.option("--log", "FILE", options->log, "The run log (default: found in this clone)");
+  CLI::App& command = *program.add_subcommand(
+      "audit", "Check that a commit holds, byte for byte, what the model wrote");
+  command.add_option("commit", options->revision, "The commit to check (default: HEAD)")
+      ->option_text("REV");
+  command.add_option("--log", options->log, "The run log (default: found in this clone)")
+      ->option_text("FILE");
   command.footer("Exit codes: 0 the same, 1 different, 2 no run log for that commit.");
-  command.action([options] { return run_audit(*options); });
+  set_action(command, [options] { return run_audit(*options); });
 }
 
 }  // namespace kg::cli

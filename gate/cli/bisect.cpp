@@ -50,17 +50,23 @@ int run_bisect(const BisectOptions& options) {
 
 }  // namespace
 
-void add_bisect(const Command& program) {
+void add_bisect(CLI::App& program) {
   const auto options = std::make_shared<BisectOptions>();
-  const Command command =
-      program.subcommand("bisect", "Find the commit that made a kernel slower or wrong");
-  command.required("good", "GOOD", options->good, "A commit where it was right and fast");
-  command.required("bad", "BAD", options->bad, "A later one where it is not");
+  CLI::App& command =
+      *program.add_subcommand("bisect", "Find the commit that made a kernel slower or wrong");
+  command.add_option("good", options->good, "A commit where it was right and fast")
+      ->option_text("GOOD")
+      ->required();
+  command.add_option("bad", options->bad, "A later one where it is not")
+      ->option_text("BAD")
+      ->required();
   options->selection.add_options(command);
-  command.option("--seed", "N", options->seed, "The inputs of a failure that you saw");
-  command.option("--json", "FILE", options->json, "Write the answer as JSON (- for stdout)");
+  command.add_option("--seed", options->seed, "The inputs of a failure that you saw")
+      ->option_text("N");
+  command.add_option("--json", options->json, "Write the answer as JSON (- for stdout)")
+      ->option_text("FILE");
   command.footer("Exit codes: 0 one commit was found, 2 bad usage, 3 none or several.");
-  command.action([options] { return run_bisect(*options); });
+  set_action(command, [options] { return run_bisect(*options); });
 }
 
 }  // namespace kg::cli

@@ -55,27 +55,28 @@ int gate(CheckOptions& options) {
   return exit_code;
 }
 
-void define(const Command& command, bool time) {
+void define(CLI::App& command, bool time) {
   const auto options = std::make_shared<CheckOptions>();
   options->request.time = time;
   options->revisions.add_options(command);
   options->run_options.add_options(command);
   add_interpreter_options(command, options->request);
-  command.option("--shard", "I/N", options->shard,
-                 "Run one part of the cells; `merge` joins the parts");
+  command
+      .add_option("--shard", options->shard, "Run one part of the cells; `merge` joins the parts")
+      ->option_text("I/N");
   options->posting.add_options(command);
-  command.action([options] { return gate(*options); });
+  set_action(command, [options] { return gate(*options); });
 }
 
 }  // namespace
 
-void add_check(const Command& program) {
-  define(program.subcommand("check", "Gate a change: verify head against base, and time both"),
+void add_check(CLI::App& program) {
+  define(*program.add_subcommand("check", "Gate a change: verify head against base, and time both"),
          true);
 }
 
-void add_verify(const Command& program) {
-  define(program.subcommand("verify", "Run the checks of `check`, without timing"), false);
+void add_verify(CLI::App& program) {
+  define(*program.add_subcommand("verify", "Run the checks of `check`, without timing"), false);
 }
 
 }  // namespace kg::cli

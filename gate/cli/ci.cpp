@@ -49,14 +49,20 @@ bool succeeds(const char* what, const std::function<void()>& work) {
 
 }  // namespace
 
-void RevisionOptions::add_options(const Command& command) {
-  command.option("--base", "REV", named.base,
-                 "What to compare with. Default: from the CI event, else the merge base with the "
-                 "default branch");
-  command.option("--head", "REV", named.head,
-                 "The change. Default: from the CI event, else the working tree");
-  command.option("--accept", "KERNEL:CHECK", accepts,
-                 "Turn this failure into a line in the report; either part may be *. Repeatable");
+void RevisionOptions::add_options(CLI::App& command) {
+  command
+      .add_option("--base", named.base,
+                  "What to compare with. Default: from the CI event, else the merge base with the "
+                  "default branch")
+      ->option_text("REV");
+  command
+      .add_option("--head", named.head,
+                  "The change. Default: from the CI event, else the working tree")
+      ->option_text("REV");
+  command
+      .add_option("--accept", accepts,
+                  "Turn this failure into a line in the report; either part may be *. Repeatable")
+      ->option_text("KERNEL:CHECK");
 }
 
 bool RevisionOptions::resolve(run::Request& request) const {
@@ -81,18 +87,23 @@ bool RevisionOptions::resolve(run::Request& request) const {
   return true;
 }
 
-void PostOptions::add_options(const Command& command) {
-  command.flag("--post", post,
-               "Post a check and a comment, with GITHUB_TOKEN or GITLAB_TOKEN. A failed post never "
-               "changes the exit code");
+void PostOptions::add_options(CLI::App& command) {
+  command.add_flag(
+      "--post", post,
+      "Post a check and a comment, with GITHUB_TOKEN or GITLAB_TOKEN. A failed post never "
+      "changes the exit code");
   add_settings(command);
 }
 
-void PostOptions::add_settings(const Command& command) {
-  command.option("--comment", "WHEN", comment,
-                 "Comment on the pull request: always (default), on-failure or never");
-  command.option("--check-name", "NAME", check_name,
-                 "The posted check's name; each has its own comment. Default: kernelgate");
+void PostOptions::add_settings(CLI::App& command) {
+  command
+      .add_option("--comment", comment,
+                  "Comment on the pull request: always (default), on-failure or never")
+      ->option_text("WHEN");
+  command
+      .add_option("--check-name", check_name,
+                  "The posted check's name; each has its own comment. Default: kernelgate")
+      ->option_text("NAME");
 }
 
 void PostOptions::prepare() const { settings_of(*this); }

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <CLI/CLI.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "gate/cli/command.hpp"
 #include "gate/forge/sides.hpp"
 #include "gate/request/request.hpp"
 
@@ -15,7 +15,7 @@ struct RevisionOptions {
   forge::NamedSides named;
   std::vector<std::string> accepts;
 
-  void add_options(const Command& command);
+  void add_options(CLI::App& command);
   /// Fills the repository, both sides and the accepts, by forge::choose_sides(). False, after
   /// saying so, when a deleted ref leaves nothing to gate.
   [[nodiscard]] bool resolve(run::Request& request) const;
@@ -27,9 +27,9 @@ struct PostOptions {
   std::string comment = "always";
   std::string check_name = "kernelgate";
 
-  void add_options(const Command& command);
+  void add_options(CLI::App& command);
   /// All but --post, for a command that always posts.
-  void add_settings(const Command& command);
+  void add_settings(CLI::App& command);
   /// Call it before the work. Throws UsageError for a bad value.
   void prepare() const;
   /// Writes the step's summary and outputs where there is a step, and with --post posts the report.

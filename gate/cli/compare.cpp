@@ -25,19 +25,21 @@ run::Source loose(const std::string& file) {
 
 }  // namespace
 
-void add_compare(const Command& program) {
-  const Command command =
-      program.subcommand("compare", "Gate one file against another, without git");
+void add_compare(CLI::App& program) {
+  CLI::App& command =
+      *program.add_subcommand("compare", "Gate one file against another, without git");
   const auto options = std::make_shared<CompareOptions>();
-  command.required("base", "BASE.py", options->base, "The reference");
-  command.required("head", "HEAD.py", options->head, "The rewrite");
-  command.option("--accept", "KERNEL:CHECK", options->request.accepts,
-                 "Turn this failure into a line in the report; either part may be *. Repeatable");
+  command.add_option("base", options->base, "The reference")->option_text("BASE.py")->required();
+  command.add_option("head", options->head, "The rewrite")->option_text("HEAD.py")->required();
+  command
+      .add_option("--accept", options->request.accepts,
+                  "Turn this failure into a line in the report; either part may be *. Repeatable")
+      ->option_text("KERNEL:CHECK");
   options->run_options.add_options(command);
   add_interpreter_options(command, options->request);
   command.footer(
       "Files in the KernelBench form need no config. Others need --config for their inputs.");
-  command.action([options] {
+  set_action(command, [options] {
     options->request.base = loose(options->base);
     options->request.head = loose(options->head);
     options->run_options.apply_to(options->request);

@@ -150,20 +150,28 @@ int show_cost(const CostOptions& options) {
 
 }  // namespace
 
-void add_cost(const Command& program) {
+void add_cost(CLI::App& program) {
   const auto options = std::make_shared<CostOptions>();
-  const Command command = program.subcommand("cost", "Work out what a speedup saves");
-  command.option("--spend", "AMOUNT", options->spend, "What you spend in a period, such as 10000");
-  command.option("--share", "SHARE", options->share,
-                 "The kernel's part of it, such as 40% (default: all)");
-  command.option("--speedup", "RATIO", options->speedup, "Old time over new, such as 3.38");
-  command.option("--report", "FILE", options->report,
-                 "Take the speedup, its interval and any `cost:` from a JSON report");
-  command.option("--kernel", "NAME", options->kernel, "Only this kernel of the report");
-  command.option("--currency", "TEXT", options->currency, "A sign or a code (default: $)");
-  command.option("--period", "TEXT", options->period, "What the spend covers (default: month)");
+  CLI::App& command = *program.add_subcommand("cost", "Work out what a speedup saves");
+  command.add_option("--spend", options->spend, "What you spend in a period, such as 10000")
+      ->option_text("AMOUNT");
+  command
+      .add_option("--share", options->share, "The kernel's part of it, such as 40% (default: all)")
+      ->option_text("SHARE");
+  command.add_option("--speedup", options->speedup, "Old time over new, such as 3.38")
+      ->option_text("RATIO");
+  command
+      .add_option("--report", options->report,
+                  "Take the speedup, its interval and any `cost:` from a JSON report")
+      ->option_text("FILE");
+  command.add_option("--kernel", options->kernel, "Only this kernel of the report")
+      ->option_text("NAME");
+  command.add_option("--currency", options->currency, "A sign or a code (default: $)")
+      ->option_text("TEXT");
+  command.add_option("--period", options->period, "What the spend covers (default: month)")
+      ->option_text("TEXT");
   command.footer("The saving is spend x share x (1 - 1/speedup): arithmetic, not a promise.");
-  command.action([options] { return show_cost(*options); });
+  set_action(command, [options] { return show_cost(*options); });
 }
 
 }  // namespace kg::cli

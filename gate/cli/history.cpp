@@ -68,17 +68,21 @@ int show_history(const HistoryOptions& options) {
 
 }  // namespace
 
-void add_history(const Command& program) {
+void add_history(CLI::App& program) {
   const auto options = std::make_shared<HistoryOptions>();
-  const Command command = program.subcommand(
+  CLI::App& command = *program.add_subcommand(
       "history", "Show each kernel's trend over the merges that `sync` recorded");
-  command.option("--kernel", "NAME", options->kernels, "Only this kernel. Repeatable");
-  command.option("--last", "N", options->last, "How many merges the terminal shows (default: 20)");
-  command.option("--html", "FILE", options->html, "Write one self-contained page, fit for Pages");
-  command.option("--json", "FILE", options->json, "Write the trends as JSON (- for stdout)");
+  command.add_option("--kernel", options->kernels, "Only this kernel. Repeatable")
+      ->option_text("NAME");
+  command.add_option("--last", options->last, "How many merges the terminal shows (default: 20)")
+      ->option_text("N");
+  command.add_option("--html", options->html, "Write one self-contained page, fit for Pages")
+      ->option_text("FILE");
+  command.add_option("--json", options->json, "Write the trends as JSON (- for stdout)")
+      ->option_text("FILE");
   options->store.add_options(command);
   command.footer("Exit codes: 0 shown, whatever the trend; 2 bad usage; 3 not read.");
-  command.action([options] { return show_history(*options); });
+  set_action(command, [options] { return show_history(*options); });
 }
 
 }  // namespace kg::cli

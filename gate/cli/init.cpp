@@ -147,18 +147,23 @@ int run_init(const InitOptions& options) {
 
 }  // namespace
 
-void add_init(const Command& program) {
-  const Command command =
-      program.subcommand("init", "Write a starting config and CI job for a kernel");
+void add_init(CLI::App& program) {
+  CLI::App& command =
+      *program.add_subcommand("init", "Write a starting config and CI job for a kernel");
   const auto options = std::make_shared<InitOptions>();
-  command.required("file", "FILE", options->file, "The kernel's Python, C or C++ file");
-  command.option("--entry", "NAME", options->entry, "The function or module in it, if several");
-  command.flag("--gitlab", options->gitlab, "Write GitLab jobs instead of a GitHub workflow");
-  command.option("--action", "OWNER/REPO@REF", options->action, "Where GitHub finds the action");
-  command.option("--python", "PROGRAM", options->python, "Parses the file (default: python3)");
-  command.flag("--no-try", options->no_try, "Do not run a Python kernel to try the guess");
+  command.add_option("file", options->file, "The kernel's Python, C or C++ file")
+      ->option_text("FILE")
+      ->required();
+  command.add_option("--entry", options->entry, "The function or module in it, if several")
+      ->option_text("NAME");
+  command.add_flag("--gitlab", options->gitlab, "Write GitLab jobs instead of a GitHub workflow");
+  command.add_option("--action", options->action, "Where GitHub finds the action")
+      ->option_text("OWNER/REPO@REF");
+  command.add_option("--python", options->python, "Parses the file (default: python3)")
+      ->option_text("PROGRAM");
+  command.add_flag("--no-try", options->no_try, "Do not run a Python kernel to try the guess");
   command.footer("No file is ever overwritten.");
-  command.action([options] { return run_init(*options); });
+  set_action(command, [options] { return run_init(*options); });
 }
 
 }  // namespace kg::cli

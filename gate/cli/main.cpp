@@ -2,34 +2,14 @@
 
 #include <iostream>
 
-#include "gate/cli/commands.hpp"
 #include "gate/cli/console.hpp"
+#include "gate/cli/dispatch.hpp"
 #include "gate/forge/site.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/secrets.hpp"
 #include "harness/process/waiting.hpp"
 
 namespace {
-
-void add_commands(const kg::cli::Command& program) {
-  using namespace kg::cli;
-  add_check(program);
-  add_verify(program);
-  add_compare(program);
-  add_selfcheck(program);
-  add_profile(program);
-  add_record(program);
-  add_init(program);
-  add_post(program);
-  add_sync(program);
-  add_history(program);
-  add_bisect(program);
-  add_report(program);
-  add_merge(program);
-  add_cost(program);
-  add_optimize(program);
-  add_audit(program);
-}
 
 void take_tokens() {
   const kg::harness::Environment environment = kg::harness::current_environment();
@@ -43,7 +23,7 @@ void take_tokens() {
 int exit_code_of(int argc, char** argv) {
   try {
     take_tokens();
-    return kg::cli::dispatch(argc, argv, add_commands);
+    return kg::cli::dispatch({argv, argv + argc});
   } catch (const kg::UsageError& error) {
     kg::cli::say_lines(error.what());
     return kg::kExitUsage;

@@ -51,16 +51,17 @@ int merge_shards(const MergeOptions& options) {
 
 }  // namespace
 
-void add_merge(const Command& program) {
+void add_merge(CLI::App& program) {
   const auto options = std::make_shared<MergeOptions>();
-  const Command command =
-      program.subcommand("merge", "Join the reports of `check --shard I/N` into one verdict");
-  command.required("shards", "SHARD.json...", options->files,
-                   "Each shard's JSON report, or a folder of them");
+  CLI::App& command =
+      *program.add_subcommand("merge", "Join the reports of `check --shard I/N` into one verdict");
+  command.add_option("shards", options->files, "Each shard's JSON report, or a folder of them")
+      ->option_text("SHARD.json...")
+      ->required();
   options->outputs.add_options(command);
   options->posting.add_options(command);
   command.footer("Exits as `check` does. A missing shard is 3; a repeated or mismatched one is 2.");
-  command.action([options] { return merge_shards(*options); });
+  set_action(command, [options] { return merge_shards(*options); });
 }
 
 }  // namespace kg::cli

@@ -83,39 +83,54 @@ int run_optimize(OptimizeOptions options) {
 
 }  // namespace
 
-void add_optimize(const Command& program) {
+void add_optimize(CLI::App& program) {
   const auto options = std::make_shared<OptimizeOptions>();
   BaselineOptions& baseline = options->job.baseline;
   ModelOptions& model = options->model;
-  const Command command = program.subcommand(
+  CLI::App& command = *program.add_subcommand(
       "optimize", "Have a model rewrite a kernel, and keep only what is right and faster");
   options->selection.add_options(command);
-  command.option("--rewrites", "N", options->job.rewrites, "How many to ask for (default: 3)");
-  command.option("--model", "ID", model.model,
-                 fmt::format("The model (default: {})", kDefaultModel));
-  command.option("--provider", "NAME", model.provider,
-                 "anthropic (default), or openai for any compatible server");
-  command.option("--base-url", "URL", model.base_url,
-                 "The server (default: ANTHROPIC_BASE_URL or OPENAI_BASE_URL)");
-  command.option("--effort", "LEVEL", model.effort, "How hard the model thinks: low, high, ...");
-  command.option("--max-tokens", "N", model.max_tokens,
-                 "The most for one reply, with its thinking");
-  command.flag("--pr", options->job.pull_request, "Push the winner and open a pull request");
-  command.option("--into", "BRANCH", options->job.into,
-                 "The pull request's target (default: the branch that the run starts from)");
-  command.option("--json", "FILE", options->json, "Write the result as JSON; - is stdout");
-  command.option("--log", "FILE", options->job.log,
-                 "The run log to start or continue (default: one in .git/kernelgate/optimize)");
-  command.flag("--fresh", options->job.fresh, "Start anew, though an unfinished run could resume");
-  command.option("--base", "REV", baseline.revision, "The commit to start from (default: HEAD)");
-  command.option("--file", "PATH", baseline.file,
-                 "The file to rewrite, from the repository's root (default: the kernel's own)");
-  command.option("--seed", "N", baseline.seed,
-                 "Make the inputs repeatable (default: secret seeds)");
+  command.add_option("--rewrites", options->job.rewrites, "How many to ask for (default: 3)")
+      ->option_text("N");
+  command.add_option("--model", model.model, fmt::format("The model (default: {})", kDefaultModel))
+      ->option_text("ID");
+  command
+      .add_option("--provider", model.provider,
+                  "anthropic (default), or openai for any compatible server")
+      ->option_text("NAME");
+  command
+      .add_option("--base-url", model.base_url,
+                  "The server (default: ANTHROPIC_BASE_URL or OPENAI_BASE_URL)")
+      ->option_text("URL");
+  command.add_option("--effort", model.effort, "How hard the model thinks: low, high, ...")
+      ->option_text("LEVEL");
+  command.add_option("--max-tokens", model.max_tokens, "The most for one reply, with its thinking")
+      ->option_text("N");
+  command.add_flag("--pr", options->job.pull_request, "Push the winner and open a pull request");
+  command
+      .add_option("--into", options->job.into,
+                  "The pull request's target (default: the branch that the run starts from)")
+      ->option_text("BRANCH");
+  command.add_option("--json", options->json, "Write the result as JSON; - is stdout")
+      ->option_text("FILE");
+  command
+      .add_option("--log", options->job.log,
+                  "The run log to start or continue (default: one in .git/kernelgate/optimize)")
+      ->option_text("FILE");
+  command.add_flag("--fresh", options->job.fresh,
+                   "Start anew, though an unfinished run could resume");
+  command.add_option("--base", baseline.revision, "The commit to start from (default: HEAD)")
+      ->option_text("REV");
+  command
+      .add_option("--file", baseline.file,
+                  "The file to rewrite, from the repository's root (default: the kernel's own)")
+      ->option_text("PATH");
+  command.add_option("--seed", baseline.seed, "Make the inputs repeatable (default: secret seeds)")
+      ->option_text("N");
   command.footer(
       "The key is read from ANTHROPIC_API_KEY or OPENAI_API_KEY. The kernel's source is sent to "
       "the model's provider, and the code that comes back runs on this machine.");
-  command.action([options] { return run_optimize(*options); });
+  set_action(command, [options] { return run_optimize(*options); });
 }
 
 }  // namespace kg::cli

@@ -35,12 +35,13 @@ std::vector<Target> targets_of(const Outputs& outputs) {
 
 }  // namespace
 
-void Outputs::add_options(const Command& command) {
-  command.option("--json", "FILE", json,
-                 "Write the report as JSON, with its samples (- for stdout)");
-  command.option("--html", "FILE", html, "Write the report as one self-contained page");
-  command.option("--markdown", "FILE", markdown, "Write the report as Markdown");
-  command.option("--junit", "FILE", junit, "Write the report as JUnit XML");
+void Outputs::add_options(CLI::App& command) {
+  command.add_option("--json", json, "Write the report as JSON, with its samples (- for stdout)")
+      ->option_text("FILE");
+  command.add_option("--html", html, "Write the report as one self-contained page")
+      ->option_text("FILE");
+  command.add_option("--markdown", markdown, "Write the report as Markdown")->option_text("FILE");
+  command.add_option("--junit", junit, "Write the report as JUnit XML")->option_text("FILE");
 }
 
 void Outputs::prepare() const {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <CLI/CLI.hpp>
 #include <optional>
 #include <string>
 
-#include "gate/cli/command.hpp"
 #include "gate/report/report.hpp"
 
 namespace kg::cli {
@@ -17,7 +17,7 @@ struct Outputs {
   std::optional<std::string> junit;
 
   /// Adds --json, --html, --markdown and --junit.
-  void add_options(const Command& command);
+  void add_options(CLI::App& command);
   /// Throws UsageError for a path that cannot be written. Call it before the work starts.
   void prepare() const;
   /// Writes each file and prints the report. If a file cannot be written it says so and goes on.

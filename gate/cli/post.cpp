@@ -30,20 +30,22 @@ report::Report load_untrusted(const std::string& path) {
 
 }  // namespace
 
-void add_post(const Command& program) {
+void add_post(CLI::App& program) {
   struct Options {
     std::string report;
     PostOptions posting{.post = true};
   };
   const auto options = std::make_shared<Options>();
-  const Command command = program.subcommand(
+  CLI::App& command = *program.add_subcommand(
       "post", "Publish a saved report on the CI event's commit and pull request");
-  command.required("report", "REPORT.json", options->report, "What `check --json` wrote");
+  command.add_option("report", options->report, "What `check --json` wrote")
+      ->option_text("REPORT.json")
+      ->required();
   options->posting.add_settings(command);
   command.footer(
       "The file is treated as untrusted: it has no say in where the report goes.\n"
       "Exit codes: 0 published, whatever its verdict; 2 bad usage or file; 3 not published.");
-  command.action([options] {
+  set_action(command, [options] {
     options->posting.prepare();
     forge::refuse_unsafe_trigger();
     return options->posting.publish(load_untrusted(options->report)) ? kExitPass : kExitNoVerdict;

@@ -64,19 +64,24 @@ int show_profiles(const ProfileOptions& options) {
 
 }  // namespace
 
-void add_profile(const Command& program) {
+void add_profile(CLI::App& program) {
   const auto options = std::make_shared<ProfileOptions>();
-  const Command command = program.subcommand(
+  CLI::App& command = *program.add_subcommand(
       "profile", "Rank a kernel's ops by time, and say what speeding each up gives");
-  command.option("--head", "REV", options->head,
-                 "The revision to profile (default: the working tree)");
+  command
+      .add_option("--head", options->head, "The revision to profile (default: the working tree)")
+      ->option_text("REV");
   options->selection.add_options(command);
-  command.option("--top", "N", options->top, "Ops to list for each cell (default: 15)");
-  command.option("--json", "FILE", options->json, "Write every op as JSON (- for stdout)");
-  command.option("--trace", "FILE", options->trace,
-                 "Write a trace for Perfetto or Chrome; several cells get numbered files");
+  command.add_option("--top", options->top, "Ops to list for each cell (default: 15)")
+      ->option_text("N");
+  command.add_option("--json", options->json, "Write every op as JSON (- for stdout)")
+      ->option_text("FILE");
+  command
+      .add_option("--trace", options->trace,
+                  "Write a trace for Perfetto or Chrome; several cells get numbered files")
+      ->option_text("FILE");
   command.footer("Exit codes: 0 shown, 2 bad usage or config, 3 the kernel does not build or run.");
-  command.action([options] { return show_profiles(*options); });
+  set_action(command, [options] { return show_profiles(*options); });
 }
 
 }  // namespace kg::cli

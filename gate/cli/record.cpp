@@ -240,21 +240,38 @@ int run_record(RecordOptions options) {
 
 }  // namespace
 
-void add_record(const Command& program) {
-  const Command command = program.subcommand(
+void add_record(CLI::App& program, std::span<char*> line) {
+  CLI::App& command = *program.add_subcommand(
       "record", "Run a Python command, and write the config for the calls that it makes");
   const auto options = std::make_shared<RecordOptions>();
-  command.program_to_run(options->watch.command, "Such as: python -m pytest tests");
-  command.option("--entry", "MODULE:NAME", options->watch.entries,
-                 "Only this function, module or method (repeatable)");
-  command.option("--max-kernels", "N", options->most_kernels,
-                 fmt::format("Without --entry, keep the N that took longest (default: {})",
-                             options->most_kernels));
-  command.option("--max-cases", "N", options->most_cases,
-                 fmt::format("The most cases of one kernel (default: {})", options->most_cases));
-  command.flag("--no-data", options->no_data, "Store no integer or boolean tensor's values");
+  // CLI11 would split a word such as `[a,b]` at its comma.
+  const auto take = [&words = options->watch.command,
+                     line](const std::vector<std::string>& parsed) {
+    const auto dashes = std::find(line.begin(), line.end(), std::string_view("--"));
+    words.assign(dashes == line.end() ? dashes : dashes + 1, line.end());
+    if (words.empty() || words.front() != parsed.front()) words = parsed;
+  };
+  command
+      .add_option_function<std::vector<std::string>>("command", take,
+                                                     "Such as: python -m pytest tests")
+      ->option_text("-- COMMAND")
+      ->required();
+  command
+      .add_option("--entry", options->watch.entries,
+                  "Only this function, module or method (repeatable)")
+      ->option_text("MODULE:NAME");
+  command
+      .add_option("--max-kernels", options->most_kernels,
+                  fmt::format("Without --entry, keep the N that took longest (default: {})",
+                              options->most_kernels))
+      ->option_text("N");
+  command
+      .add_option("--max-cases", options->most_cases,
+                  fmt::format("The most cases of one kernel (default: {})", options->most_cases))
+      ->option_text("N");
+  command.add_flag("--no-data", options->no_data, "Store no integer or boolean tensor's values");
   command.footer("It adds to kernelgate.yml, and changes no line there.");
-  command.action([options] { return run_record(*options); });
+  set_action(command, [options] { return run_record(*options); });
 }
 
 }  // namespace kg::cli

@@ -25,15 +25,17 @@ int render_again(const ReportOptions& options) {
 
 }  // namespace
 
-void add_report(const Command& program) {
+void add_report(CLI::App& program) {
   const auto options = std::make_shared<ReportOptions>();
-  const Command command = program.subcommand("report", "Show a saved report again, in any format");
-  command.required("report", "REPORT.json", options->file, "A report from `check --json`");
+  CLI::App& command = *program.add_subcommand("report", "Show a saved report again, in any format");
+  command.add_option("report", options->file, "A report from `check --json`")
+      ->option_text("REPORT.json")
+      ->required();
   options->outputs.add_options(command);
-  command.flag("--exit-code", options->exit_code,
-               "Exit as the saved run did, in place of 0 for any report that was shown");
+  command.add_flag("--exit-code", options->exit_code,
+                   "Exit as the saved run did, in place of 0 for any report that was shown");
   command.footer("With no file to write, it prints to the terminal.");
-  command.action([options] { return render_again(*options); });
+  set_action(command, [options] { return render_again(*options); });
 }
 
 }  // namespace kg::cli

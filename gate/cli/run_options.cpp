@@ -5,9 +5,10 @@
 
 namespace kg::cli {
 
-void RunOptions::add_options(const Command& command) {
+void RunOptions::add_options(CLI::App& command) {
   selection.add_options(command);
-  command.option("--seed", "N", seed, "Replay a run's inputs (default: a secret seed)");
+  command.add_option("--seed", seed, "Replay a run's inputs (default: a secret seed)")
+      ->option_text("N");
   outputs.add_options(command);
 }
 
@@ -17,11 +18,15 @@ void RunOptions::apply_to(run::Request& request) const {
   outputs.prepare();
 }
 
-void add_interpreter_options(const Command& command, run::Request& request) {
-  command.option("--base-python", "PYTHON", request.base_python,
-                 "Base's interpreter, in place of the config's");
-  command.option("--head-python", "PYTHON", request.head_python,
-                 "Head's interpreter, to gate an upgrade of torch");
+void add_interpreter_options(CLI::App& command, run::Request& request) {
+  command
+      .add_option("--base-python", request.base_python,
+                  "Base's interpreter, in place of the config's")
+      ->option_text("PYTHON");
+  command
+      .add_option("--head-python", request.head_python,
+                  "Head's interpreter, to gate an upgrade of torch")
+      ->option_text("PYTHON");
 }
 
 report::Report run_gate(const run::Request& request) {

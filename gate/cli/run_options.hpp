@@ -12,13 +12,13 @@ struct RunOptions {
   Outputs outputs;
   std::optional<std::uint64_t> seed;
 
-  void add_options(const Command& command);
+  void add_options(CLI::App& command);
   /// Throws UsageError before any work is done.
   void apply_to(run::Request& request) const;
 };
 
 /// --base-python and --head-python.
-void add_interpreter_options(const Command& command, run::Request& request);
+void add_interpreter_options(CLI::App& command, run::Request& request);
 
 /// Runs the gate, with its progress on the console.
 report::Report run_gate(const run::Request& request);

@@ -24,18 +24,28 @@ std::vector<std::string> split_at_commas(const std::vector<std::string>& values,
 
 }  // namespace
 
-void SelectionOptions::add_options(const Command& command) {
-  command.option("--config", "FILE", config_, "Use this config in place of kernelgate.yml");
-  command.option("--kernel", "NAME", selection_.kernels, "Only this kernel (repeatable)");
-  command.option("--runtime", "NAME", selection_.runtimes,
-                 "Use this runtime in place of the config's (repeatable)");
-  command.option("--dtype", "NAME", selection_.dtypes,
-                 "Use this dtype in place of the config's (repeatable)");
-  command.option("--batch-size", "N", selection_.batch_sizes,
-                 "Use this batch size in place of the config's (repeatable)");
-  command.option(
-      "--time-budget", "TIME", selection_.time_budget,
-      "The time for sampling, such as 90s or 10m. A cell that looks slower may overrun it");
+void SelectionOptions::add_options(CLI::App& command) {
+  command.add_option("--config", config_, "Use this config in place of kernelgate.yml")
+      ->option_text("FILE");
+  command.add_option("--kernel", selection_.kernels, "Only this kernel (repeatable)")
+      ->option_text("NAME");
+  command
+      .add_option("--runtime", selection_.runtimes,
+                  "Use this runtime in place of the config's (repeatable)")
+      ->option_text("NAME");
+  command
+      .add_option("--dtype", selection_.dtypes,
+                  "Use this dtype in place of the config's (repeatable)")
+      ->option_text("NAME");
+  command
+      .add_option("--batch-size", selection_.batch_sizes,
+                  "Use this batch size in place of the config's (repeatable)")
+      ->option_text("N");
+  command
+      .add_option(
+          "--time-budget", selection_.time_budget,
+          "The time for sampling, such as 90s or 10m. A cell that looks slower may overrun it")
+      ->option_text("TIME");
 }
 
 void SelectionOptions::apply_to(run::Request& request) const {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "gate/cli/command.hpp"
+#include <CLI/CLI.hpp>
+
 #include "gate/request/request.hpp"
 
 namespace kg::cli {
@@ -8,7 +9,7 @@ namespace kg::cli {
 /// Adds --config, --kernel, --runtime, --dtype, --batch-size and --time-budget.
 class SelectionOptions {
  public:
-  void add_options(const Command& command);
+  void add_options(CLI::App& command);
   /// Sets the request's `config`, as an absolute path, and its `selection`.
   void apply_to(run::Request& request) const;
 

@@ -72,13 +72,14 @@ int selfcheck(const SelfcheckOptions& options) {
 
 }  // namespace
 
-void add_selfcheck(const Command& program) {
-  const Command command = program.subcommand(
+void add_selfcheck(CLI::App& program) {
+  CLI::App& command = *program.add_subcommand(
       "selfcheck", "Gate a revision against itself, and say what this runner can resolve");
   const auto options = std::make_shared<SelfcheckOptions>();
-  command.option("--head", "REV", options->revision, "The revision (default: the working tree)");
+  command.add_option("--head", options->revision, "The revision (default: the working tree)")
+      ->option_text("REV");
   options->run_options.add_options(command);
-  command.action([options] { return selfcheck(*options); });
+  set_action(command, [options] { return selfcheck(*options); });
 }
 
 }  // namespace kg::cli

@@ -4,10 +4,11 @@
 
 namespace kg::cli {
 
-void StoreOptions::add_options(const Command& command) {
-  command.option("--branch", "NAME", branch,
-                 "The branch that holds the results (default: " + branch + ")");
-  command.flag("--local", local, "Neither fetch that branch from origin nor push it");
+void StoreOptions::add_options(CLI::App& command) {
+  command
+      .add_option("--branch", branch, "The branch that holds the results (default: " + branch + ")")
+      ->option_text("NAME");
+  command.add_flag("--local", local, "Neither fetch that branch from origin nor push it");
 }
 
 history::Store StoreOptions::open(const git::Repository& repository) const {

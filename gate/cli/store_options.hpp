@@ -1,8 +1,8 @@
 #pragma once
 
+#include <CLI/CLI.hpp>
 #include <string>
 
-#include "gate/cli/command.hpp"
 #include "gate/history/store.hpp"
 
 namespace kg::cli {
@@ -12,7 +12,7 @@ struct StoreOptions {
   std::string branch = history::kDefaultBranch;
   bool local = false;
 
-  void add_options(const Command& command);
+  void add_options(CLI::App& command);
   /// With the clone's `origin`, if it has one, and the CI service's token.
   [[nodiscard]] history::Store open(const git::Repository& repository) const;
 };

@@ -13,7 +13,6 @@
 #include "gate/forge/step.hpp"
 #include "gate/history/views.hpp"
 #include "gate/report/json.hpp"
-#include "gate/run/changed_kernels.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/workflows/sync.hpp"
 
@@ -57,11 +56,6 @@ int run_sync(const SyncOptions& options) {
 
   const workflows::SyncSteps steps{
       .check = run_gate,
-      .changed_kernels =
-          [](const run::Request& asked) {
-            ConsoleProgress progress;
-            return run::changed_kernels(asked, progress);
-          },
       .pull_request_figures =
           [&](const report::Report& step) {
             return given ? *given
@@ -78,32 +72,41 @@ int run_sync(const SyncOptions& options) {
 
 }  // namespace
 
-void add_sync(const Command& program) {
+void add_sync(CLI::App& program) {
   const auto options = std::make_shared<SyncOptions>();
-  const Command command = program.subcommand(
+  CLI::App& command = *program.add_subcommand(
       "sync", "After a merge: re-measure the kernels that changed, and record it in git");
   RevisionOptions& revisions = options->revisions;
-  command.option(
-      "--base", "REV", revisions.named.base,
-      "The version before the merge. Default: from the CI event, else head's first parent");
-  command.option("--head", "REV", revisions.named.head,
-                 "The merge. Default: from the CI event, else HEAD");
-  command.flag("--all", options->all, "Measure every kernel, changed or not");
-  command.option("--pin", "REV", options->pin, "Look for creep against this commit, from now on");
-  command.option("--pull-request", "REPORT.json", options->pull_request,
-                 "Show this report's figures beside the new ones. Default: those in the pull "
-                 "request's comment");
-  command.option("--check-name", "NAME", options->step.check_name,
-                 "The check whose comment that is (default: kernelgate)");
-  command.option("--accept", "KERNEL:CHECK", revisions.accepts, "As for `check`");
-  command.option("--seed", "N", options->seed, "As for `check`");
+  command
+      .add_option(
+          "--base", revisions.named.base,
+          "The version before the merge. Default: from the CI event, else head's first parent")
+      ->option_text("REV");
+  command
+      .add_option("--head", revisions.named.head,
+                  "The merge. Default: from the CI event, else HEAD")
+      ->option_text("REV");
+  command.add_flag("--all", options->all, "Measure every kernel, changed or not");
+  command.add_option("--pin", options->pin, "Look for creep against this commit, from now on")
+      ->option_text("REV");
+  command
+      .add_option("--pull-request", options->pull_request,
+                  "Show this report's figures beside the new ones. Default: those in the pull "
+                  "request's comment")
+      ->option_text("REPORT.json");
+  command
+      .add_option("--check-name", options->step.check_name,
+                  "The check whose comment that is (default: kernelgate)")
+      ->option_text("NAME");
+  command.add_option("--accept", revisions.accepts, "As for `check`")->option_text("KERNEL:CHECK");
+  command.add_option("--seed", options->seed, "As for `check`")->option_text("N");
   options->selection.add_options(command);
   options->store.add_options(command);
   options->outputs.add_options(command);
   command.footer(
       "The result is recorded whatever it is. Exit codes are those of `check`, and 3 if it could "
       "not be pushed.");
-  command.action([options] { return run_sync(*options); });
+  set_action(command, [options] { return run_sync(*options); });
 }
 
 }  // namespace kg::cli

@@ -53,16 +53,14 @@ std::vector<PostedSpeedup> speedups_in(const std::string& body) {
   for (const std::string& entry : split(lines[1].substr(kSpeedupsStart.size()), ';')) {
     PostedSpeedup posted;
     std::istringstream words(entry);
-    if (words >> posted.cell >> posted.speedup >> posted.low >> posted.high && posted.speedup > 0) {
-      posted.cell = http::decoded(posted.cell);
-      std::string word;
-      words >> word;
-      const auto names = names_of(report::Speed{});
-      if (const auto* name = std::ranges::find(names, word); name != names.end()) {
-        posted.verdict = static_cast<report::Speed>(name - names.begin());
-      }
-      found.push_back(std::move(posted));
-    }
+    std::string verdict;
+    words >> posted.cell >> posted.speedup >> posted.low >> posted.high >> verdict;
+    const auto names = names_of(report::Speed{});
+    const auto* name = std::ranges::find(names, verdict);
+    if (name == names.end() || !(posted.speedup > 0)) continue;
+    posted.cell = http::decoded(posted.cell);
+    posted.verdict = static_cast<report::Speed>(name - names.begin());
+    found.push_back(std::move(posted));
   }
   return found;
 }

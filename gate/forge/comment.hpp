@@ -17,8 +17,7 @@ struct PostedSpeedup {
   double speedup = 1;
   double low = 1;
   double high = 1;
-  /// Version 0.1.0 posted none.
-  std::optional<report::Speed> verdict;
+  report::Speed verdict = report::Speed::undecided;
 };
 
 /// The report as a comment: a hidden line that names the check, a hidden line with the speedups,

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "gate/config/node.hpp"
 #include "gate/support/errors.hpp"
@@ -26,20 +25,10 @@ std::vector<std::size_t> line_starts(const std::string& text) {
 
 }  // namespace
 
-ConfigFile::ConfigFile(std::string bytes) : bytes_(std::move(bytes)) {
-  // YAML starts with an ASCII character or a byte order mark, and tells its encoding by those.
-  const std::string_view start = std::string_view(bytes_).substr(0, 4);
-  if (start.find('\0') != std::string_view::npos) {
-    width_ = start.find(std::string(2, '\0')) == std::string_view::npos ? 2 : 4;
-    low_byte_ = start[0] == '\0' || start[0] == '\xFE' ? width_ - 1 : 0;
-  }
-  for (std::size_t at = 0; at + width_ <= bytes_.size(); at += width_) {
-    const std::string_view unit = std::string_view(bytes_).substr(at, width_);
-    const bool is_narrow = std::cmp_greater_equal(std::ranges::count(unit, '\0') + 1, width_);
-    narrow_ += is_narrow ? unit[low_byte_] : '?';
-  }
-  if (const std::size_t end = narrow_.find_first_of("\r\n"); end != std::string::npos) {
-    line_end_ = narrow_.substr(end, narrow_.compare(end, 2, "\r\n") == 0 ? 2 : 1);
+ConfigFile::ConfigFile(const std::string& bytes)
+    : encoding_(bytes), text_(encoding_.decoded(bytes, config::kFileName)) {
+  if (const std::size_t end = text_.find_first_of("\r\n"); end != std::string::npos) {
+    line_end_ = text_.substr(end, text_.compare(end, 2, "\r\n") == 0 ? 2 : 1);
   }
   find_place();
   try {
@@ -47,7 +36,7 @@ ConfigFile::ConfigFile(std::string bytes) : bytes_(std::move(bytes)) {
         config::parse(with(fmt::format("{}:\n  file: k.py\n", kProbe)), config::kFileName).kernels;
   } catch (const UsageError&) {
     // A fault of the user's own is named at its own line.
-    config::parse(bytes_, config::kFileName);
+    config::parse(text_, config::kFileName);
   }
   if (std::erase_if(kernels_, [](const auto& kernel) { return kernel.name == kProbe; }) == 0) {
     throw UsageError(fmt::format(
@@ -57,11 +46,11 @@ ConfigFile::ConfigFile(std::string bytes) : bytes_(std::move(bytes)) {
 }
 
 void ConfigFile::find_place() {
-  const config::Node root = config::load(bytes_, config::kFileName);
+  const config::Node root = config::load(text_, config::kFileName);
   for (const config::Node& entry : root.children) keys_.insert(entry.key);
-  const std::vector<std::size_t> starts = line_starts(narrow_);
+  const std::vector<std::size_t> starts = line_starts(text_);
   const auto text_of = [&](std::size_t line) {
-    return narrow_.substr(starts[line], starts[line + 1] - starts[line]);
+    return text_.substr(starts[line], starts[line + 1] - starts[line]);
   };
   std::size_t end = starts.size() - 1;
   const config::Node* kernels = root.find("kernels");
@@ -84,27 +73,18 @@ void ConfigFile::find_place() {
 }
 
 bool ConfigFile::holds(const std::string& text) const {
-  return narrow_.find(text) != std::string::npos;
+  return text_.find(text) != std::string::npos;
 }
 
 std::string ConfigFile::with(const std::string& lines, const std::string& top_level) const {
-  const bool ends_a_line =
-      place_ == 0 || narrow_[place_ - 1] == '\n' || narrow_[place_ - 1] == '\r';
+  const bool ends_a_line = place_ == 0 || text_[place_ - 1] == '\n' || text_[place_ - 1] == '\r';
   std::string text = ends_a_line ? "" : "\n";
-  if (bytes_.empty()) text += top_level;
+  if (text_.empty()) text += top_level;
   if (!keys_.contains("kernels")) text += "kernels:\n";
   for (const std::string_view line : lines_of(lines)) {
     text += std::string(line == "\n" ? 0 : indent_, ' ').append(line);
   }
-  std::string added;
-  for (const char letter : text) {
-    for (const char each : letter == '\n' ? line_end_ : std::string(1, letter)) {
-      std::string unit(width_, '\0');
-      unit[low_byte_] = each;
-      added += unit;
-    }
-  }
-  return std::string(bytes_).insert(place_ * width_, added);
+  return encoding_.encoded(std::string(text_).insert(place_, replaced(text, "\n", line_end_)));
 }
 
 }  // namespace kg::record

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gate/config/config.hpp"
+#include "gate/config/encoding.hpp"
 
 namespace kg::record {
 
@@ -13,7 +14,7 @@ class ConfigFile {
  public:
   /// Takes the file's bytes, which are empty if there is none. Throws UsageError if it is not
   /// valid, or has no place for new lines.
-  explicit ConfigFile(std::string bytes);
+  explicit ConfigFile(const std::string& bytes);
 
   [[nodiscard]] const std::vector<config::Kernel>& kernels() const { return kernels_; }
   [[nodiscard]] const std::set<std::string>& top_level_keys() const { return keys_; }
@@ -28,14 +29,10 @@ class ConfigFile {
  private:
   void find_place();
 
-  std::string bytes_;
-  /// The bytes of one code unit, and which of them holds an ASCII character.
-  std::size_t width_ = 1;
-  std::size_t low_byte_ = 0;
-  /// A character for each code unit.
-  std::string narrow_;
+  config::Encoding encoding_;
+  /// In UTF-8.
+  std::string text_;
   std::string line_end_ = "\n";
-  /// In code units.
   std::size_t place_ = 0;
   std::size_t indent_ = 2;
   std::set<std::string> keys_;

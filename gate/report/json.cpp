@@ -27,23 +27,22 @@ constexpr bool kIsList = false;
 template <typename T>
 constexpr bool kIsList<std::vector<T>> = true;
 
-/// Writes fields in the order given, a line each, but a list of samples on one line.
-class Writer {
- public:
+/// Gathers the fields of one JSON object, in the order given.
+struct Writer {
+  nlohmann::ordered_json object = nlohmann::ordered_json::object();
+
   template <typename T>
-  void operator()(std::string_view name, const T& value) {
-    start_item();
-    text_ += fmt::format("\"{}\": ", name);
-    write(value);
+  void operator()(const char* name, const T& value) {
+    object[name] = json_of(value);
   }
   template <typename T>
-  void required(std::string_view name, const T& value) {
+  void required(const char* name, const T& value) {
     (*this)(name, value);
   }
   void timing(const Cell& cell) {
     const bool timed = cell.timing && cell.verdict != Speed::untimed;
-    const auto if_timed = [&](std::string_view name, const auto& value) {
-      (*this)(name, timed ? std::optional(value) : std::nullopt);
+    const auto if_timed = [&](const char* name, const auto& value) {
+      object[name] = timed ? json_of(value) : nullptr;
     };
     const Timing none;
     const Timing& timing = cell.timing ? *cell.timing : none;
@@ -54,60 +53,32 @@ class Writer {
     if_timed("timing", timing);
   }
 
-  static std::string document(const auto& write_fields) {
-    Writer writer;
-    writer.open('{');
-    writer("format_version", kFormatVersion);
-    write_fields(writer);
-    writer.close('}');
-    return writer.text_ + '\n';
-  }
-
- private:
   template <typename T>
-  void write(const T& value) {
+  static nlohmann::ordered_json json_of(const T& value) {
     if constexpr (kIsOptional<T>) {
-      value ? write(*value) : void(text_ += "null");
+      return value ? json_of(*value) : nullptr;
     } else if constexpr (Named<T>) {
-      write(std::string(name_of(value)));
-    } else if constexpr (std::is_arithmetic_v<T> || Is<T, std::string> ||
-                         Is<T, std::vector<double>>) {
-      text_ += inert_json(
-          nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+      return name_of(value);
+    } else if constexpr (std::is_arithmetic_v<T> || Is<T, std::string>) {
+      return value;
     } else if constexpr (kIsList<T>) {
-      open('[');
-      for (const auto& item : value) {
-        start_item();
-        write(item);
-      }
-      close(']');
+      auto list = nlohmann::ordered_json::array();
+      for (const auto& item : value) list.push_back(json_of(item));
+      return list;
     } else {
-      open('{');
-      fields(*this, value);
-      close('}');
+      Writer field;
+      fields(field, value);
+      return std::move(field.object);
     }
   }
-  void open(char bracket) {
-    text_ += bracket;
-    ++depth_;
-    empty_ = true;
-  }
-  void close(char bracket) {
-    --depth_;
-    if (!empty_) new_line();
-    text_ += bracket;
-    empty_ = false;
-  }
-  void start_item() {
-    if (!empty_) text_ += ',';
-    empty_ = false;
-    new_line();
-  }
-  void new_line() { text_.append(1, '\n').append(2 * depth_, ' '); }
 
-  std::string text_;
-  std::size_t depth_ = 0;
-  bool empty_ = true;
+  static std::string document(const auto& write_fields) {
+    Writer field;
+    field("format_version", kFormatVersion);
+    write_fields(field);
+    return inert_json(field.object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace)) +
+           '\n';
+  }
 };
 
 /// Reads the fields of one JSON object.

@@ -48,6 +48,8 @@ struct Request {
   bool time = true;
   /// Run every kernel, whatever its `paths` say.
   bool ignore_paths = false;
+  /// Gate every kernel as if it had `skip_unchanged: true`.
+  bool skip_unchanged = false;
   /// Gate every kernel as if it had `strict: true`.
   bool strict = false;
   enum class Profiles { none, changed_cells, all_cells };

@@ -94,6 +94,7 @@ PlannedKernel plan_kernel(const Request& request, const Configs& configs, const 
   PlannedKernel kernel{.spec = in_base != nullptr ? *in_base : *in_head};
   kernel.head_location = (in_head != nullptr ? in_head : in_base)->location;
   if (request.strict) kernel.spec.settings.strict = true;
+  if (request.skip_unchanged) kernel.spec.skip_unchanged = true;
   kernel.moves = config::moves(kernel.spec.location, kernel.head_location);
   if (request.head.kind == Source::Kind::file) {
     if (kernel.spec.suite) {

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <boost/locale/utf.hpp>
 #include <cctype>
 #include "gate/support/secrets.hpp"
@@ -57,15 +60,11 @@ std::string without_workflow_commands(const std::string& line) {
 }  // namespace
 
 std::string lowered(std::string_view text) {
-  std::string lower;
-  for (const char c : text) lower += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
+  return boost::to_lower_copy(std::string(text), std::locale::classic());
 }
 
 std::string trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return std::string(text.substr(0, text.find_last_not_of(kSpace) + 1));
+  return boost::trim_copy_if(std::string(text), boost::is_any_of(" \t\r\n"));
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {
@@ -99,14 +98,8 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string replaced(std::string text, std::string_view part, std::string_view by) {
-  std::string result;
-  std::size_t from = 0;
-  for (std::size_t at = 0; (at = text.find(part, from)) != std::string::npos;) {
-    result.append(text, from, at - from).append(by);
-    from = at + part.size();
-  }
-  if (from == 0) return text;
-  return result.append(text, from);
+  boost::replace_all(text, part, by);
+  return text;
 }
 
 std::string joined(const std::vector<std::string>& parts, std::string_view separator) {

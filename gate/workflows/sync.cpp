@@ -4,16 +4,33 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "gate/forge/pulls.hpp"
 #include "gate/history/views.hpp"
+#include "gate/report/queries.hpp"
 #include "gate/support/format.hpp"
 
 namespace kg::workflows {
 namespace {
 
 using history::Record;
-using report::Speed;
+
+/// They would only add points without a figure to the history.
+void drop_unchanged_kernels(report::Report& step) {
+  const report::Index index(step);
+  std::set<std::string> names;
+  for (const report::Kernel& kernel : step.kernels) {
+    const std::vector<const report::Cell*> cells = cells_of(index, kernel.name);
+    const auto is_skipped = [](const report::Cell* cell) { return report::is_skipped(*cell); };
+    if (!index.remarked.contains(kernel.name) && !cells.empty() &&
+        std::ranges::all_of(cells, is_skipped)) {
+      names.insert(kernel.name);
+    }
+  }
+  std::erase_if(step.cells, [&](const auto& cell) { return names.contains(cell.kernel); });
+  std::erase_if(step.kernels, [&](const auto& kernel) { return names.contains(kernel.name); });
+}
 
 /// The kernels to measure against each pinned commit.
 std::map<std::string, std::vector<std::string>> pins_of(const report::Report& step,
@@ -35,6 +52,7 @@ std::vector<report::Report> measure_pins(
   request.verify = false;
   request.accepts.clear();
   request.ignore_paths = true;
+  request.skip_unchanged = false;
   request.profiles = run::Request::Profiles::none;
   std::vector<report::Report> reports;
   for (const auto& [pin, kernels] : pins) {
@@ -130,11 +148,10 @@ std::optional<Synced> sync(run::Request request, std::optional<std::string> pin,
   auto [earlier, problems] = store.read();
   for (const std::string& problem : problems) steps.say("warning: " + problem);
 
-  if (const auto changed = request.ignore_paths ? std::nullopt : steps.changed_kernels(request)) {
-    if (changed->empty()) return std::nullopt;
-    request.selection.kernels = *changed;
-  }
+  request.skip_unchanged = !request.ignore_paths;
   report::Report step = steps.check(request);
+  drop_unchanged_kernels(step);
+  if (step.kernels.empty() && verdict_of(step) == report::Verdict::pass) return std::nullopt;
   Record record = record_of(repository, step);
   std::erase_if(earlier, [&](const Record& other) {
     return other.step.head.commit == step.head.commit || other.committed_at > record.committed_at;
@@ -156,14 +173,8 @@ history::Figures posted_figures(const forge::Site& site, const report::Report& s
   try {
     const auto pull = forge::merged_pull(site, step.head.commit, check_name);
     for (const forge::PostedSpeedup& posted : pull.value_or(forge::MergedPull{}).speedups) {
-      const auto cell = std::ranges::find(step.cells, posted.cell, &report::Cell::id);
-      if (cell == step.cells.end()) continue;
-      // Where an older comment holds no verdict, its interval is all there is to go by.
-      Speed verdict = Speed::undecided;
-      if (posted.low > 1 + cell->noise_band) verdict = Speed::faster;
-      if (posted.high < 1 / (1 + cell->noise_band)) verdict = Speed::slower;
-      figures[posted.cell] = {posted.verdict.value_or(verdict), posted.speedup, posted.low,
-                              posted.high};
+      if (std::ranges::count(step.cells, posted.cell, &report::Cell::id) == 0) continue;
+      figures[posted.cell] = {posted.verdict, posted.speedup, posted.low, posted.high};
     }
   } catch (const forge::ApiError& error) {
     say(fmt::format(

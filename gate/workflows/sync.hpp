@@ -13,8 +13,6 @@ namespace kg::workflows {
 
 struct SyncSteps {
   Gate check;
-  /// As run::changed_kernels(). Not asked when the request ignores paths.
-  std::function<std::optional<std::vector<std::string>>(const run::Request&)> changed_kernels;
   /// What the pull request measured, given the report of its merge.
   std::function<history::Figures(const report::Report&)> pull_request_figures;
   Say say;

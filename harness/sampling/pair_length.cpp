@@ -1,6 +1,7 @@
 #include "harness/sampling/pair_length.hpp"
 
 #include <algorithm>
+#include <boost/math/statistics/univariate_statistics.hpp>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -35,8 +36,7 @@ double median_by(const Range& range, Measure measure) {
   std::vector<double> values;
   values.reserve(range.size());
   for (const auto& each : range) values.push_back(std::invoke(measure, each));
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  return boost::math::statistics::median(values);
 }
 
 double median_ratio(Rounds rounds) {

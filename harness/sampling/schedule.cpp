@@ -1,6 +1,7 @@
 #include "harness/sampling/schedule.hpp"
 
 #include <algorithm>
+#include <boost/math/statistics/univariate_statistics.hpp>
 #include <cmath>
 
 namespace kg::harness {
@@ -20,11 +21,7 @@ constexpr double kLoneLeadInBelowNanoseconds = 1.5e6;
 /// A slower stretch counts as warming up when it is this far above the settled level.
 constexpr double kUnsettled = 1.6;
 
-double median_of(std::vector<double> values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
+double median_of(std::vector<double> values) { return boost::math::statistics::median(values); }
 
 /// Ten calls show a kernel that is slow now and then; slow kernels cannot afford them.
 double least_calls(double call_ns) {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <sstream>
 #include <string>
 
@@ -58,11 +59,8 @@ std::string_view kind_of_op(std::string_view name) {
   // Autograd's own nodes, such as MmBackward0, only call ops that have rows of their own.
   if (name.find("Backward") != name.npos && name.find("Compiled") == name.npos) return "other";
   if (name.starts_with("aten::")) name.remove_prefix(std::string_view("aten::").size());
-  std::string bare;
-  for (const char letter : name)
-    bare += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  bare.erase(0, bare.find_first_not_of('_'));
-  bare.erase(bare.find_last_not_of('_') + 1);
+  const std::string bare =
+      boost::trim_copy_if(boost::to_lower_copy(std::string(name)), boost::is_any_of("_"));
   for (const Rule& rule : kRules) {
     std::istringstream words{std::string(rule.names)};
     for (std::string word; words >> word;) {

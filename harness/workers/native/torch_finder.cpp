@@ -49,7 +49,6 @@ bool uses_old_abi(const fs::path& torch) {
 
 std::optional<fs::path> find_torch() {
   std::optional<fs::path> torch = torch_of(variable("KERNELGATE_PYTHON"));
-  if (!torch) torch = prefix_above(own_folder() / "libtorch");
   if (!torch) torch = torch_of("python3");
   if (!torch) torch = torch_of(KERNELGATE_BUILT_WITH_PYTHON);
   return torch;

@@ -7,8 +7,8 @@
 namespace kg::harness::native {
 
 /// The folder that holds the `lib` and `include` of the torch for ATen kernels. It is that of the
-/// first to have one of: $KERNELGATE_PYTHON, the link that link-torch made, python3 on PATH, and
-/// the interpreter that the gate was built with.
+/// first to have one of: $KERNELGATE_PYTHON, python3 on PATH, and the interpreter that the gate was
+/// built with.
 std::optional<std::filesystem::path> find_torch();
 
 /// What a kernel is compiled with. It needs no linker flags: the worker loads libtorch for it.

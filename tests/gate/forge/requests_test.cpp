@@ -120,11 +120,11 @@ TEST_CASE("a merged pull request's figures come from the gate's own comment") {
   CHECK_FALSE(merged_pull(Site{}, commit));
 }
 
-TEST_CASE("a comment holds each cell's verdict, which an older one lacks") {
+TEST_CASE("a comment holds each cell's verdict, and a figure without one is not read") {
   const report::Report report{
       .cells = {{.id = "k", .verdict = report::Speed::same, .timing = report::Timing{}}}};
   CHECK(speedups_in(comment_body(report, "gate", "")).at(0).verdict == report::Speed::same);
-  CHECK_FALSE(speedups_in("x\n<!-- kernelgate-speedups 1 b 2 1 3; -->").at(0).verdict);
+  CHECK(speedups_in("x\n<!-- kernelgate-speedups 1 b 2 1 3; -->").empty());
 }
 
 TEST_CASE("the link to a run on Gitea goes by the server's version") {
@@ -146,8 +146,8 @@ TEST_CASE("the link to a run on Gitea goes by the server's version") {
 }
 
 TEST_CASE("damaged figures are left out") {
-  const auto found =
-      speedups_in("x\r\n<!-- kernelgate-speedups 1 a 2 x 3; b 2 1 3; c -1 1 1; -->\r\n");
+  const auto found = speedups_in(
+      "x\r\n<!-- kernelgate-speedups 1 a 2 x 3 same; b 2 1 3 same; c -1 1 1 same; -->\r\n");
   REQUIRE(found.size() == 1);
   CHECK(found[0].cell == "b");
   CHECK(speedups_in("x\n<!-- kernelgate-speedups 12 b 2 1 3; -->").empty());

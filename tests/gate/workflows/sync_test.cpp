@@ -12,11 +12,18 @@ history::Store store_of(const testing::Commits& commits) {
 }
 
 std::optional<Synced> sync_merge(testing::Commits& commits, std::size_t merge,
-                                 const std::vector<std::string>& changed = {"k"}) {
+                                 bool is_reached = true) {
+  const auto check = [&](const run::Request& request) {
+    report::Report report = commits.check(request);
+    if (request.skip_unchanged && !is_reached) {
+      report.cells.at(0).verdict = report::Speed::untimed;
+      report.cells.at(0).unchanged = "nothing that it runs has changed";
+    }
+    return report;
+  };
   return sync(commits.request(merge - 1, merge), std::nullopt,
               forge::Remote(commits.repository, {}), store_of(commits),
-              {.check = [&](const run::Request& request) { return commits.check(request); },
-               .changed_kernels = [&](const run::Request&) { return changed; },
+              {.check = check,
                .pull_request_figures = [](const report::Report&) { return history::Figures{}; },
                .say = [](const std::string&) {}});
 }
@@ -38,11 +45,16 @@ TEST_CASE("sync finds losses that add up against the first recorded base") {
   CHECK(store_of(commits).read().records.size() == 2);
 }
 
-TEST_CASE("sync runs and records nothing where no kernel changed") {
+TEST_CASE("sync records nothing where no kernel changed") {
   testing::Commits commits({1, 1});
-  CHECK_FALSE(sync_merge(commits, 1, {}));
-  CHECK(commits.asked.empty());
+  CHECK_FALSE(sync_merge(commits, 1, false));
+  CHECK(commits.asked.size() == 1);
   CHECK(store_of(commits).read().records.empty());
+}
+
+TEST_CASE("sync keeps a failure of a kernel that it did not time") {
+  testing::Commits commits({1, 2});
+  CHECK(sync_merge(commits, 1, false).value().report.failures.size() == 1);
 }
 
 }  // namespace kg::workflows

@@ -47,9 +47,9 @@ def test_the_archive_on_a_machine_whose_torch_is_elsewhere(
     torch = environments("oldest")
     copy = shutil.copytree(unpacked, tmp_path / "moved")
     assert_gates(copy / "bin/kernelgate", example, system_environment(torch / "bin"))
-    sh(copy / "lib/kernelgate/link-torch", torch / "bin/python")
+    named = system_environment() | {"KERNELGATE_PYTHON": str(torch / "bin/python")}
     worker = copy / "lib/kernelgate/kernelgate-native-worker"
-    assert f"-isystem {torch}/" in sh(worker, "--flags", env=system_environment())
+    assert f"-isystem {torch}/" in sh(worker, "--flags", env=named)
 
 
 @pytest.mark.parametrize(
