@@ -101,10 +101,10 @@ void show_tried(const std::vector<Tried>& all) {
 std::string lines_for(const Tried& tried, const record::ConfigFile& file) {
   std::string yaml = yaml_of(tried.draft);
   if (tried.is_ready) return yaml;
-  const std::string heading = fmt::format("# {} is not ready: ", tried.draft.name);
-  if (file.holds(heading)) return "";
-  std::string text = heading + reason_of(tried.setbacks.at(0)) + "\n";
-  std::ranges::replace_if(text, [](unsigned char c) { return c > '~'; }, '?');
+  // The reason may quote what the kernel raised, and that may be private.
+  std::string text = fmt::format("# {} is not ready: ", tried.draft.name);
+  if (file.holds(text)) return "";
+  text += "it does not pass against itself. `kernelgate record` says why.\n";
   for (const std::string_view line : lines_of(yaml)) text.append("# ").append(line);
   return text;
 }
@@ -123,8 +123,7 @@ void save(const fs::path& root, const std::vector<Tried>& all, record::DataStore
     const std::string own = lines_for(each, file);
     lines += (own.empty() || (lines.empty() && file.kernels().empty()) ? "" : "\n") + own;
   }
-  if (!lines.empty())
-    write_file(fs::weakly_canonical(root / config::kFileName), file.with(lines, kNewConfig));
+  if (!lines.empty()) write_file(root / config::kFileName, file.with(lines, kNewConfig));
   for (const Tried& each : all) {
     for (const record::DraftCase& one : each.draft.cases) {
       store.keep(one.data);

@@ -70,6 +70,14 @@ struct Callee {
   std::vector<std::string> asked;
 };
 
+/// Why a call cannot become a case.
+struct Obstacle {
+  /// Alike for all that have one cause.
+  std::string reason;
+  /// Such as the argument at fault. May be empty.
+  std::string detail;
+};
+
 /// The calls of one callee that had the same shapes and settings.
 struct Call {
   Callee callee;
@@ -83,6 +91,10 @@ struct Call {
   bool gives = false;
   double seconds = 0;
   std::string python;
+  /// The text and paths among the defaults that it and its constructor took.
+  std::vector<Seen> defaults;
+  /// Set if writing or replaying it could do harm.
+  std::optional<Obstacle> withheld;
 };
 
 /// Calls `visit` with each leaf and branch, parents first.

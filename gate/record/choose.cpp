@@ -17,11 +17,6 @@ using Kind = Seen::Kind;
 /// What memory that was never written tends to hold, and data does not.
 constexpr double kRubbish = 1e20;
 
-struct Obstacle {
-  std::string reason;
-  std::string detail;
-};
-
 bool holds_rubbish(const SeenTensor& tensor) {
   const Interval values = tensor.values.value_or(Interval{});
   return tensor.specials.contains("nan") || std::max(-values.least, values.greatest) > kRubbish;
@@ -65,6 +60,7 @@ std::optional<Obstacle> obstacle_in(const std::vector<Seen>& arguments, bool con
 }
 
 std::optional<Obstacle> obstacle_in(const Call& call) {
+  if (call.withheld) return call.withheld;
   if (!call.arguments) return Obstacle{"called in too many different ways"};
   if (call.callee.needs_construction && !call.init) {
     return Obstacle{"its object was copied or loaded, so its constructor's arguments are unknown"};
@@ -267,8 +263,17 @@ Chosen choose(const std::vector<Call>& calls, const std::filesystem::path& root,
       continue;
     }
     const std::optional<Obstacle> first = obstacle_in(*each.calls.front());
-    const std::size_t unwritable =
-        std::erase_if(each.calls, [](const Call* call) { return obstacle_in(*call).has_value(); });
+    std::set<std::string> withheld;
+    std::size_t unwritable = 0;
+    std::erase_if(each.calls, [&](const Call* call) {
+      const std::optional<Obstacle> found = obstacle_in(*call);
+      if (call->withheld) {
+        withheld.insert(fmt::format("{} ({})", call->withheld->reason, call->withheld->detail));
+      } else if (found) {
+        ++unwritable;
+      }
+      return found.has_value();
+    });
     if (first && each.calls.empty()) {
       chosen.left_out.push_back({shown, first->reason, first->detail});
       continue;
@@ -282,6 +287,7 @@ Chosen choose(const std::vector<Call>& calls, const std::filesystem::path& root,
       }
       choice.name = take_name(name, taken);
       choice.unwritable = unwritable;
+      choice.withheld = withheld;
       put_best_first(choice.samples);
       choice.kept = std::min(choice.samples.size(), limits.cases);
       chosen.kernels.push_back(std::move(choice));

@@ -33,6 +33,8 @@ struct Choice {
   std::size_t kept = 0;
   /// How many other forms of call the callee had, which no config could hold.
   std::size_t unwritable = 0;
+  /// Why others were withheld.
+  std::set<std::string> withheld;
 };
 
 struct LeftOut {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "gate/support/files.hpp"
 
 namespace kg::record {
@@ -9,13 +11,10 @@ namespace kg::record {
 namespace fs = std::filesystem;
 
 DataStore::~DataStore() {
-  for (const std::string& path : written_) {
-    if (kept_.contains(path)) continue;
-    // The file, and then each folder that this leaves empty.
+  // What a folder holds sorts after it, and so goes first.
+  for (const std::string& path : made_ | std::views::reverse) {
     std::error_code not_empty;
-    for (fs::path each = path; !each.empty() && fs::remove(root_ / each, not_empty);) {
-      each = each.parent_path();
-    }
+    if (!kept_.contains(path)) fs::remove(root_ / path, not_empty);
   }
 }
 
@@ -34,8 +33,11 @@ std::string DataStore::add(const std::string& stem, const std::string& values) {
 
 void DataStore::write() {
   for (const auto& [path, text] : files_) {
+    for (fs::path each = path; !fs::exists(fs::symlink_status(root_ / each));
+         each = each.parent_path()) {
+      made_.insert(each);
+    }
     write_file(root_ / path, text);
-    written_.insert(path);
   }
 }
 

@@ -8,7 +8,7 @@
 namespace kg::record {
 
 /// The data files of one recording. None replaces a file, and those that are not kept are removed
-/// with this object.
+/// with this object, as are the folders that it made for them.
 class DataStore {
  public:
   explicit DataStore(std::filesystem::path root) : root_(std::move(root)) {}
@@ -26,7 +26,8 @@ class DataStore {
  private:
   std::filesystem::path root_;
   std::map<std::string, std::string> files_;
-  std::set<std::string> written_;
+  /// The files and folders that were not there before.
+  std::set<std::string> made_;
   std::set<std::string> kept_;
 };
 

@@ -297,6 +297,7 @@ Draft draft_of(Choice choice, const std::set<std::string>& top_level, const Stor
     draft.notes.insert("left out " + counted(choice.unwritable, "distinct call") +
                        " that a config cannot hold");
   }
+  for (const std::string& why : choice.withheld) draft.notes.insert("left out where " + why);
   return draft;
 }
 

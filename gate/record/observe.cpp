@@ -1,15 +1,15 @@
 #include "gate/record/observe.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "gate/git/repository.hpp"
 #include "gate/record/assets.hpp"
+#include "gate/record/screen.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
+#include "harness/process/foreground.hpp"
 #include "harness/process/scratch.hpp"
 
 namespace kg::record {
@@ -107,6 +107,7 @@ Call call_from(const json& line) {
     for (Seen& argument : *call.arguments) argument.passed = Seen::Passed::by_position;
   }
   if (line.value("init", json()).is_array()) call.init = values_from(line.at("init"), {});
+  call.defaults = values_from(line.at("defaults"), {});
   if (line.contains("training")) call.training = line.at("training").get<bool>();
   return call;
 }
@@ -130,15 +131,11 @@ int run_watched(const Watch& watch, const fs::path& observer) {
   path = joined({observer, path}, ":");
   // A compiled function's Python never runs, so its calls could not be seen.
   command.environment.emplace("TORCHDYNAMO_DISABLE", "1");
-  std::optional<harness::Child> child;
   try {
-    child.emplace(command, std::vector{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
+    return harness::run_in_foreground(command);
   } catch (const std::system_error& error) {
     throw UsageError(std::string(error.what()) + "; after -- give a program and its arguments");
   }
-  while (!child->ends_within_tick()) {
-  }
-  return child->finish();
 }
 
 }  // namespace
@@ -156,6 +153,7 @@ Observed observe(const Watch& watch) {
   for (const auto& file : fs::directory_iterator(folder)) {
     if (file.path().extension() == ".jsonl") read_calls(file.path(), observed.calls);
   }
+  screen(observed.calls, watch.root);
   return observed;
 }
 

@@ -22,6 +22,7 @@ struct Observed {
 };
 
 /// Runs the command on the gate's own streams, with an observer in each Python that it starts.
+/// Ctrl-C goes to the command. The calls have been through screen().
 /// Throws UsageError if it cannot start.
 Observed observe(const Watch& watch);
 

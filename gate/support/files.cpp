@@ -1,6 +1,7 @@
 #include "gate/support/files.hpp"
 
 #include <fmt/format.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include <array>
@@ -41,7 +42,13 @@ bool is_stream(const fs::path& path) {
 
 bool replace(const fs::path& path, std::string_view text) {
   // Follows a link, so that its target is replaced and the link stays.
-  const fs::path target = fs::weakly_canonical(fs::absolute(path));
+  fs::path target = fs::weakly_canonical(fs::absolute(path));
+  // One that leads to no file yet has not been followed.
+  for (int links = 0; fs::is_symlink(target); ++links) {
+    errno = ELOOP;
+    if (links == MAXSYMLINKS) return false;
+    target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target));
+  }
   fs::create_directories(target.parent_path());
   // A file mounted into a container may be writable where its folder is not.
   if (access(target.parent_path().c_str(), W_OK) != 0) return put(target, "we", text);

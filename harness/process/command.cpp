@@ -9,28 +9,15 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <tuple>
 
-#include "harness/process/janitor.hpp"
 #include "harness/process/keeper.hpp"
-#include "harness/process/launch.hpp"
-#include "harness/process/packets.hpp"
 #include "harness/process/waiting.hpp"
 
 namespace kg::harness {
 
 Child::Child(const Command& command, const std::vector<int>& descriptors) {
-  {
-    auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
-    keeper_ = std::move(ours);
-    const MemoryFile order(packed(command));
-    std::vector<int> all{theirs.get(), order.fd()};
-    all.insert(all.end(), descriptors.begin(), descriptors.end());
-    janitor::start_keeper(all);
-  }
-  pid_ = keeper::hear(keeper_.get()).value_or(-EAGAIN);
-  if (pid_ < 0) {
-    throw std::system_error(-pid_, std::generic_category(), "cannot run " + command.arguments[0]);
-  }
+  std::tie(keeper_, pid_) = keeper::start(command, descriptors);
 }
 
 Child::~Child() { finish(); }

@@ -12,8 +12,10 @@
 #include <csignal>
 #include <set>
 
+#include "harness/process/janitor.hpp"
 #include "harness/process/launch.hpp"
 #include "harness/process/machine.hpp"
+#include "harness/process/packets.hpp"
 #include "harness/process/waiting.hpp"
 
 namespace kg::harness::keeper {
@@ -47,7 +49,12 @@ class Keeper {
   }
 
   void wait_for_an_end() {
-    while (reap() && !status_ && !sleep(gate_.get(), -1)) {
+    for (bool signalled = false; reap() && (!status_ || (signalled && kill(-command_, 0) == 0));) {
+      if (!sleep(gate_.get(), -1)) continue;
+      const std::optional<int> number = hear(gate_.get());
+      if (!number || status_ || command_ < 0) return;
+      kill(-command_, *number);
+      signalled = true;
     }
   }
 
@@ -111,12 +118,27 @@ void serve(std::vector<Descriptor> descriptors) {
   keeper.end_all();
 }
 
+std::pair<Descriptor, pid_t> start(const Command& command, const std::vector<int>& descriptors) {
+  auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+  const MemoryFile order(packed(command));
+  std::vector<int> all{theirs.get(), order.fd()};
+  all.insert(all.end(), descriptors.begin(), descriptors.end());
+  janitor::start_keeper(all);
+  theirs = Descriptor();
+  const pid_t pid = hear(ours.get()).value_or(-EAGAIN);
+  if (pid < 0) {
+    throw std::system_error(-pid, std::generic_category(), "cannot run " + command.arguments[0]);
+  }
+  return {std::move(ours), pid};
+}
+
 std::optional<int> hear(int socket) {
   int number = 0;
   for (;;) {
     const ssize_t size = recv(socket, &number, sizeof number, 0);
     if (size > 0) return number;
-    if (size == 0 || errno != EINTR) return std::nullopt;
+    // A peer that left a signal unread resets the socket once, ahead of what it had sent.
+    if (size == 0 || (errno != EINTR && errno != ECONNRESET)) return std::nullopt;
   }
 }
 

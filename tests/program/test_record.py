@@ -1,9 +1,12 @@
 """`kernelgate record`, and the stored values and strides that it writes."""
 
 import json
+import signal
+import subprocess
 import sys
 
 import pytest
+from project import GATE, environment
 
 OPS = """
     import torch
@@ -124,6 +127,49 @@ def test_an_entry_from_a_test_suite_joins_the_config(project):
     assert config.startswith(before + "\r\n") and config.endswith("\r\n\r\n" + after)
     for line in ("entry: ops:Double.apply", "backward: true", "dims: {x_0: 7}"):
         assert f"\r\n      {line}\r\n" in config, config
+
+
+def test_ctrl_c_reaches_the_command_and_nothing_is_harmed(project):
+    source = """
+        import os, pathlib, torch
+
+        def scale(x, mode):
+            return x * 2
+
+        def dump(x, to=pathlib.Path(os.environ["RESULT"])):
+            torch.save(x, to)
+            return x + 1
+    """
+    script = """
+        import os, pathlib, time, torch, ops
+
+        ops.scale(torch.rand(4), "plain")
+        ops.scale(torch.rand(8), os.environ["PHRASE"])
+        ops.dump(torch.rand(4))
+        try:
+            print("ready", flush=True)
+            time.sleep(600)
+        except KeyboardInterrupt:
+            time.sleep(1.5)  # Longer than a command that is ended may take.
+            pathlib.Path(os.environ["RESULT"]).write_text("saved")
+    """
+    project.commit({"ops.py": source, "train.py": script})
+    result = project.path.parent / "result"
+    gate = subprocess.Popen(
+        [GATE, "record", "--", "sh", "-c", f"{sys.executable} train.py; true"],
+        cwd=project.path,
+        env=environment(RESULT=result, PHRASE="open sesame", PYTHONDONTWRITEBYTECODE=1),
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+    )
+    assert gate.stdout.readline() == "ready\n"
+    gate.send_signal(signal.SIGINT)
+    shown = " ".join(gate.communicate()[0].split())
+    assert gate.returncode == 0 and result.read_bytes() == b"saved", shown
+    assert "overwrite your files dump (to)" in shown and "may be private (mode)" in shown
+    config = (project.path / "kernelgate.yml").read_text()
+    assert '"plain"' in config and "sesame" not in config + shown
 
 
 @pytest.mark.parametrize(

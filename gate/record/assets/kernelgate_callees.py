@@ -12,7 +12,7 @@ import textwrap
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from kernelgate_values import Describer, Facts
+from kernelgate_values import Describer, Facts, texts_of
 
 
 class Callee(NamedTuple):
@@ -44,7 +44,13 @@ def _runs(value: Any, code: CodeType) -> bool:
 
 
 def _parameters(value: Any, skip: int) -> list[inspect.Parameter]:
-    return list(inspect.signature(unwrapped(value)).parameters.values())[skip:]
+    options: dict[str, Any] = {}
+    if sys.version_info >= (3, 14):
+        import annotationlib  # noqa: PLC0415
+
+        # An annotation may name what is imported only for type checkers.
+        options["annotation_format"] = annotationlib.Format.FORWARDREF
+    return list(inspect.signature(unwrapped(value), **options).parameters.values())[skip:]
 
 
 def _place(scope: dict[str, Any]) -> Facts:
@@ -172,3 +178,14 @@ def bound(
         how = {"passed": parameter.kind.name, "typed": parameter.annotation is not parameter.empty}
         arguments += [{"key": name, **how, **describer.describe(item)} for name, item in items]
     return arguments
+
+
+def default_texts(parameters: list[inspect.Parameter], arguments: list[Facts]) -> list[Facts]:
+    """The text and paths in the defaults that a call took, as a replay would take them too."""
+    given = {argument["key"] for argument in arguments}
+    return [
+        {"key": parameter.name, "kind": "str", "text": text}
+        for parameter in parameters
+        if parameter.name not in given and parameter.default is not parameter.empty
+        for text in texts_of(parameter.default)
+    ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import os
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -115,14 +116,22 @@ def fingerprint(tensor: Any) -> str:
     return repr((total, 0 if tensor.is_inference() else tensor._version))
 
 
-def leaves_of(result: Any, depth: int = 0) -> Iterator[Any]:
-    """Its tensors and real numbers."""
+def _leaves(value: Any, depth: int = 0) -> Iterator[Any]:
     torch = sys.modules["torch"]
-    if isinstance(result, (torch.Tensor, float)):
-        yield result
-    elif depth < 3 and not isinstance(result, (type, torch.nn.Module)):
-        below = (
-            result if isinstance(result, (list, tuple, dict)) else getattr(result, "__dict__", ())
-        )
+    yield value
+    if depth < 3 and not isinstance(value, (type, torch.nn.Module, torch.Tensor)):
+        below = value if isinstance(value, (list, tuple, dict)) else getattr(value, "__dict__", ())
         for item in [*(below.values() if isinstance(below, dict) else below)][:_MOST_ITEMS]:
-            yield from leaves_of(item, depth + 1)
+            yield from _leaves(item, depth + 1)
+
+
+def leaves_of(result: Any) -> list[Any]:
+    """Its tensors and real numbers."""
+    kinds = (sys.modules["torch"].Tensor, float)
+    return [leaf for leaf in _leaves(result) if isinstance(leaf, kinds)]
+
+
+def texts_of(value: Any) -> list[str]:
+    """Its text and paths."""
+    found = [leaf for leaf in _leaves(value) if isinstance(leaf, (str, bytes, os.PathLike))]
+    return [os.fsdecode(leaf).encode(errors="replace").decode() for leaf in found]

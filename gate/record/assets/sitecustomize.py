@@ -63,7 +63,8 @@ class Observer:
         self._watched: dict[int, tuple[CodeType, bool]] = {}
         self._callees: dict[tuple[int, Any], callees.Callee | None] = {}
         self._owners: dict[type, bool] = {}
-        self._inits: dict[int, list[Facts]] = {}
+        # A constructor's arguments, and the text in the defaults that it took.
+        self._inits: dict[int, tuple[list[Facts], list[Facts]]] = {}
         self._running: dict[FrameType, Running] = {}
         self._own_seconds = 0.0
         self._start_afresh()
@@ -135,7 +136,8 @@ class Observer:
         parameters = callees.constructor_parameters(frame.f_code, owner)
         if parameters is not None and id(instance) not in self._inits:
             weakref.finalize(instance, self._inits.pop, id(instance), None)
-            self._inits[id(instance)] = callees.bound(parameters, frame.f_locals, Describer())
+            arguments = callees.bound(parameters, frame.f_locals, Describer())
+            self._inits[id(instance)] = arguments, callees.default_texts(parameters, arguments)
 
     def _enter(self, frame: FrameType) -> None:
         began = _clock() - self._own_seconds
@@ -164,7 +166,8 @@ class Observer:
             return
         if kind == "method":
             has_none = inspect.getattr_static(type(first), "__init__") is vars(object)["__init__"]
-            call["init"] = [] if has_none else self._inits.get(id(first))
+            unseen: Any = [] if has_none else None
+            call["init"], call["defaults"] = self._inits.get(id(first), (unseen, []))
             if isinstance(first, torch.nn.Module):
                 call["training"] = bool(first.training)
         form = self._form_of(callee, call, tensors)
@@ -187,6 +190,8 @@ class Observer:
         if key not in forms:
             contents = [Contents(tensor, self._settings["most_stored"]) for tensor in tensors]
             facts = {"id": f"{id(callee)} {len(forms)}", "callee": callee.facts, **call}
+            defaults = callees.default_texts(callee.parameters, call.get("arguments", []))
+            facts["defaults"] = defaults + call.get("defaults", [])
             forms[key] = Form(facts, contents)
         return forms[key]
 
