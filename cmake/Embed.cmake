@@ -1,7 +1,8 @@
-# Writes a header that holds each text file in `folder` as a string: page.css becomes page_css.
+# Writes a header that holds each text file in `folder`, and each one named last, as a string:
+# page.css becomes page_css.
 # It is made at configure time, so that clang-tidy finds it before anything is built.
 function(kernelgate_embed folder header namespace)
-  file(GLOB files CONFIGURE_DEPENDS ${folder}/*)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/* ${ARGN})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   set(constants "")
   foreach(file IN LISTS files)

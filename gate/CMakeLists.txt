@@ -20,7 +20,8 @@ kernelgate_room(gate_cli FOLDERS cli USES gate_init gate_run gate_workflows
 
 kernelgate_embed(render/html/assets gate/render/html/assets.hpp kg::render::assets)
 kernelgate_embed(init/assets gate/init/assets.hpp kg::init::assets)
-kernelgate_embed(record/assets gate/record/assets.hpp kg::record::assets)
+kernelgate_embed(record/assets gate/record/assets.hpp kg::record::assets
+                 ${PROJECT_SOURCE_DIR}/harness/workers/python/kernelgate_worker/values.py)
 configure_file(report/version.hpp.in ${PROJECT_BINARY_DIR}/generated/gate/report/version.hpp)
 target_include_directories(kernelgate_options INTERFACE ${PROJECT_BINARY_DIR}/generated)
 

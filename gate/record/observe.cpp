@@ -146,6 +146,7 @@ Observed observe(const Watch& watch) {
   write_file(folder / "sitecustomize.py", assets::sitecustomize_py);
   write_file(folder / "kernelgate_callees.py", assets::kernelgate_callees_py);
   write_file(folder / "kernelgate_values.py", assets::kernelgate_values_py);
+  write_file(folder / "kernelgate_walker.py", assets::values_py);
   write_file(folder / "settings.json",
              settings_for(watch).dump(-1, ' ', true, json::error_handler_t::replace));
   const int status = run_watched(watch, folder);

@@ -6,12 +6,27 @@ import dataclasses
 import json
 import os
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Mapping
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kernelgate_worker import values as walker
+else:
+    import kernelgate_walker as walker
 
 Facts = dict[str, Any]
 _MOST_ITEMS = 256
 _MOST_DEPTH = 6
+_MOST_SEARCHED = 4096
+
+
+def _writable_parts(value: Any) -> walker.Parts:
+    """Those of the branches that a config can hold."""
+    if dataclasses.is_dataclass(type(value)):
+        return [(f.name, getattr(value, f.name)) for f in dataclasses.fields(value) if f.init]
+    is_map = isinstance(value, dict) and all(type(key) is str for key in value)
+    return walker.children(value) if is_map or isinstance(value, (list, tuple)) else None
 
 
 class Describer:
@@ -21,7 +36,29 @@ class Describer:
         self._torch = sys.modules["torch"]
         self.tensors: list[Any] = []
 
-    def describe(self, value: Any, depth: int = 0) -> Facts:
+    def describe(self, value: Any) -> Facts:
+        # The last one met at each depth.
+        chain: list[Facts] = []
+        for path, node in walker.walk(value, _writable_parts):
+            facts = self._branch(node.value) if type(node) is walker.Branch else self._leaf(node)
+            chain[len(path) :] = [facts]
+            if path:
+                items = chain[-2]["items"]
+                if len(items) == _MOST_ITEMS or len(path) > _MOST_DEPTH:
+                    return {"kind": "other", "text": f"{chain[-2]['text']} too large to write down"}
+                facts["key"] = path[-1] if isinstance(path[-1], str) else ""
+                items.append(facts)
+        return chain[0]
+
+    @staticmethod
+    def _branch(value: Any) -> Facts:
+        kind = type(value)
+        is_object = dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
+        form = "object" if is_object else "map" if isinstance(value, dict) else "list"
+        return {"kind": form, "text": kind.__name__, "items": []}
+
+    def _leaf(self, node: Any) -> Facts:
+        value = walker.unwrapped(node)
         torch, kind = self._torch, type(value)
         if isinstance(value, torch.Tensor):
             return self._tensor(value)
@@ -33,23 +70,7 @@ class Describer:
             return {"kind": "str", "text": str(value).encode(errors="replace").decode()}
         if kind is torch.dtype:
             return {"kind": "dtype", "text": str(value)}
-        if dataclasses.is_dataclass(kind):
-            fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(kind) if f.init}
-            return self._branch("object", kind, list(fields.items()), depth)
-        if isinstance(value, (list, tuple)):
-            items = [("", item) for item in value[: _MOST_ITEMS + 1]]
-            return self._branch(
-                "object" if hasattr(kind, "_fields") else "list", kind, items, depth
-            )
-        if isinstance(value, dict) and all(type(key) is str for key in value):
-            return self._branch("map", kind, list(value.items()), depth)
         return {"kind": "other", "text": kind.__name__}
-
-    def _branch(self, form: str, kind: type, items: list[tuple[str, Any]], depth: int) -> Facts:
-        if len(items) > _MOST_ITEMS or depth >= _MOST_DEPTH:
-            return {"kind": "other", "text": f"{kind.__name__} too large to write down"}
-        described = [{"key": key, **self.describe(item, depth + 1)} for key, item in items]
-        return {"kind": form, "text": kind.__name__, "items": described}
 
     def _tensor(self, tensor: Any) -> Facts:
         torch = self._torch
@@ -116,22 +137,26 @@ def fingerprint(tensor: Any) -> str:
     return repr((total, 0 if tensor.is_inference() else tensor._version))
 
 
-def _leaves(value: Any, depth: int = 0) -> Iterator[Any]:
-    torch = sys.modules["torch"]
-    yield value
-    if depth < 3 and not isinstance(value, (type, torch.nn.Module, torch.Tensor)):
-        below = value if isinstance(value, (list, tuple, dict)) else getattr(value, "__dict__", ())
-        for item in [*(below.values() if isinstance(below, dict) else below)][:_MOST_ITEMS]:
-            yield from _leaves(item, depth + 1)
+def _nearby_parts(value: Any) -> walker.Parts:
+    if isinstance(value, sys.modules["torch"].nn.Module):
+        return None
+    # Any mapping but a dict may do work when it is read.
+    is_lazy = isinstance(value, Mapping) and not isinstance(value, dict)
+    parts = walker.children(walker.attributes(value) if is_lazy else value)
+    return None if parts is None else islice(parts, _MOST_ITEMS)
+
+
+def _search(value: Any, kinds: Any) -> list[Any]:
+    nodes = islice(walker.walk(value, _nearby_parts), _MOST_SEARCHED)
+    return [each for _, node in nodes if isinstance(each := walker.unwrapped(node), kinds)]
 
 
 def leaves_of(result: Any) -> list[Any]:
     """Its tensors and real numbers."""
-    kinds = (sys.modules["torch"].Tensor, float)
-    return [leaf for leaf in _leaves(result) if isinstance(leaf, kinds)]
+    return _search(result, (sys.modules["torch"].Tensor, float))
 
 
 def texts_of(value: Any) -> list[str]:
     """Its text and paths."""
-    found = [leaf for leaf in _leaves(value) if isinstance(leaf, (str, bytes, os.PathLike))]
+    found = _search(value, (str, bytes, os.PathLike))
     return [os.fsdecode(leaf).encode(errors="replace").decode() for leaf in found]
