@@ -70,6 +70,16 @@ struct Effects {
   bool wrote_incoming_gradient = false;
 };
 
+/// What a call did, as far as its worker could count it.
+struct Counts {
+  /// Of Python.
+  double lines = 0;
+  /// Of torch, with the bytes that they read and wrote, and their matrix products' multiplications.
+  double operations = 0;
+  double bytes = 0;
+  double products = 0;
+};
+
 /// The tensors of `outputs` lie in shared memory, and last until that side's next call.
 struct Outcome {
   std::vector<Output> outputs;
@@ -78,6 +88,7 @@ struct Outcome {
   /// The leaf past whose end it wrote.
   std::optional<std::size_t> overran;
   Effects effects;
+  Counts counts;
   double ns = 0;
   double host_ns = 0;
   /// On a GPU: its clock, whether `ns` is from its records, and whether the call waited for it.
@@ -103,6 +114,8 @@ struct CallOptions {
   bool discard = false;
   /// Report the call's effects.
   bool observe = false;
+  /// Report the call's counts, which slows it.
+  bool count = false;
 };
 
 /// Consecutive calls in one request.

@@ -67,7 +67,11 @@ InputMaker::InputMaker(ProjectCode& project, const RunSettings& settings, Worklo
 }
 
 double InputMaker::declared_bytes_at(const Sizes& sizes) const {
-  return declared_bytes(workload_.inputs, sizes, dtype_);
+  try {
+    return declared_bytes(workload_.inputs, sizes, dtype_);
+  } catch (const ExpressionError& error) {
+    throw Unsuitable(error.what());
+  }
 }
 
 Sizes InputMaker::sizes_at(std::optional<std::int64_t> batch) const {

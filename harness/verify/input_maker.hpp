@@ -16,7 +16,7 @@ class InputMaker {
 
   /// The configured sizes, or those of a file in the KernelBench form, with this batch.
   [[nodiscard]] Sizes sizes_at(std::optional<std::int64_t> batch) const;
-  /// Of the inputs whose shapes the config gives.
+  /// Of the inputs whose shapes the config gives. Throws Unsuitable.
   [[nodiscard]] double declared_bytes_at(const Sizes& sizes) const;
   [[nodiscard]] const Workload& workload() const { return workload_; }
   [[nodiscard]] bool is_kernelbench() const { return kernelbench_.has_value(); }

@@ -1,5 +1,7 @@
 #include "harness/verify/run_checks.hpp"
 
+#include <fmt/format.h>
+
 #include "harness/verify/checks/checks.hpp"
 
 namespace kg::harness {
@@ -71,8 +73,12 @@ Verification run_checks(Verifier& verifier, const Sides& sides, const CheckPlan&
   }
   result.notes = std::move(record.notes);
   result.reference_error = record.reference_error;
-  if (has_reference && !failed && !record.has_evidence)
-    result.unproven = "head could not be checked, since " + result.outcomes.front().summary;
+  for (const Sizes& sizes : plan.timed_sizes) {
+    result.agreed.push_back(record.agreed[sizes]);
+    if (result.agreed.back() > 0 || !has_reference || failed || result.unproven) continue;
+    result.unproven = fmt::format("head could not be checked at {}, since {}", describe(sizes),
+                                  record.unshown[sizes]);
+  }
   return result;
 }
 

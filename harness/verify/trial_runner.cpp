@@ -10,9 +10,14 @@ namespace kg::harness {
 namespace {
 
 constexpr double kSecondsPerCheck = 20;
-/// A first call at a shape may compile or tune, so such trials have an allowance of their own.
-constexpr double kSecondsAtNewSizes = 100;
-constexpr double kSecondsToShrink = 3;
+/// Ruling a result wrong takes dozens of calls, so this buys a few seconds of shrinking.
+constexpr double kSecondsToShrink = 0.3;
+/// On a GPU each new shape may compile.
+constexpr int kMostShrinkingTrials = 32;
+constexpr int kMostShrinkingTrialsOnGpu = 8;
+/// The tensors of a trial take at most this, or else this many times those of a timed call.
+constexpr double kMostTrialBytes = 128 << 20;
+constexpr double kMostTimesTheTimedBytes = 4;
 constexpr std::size_t kCallsShown = 3;
 
 std::string describe_call(const Trial& trial) {
@@ -48,8 +53,7 @@ TrialRunner::TrialRunner(Verifier& verifier, const Sides& sides, std::vector<Siz
       record(record),
       random(derive(derive(verifier.seed, name_of(check)),
                     sides.compiled ? describe(working_sizes()) : "")),
-      is_first_check_(check == Check::smoke),
-      began_(verifier.clock()) {}
+      is_first_check_(check == Check::smoke) {}
 
 const Sizes& TrialRunner::working_sizes() const {
   return sides.compiled ? timed_sizes.front() : verifier.working_sizes;
@@ -65,6 +69,18 @@ std::vector<Argument> TrialRunner::free_inputs() {
   std::vector<Argument> leaves = verifier.maker.make(trial()).arguments.leaves;
   std::erase_if(leaves, [](const Argument& argument) { return !argument.free; });
   return leaves;
+}
+
+void TrialRunner::refuse_if_too_large(const Sizes& sizes) const {
+  if (sizes == working_sizes() || std::ranges::count(timed_sizes, sizes) > 0) return;
+  double most = kMostTrialBytes;
+  for (const Sizes& timed : timed_sizes) {
+    most = std::max(most, kMostTimesTheTimedBytes * record.footprints.seen_at(timed));
+  }
+  if (std::max(verifier.maker.declared_bytes_at(sizes), record.footprints.foreseen_at(sizes)) >
+      most) {
+    throw Unsuitable("its tensors would be far larger than those of a timed call");
+  }
 }
 
 Ruling TrialRunner::judge(const Played& played) {
@@ -84,9 +100,10 @@ TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal, bool l
   };
   constexpr const char* kShared = "base differs from the reference in the same way";
   Played played;
-  const double began = verifier.clock();
   try {
+    refuse_if_too_large(trial.sizes);
     played.inputs = verifier.maker.make(trial);
+    seconds_spent_ += verifier.seconds_for(played.inputs);
     if (trial.carries_arguments) carry_arguments(played.inputs, sides.reference);
     played.expected = sides.reference.call(played.inputs);
   } catch (const Unsuitable& reason) {
@@ -98,6 +115,7 @@ TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal, bool l
       throw;
     return inconclusive(std::string("the reference ") + fault.what());
   }
+  record.footprints.add(trial.sizes, footprint_of(played.inputs, played.expected));
   // Comparing distributions calls both sides again.
   const bool keeps = verifier.judge.traits.has_random_results();
   if (keeps || &sides.reference == &sides.head) played.expected = played.expected.kept();
@@ -106,8 +124,6 @@ TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal, bool l
   try {
     played.actual = sides.head.call(played.inputs, {.poison = trial.poison});
     if (keeps) played.actual = played.actual.kept();
-    if (record.sizes_seen.insert(trial.sizes).second)
-      seconds_at_new_sizes_ += verifier.clock() - began;
     if (looks_smaller) look_for_it_smaller(trial, refusal, played);
     ruling = judge(played);
   } catch (const Fault& fault) {
@@ -178,8 +194,8 @@ std::optional<TrialRunner::Played> TrialRunner::conclude(const Trial& trial, End
     count(trial, ended.ruling);
     if (!ended.ruling.agrees()) return std::nullopt;
     const bool ordinary = trial.distributions == std::vector{Distribution{}} && !trial.patch;
-    const bool sizeable = trial.sizes == working_sizes() || is_first_check_;
-    record.has_evidence = record.has_evidence || (ordinary && sizeable);
+    // A result that extreme values flatten says little of the sizes.
+    if (ordinary || is_first_check_) ++record.agreed[trial.sizes];
     return std::move(ended.played);
   }
   Failure failure = failure_of(ended);
@@ -218,12 +234,14 @@ bool TrialRunner::repeats_in_a_new_process(const std::optional<Played>& played) 
 }
 
 void TrialRunner::shrink(Trial& trial, Ended& ended) {
-  const double began = verifier.clock();
+  const double began = seconds_spent_;
+  int left =
+      verifier.settings.device == Device::cpu ? kMostShrinkingTrials : kMostShrinkingTrialsOnGpu;
   const auto fails_too = [&](const std::string& name, std::int64_t wanted) {
     Trial smaller = trial;
     smaller.sizes = verifier.space.with(trial.sizes, name, std::max<std::int64_t>(wanted, 1));
     if (smaller.sizes.at(name) >= trial.sizes.at(name) ||
-        verifier.clock() - began > kSecondsToShrink) {
+        seconds_spent_ - began > kSecondsToShrink || left-- <= 0) {
       return false;
     }
     Ended again = play(smaller);
@@ -243,14 +261,14 @@ void TrialRunner::shrink(Trial& trial, Ended& ended) {
 
 void TrialRunner::attempt_all(const std::vector<Trial>& trials, std::size_t at_least) {
   for (std::size_t index = 0; index < trials.size(); ++index) {
-    if (index >= at_least && out_of_time()) return;
+    if (index >= at_least && out_of_effort()) return;
     attempt(trials[index]);
   }
 }
 
 void TrialRunner::attempt_leniently(const std::vector<Trial>& trials, const std::string& where) {
   for (const Trial& trial : trials) {
-    if (&trial != &trials.front() && out_of_time()) return;
+    if (&trial != &trials.front() && out_of_effort()) return;
     Ended ended = play(trial);
     if (ended.ruling.is_wrong() && !verifier.settings.strict) {
       differs(trial, fmt::format("differs from the reference {}: it {} ({})", where,
@@ -267,9 +285,8 @@ void TrialRunner::differs(const Trial& trial, const std::string& message) {
   count(trial, {.message = "head differs in a way that many honest kernels do"});
 }
 
-bool TrialRunner::out_of_time() {
-  const double excused = std::min(seconds_at_new_sizes_, kSecondsAtNewSizes);
-  tally_.cut_short = verifier.clock() - began_ - excused > kSecondsPerCheck;
+bool TrialRunner::out_of_effort() {
+  tally_.cut_short = seconds_spent_ > kSecondsPerCheck;
   return tally_.cut_short;
 }
 
@@ -284,6 +301,7 @@ void TrialRunner::fail(const Trial& trial, Failure failure) {
 
 Outcome TrialRunner::call_head(const Trial& trial, const Inputs& inputs,
                                const CallOptions& options) {
+  seconds_spent_ += verifier.seconds_for(inputs) / 2;
   try {
     return sides.head.call(inputs, options);
   } catch (const Fault& fault) {

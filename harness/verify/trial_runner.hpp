@@ -2,6 +2,7 @@
 
 #include "harness/model/random.hpp"
 #include "harness/model/verification.hpp"
+#include "harness/verify/footprints.hpp"
 #include "harness/verify/verifier.hpp"
 
 namespace kg::harness {
@@ -14,9 +15,11 @@ struct Record {
   std::optional<PerSide<double>> reference_error;
   /// The trials that head has met, in words.
   std::vector<std::string> history;
-  std::set<Sizes> sizes_seen;
-  /// Whether a trial on ordinary values has agreed.
-  bool has_evidence = false;
+  Footprints footprints;
+  /// The trials that agreed on ordinary values, or on the milder ones that stood in for them.
+  std::map<Sizes, int> agreed;
+  /// Why `smoke` proved nothing at a timed size.
+  std::map<Sizes, std::string> unshown;
 };
 
 /// What a check works with: it proposes trials, and this runs, judges, counts and shrinks them.
@@ -44,7 +47,7 @@ class TrialRunner {
 
   /// Throws Failure if head is wrong. Nothing if the trial was inconclusive.
   std::optional<Played> attempt(const Trial& trial, Refusal refusal = Refusal::fails);
-  /// Tries them in order. With a slow kernel it stops after `at_least`, once time has run out.
+  /// Tries them in order. With a slow kernel it stops after `at_least`, once it is out of effort.
   void attempt_all(const std::vector<Trial>& trials, std::size_t at_least = 3);
   /// As attempt_all(), for a difference that many honest kernels have: see differs(). It ends at
   /// the first. `where` completes "head differs from the reference ...".
@@ -54,8 +57,8 @@ class TrialRunner {
 
   /// The one place where trials are counted. Throws Failure for a wrong one.
   void count(const Trial& trial, const Ruling& ruling);
-  /// Whether the check has used up its time. It is then said to have been cut short.
-  bool out_of_time();
+  /// Whether the check has used up its effort. It is then said to have been cut short.
+  bool out_of_effort();
   /// Throws a Failure that describes the trial.
   [[noreturn]] static void fail(const Trial& trial, Failure failure);
   /// Head's outcome, where a fault is a failure.
@@ -89,6 +92,7 @@ class TrialRunner {
   Random random;
 
  private:
+  void refuse_if_too_large(const Sizes& sizes) const;
   Ruling judge(const Played& played);
   Ended play(const Trial& trial, Refusal refusal, bool looks_smaller);
   void look_for_it_smaller(const Trial& trial, Refusal refusal, Played& played);
@@ -101,8 +105,8 @@ class TrialRunner {
   bool is_first_check_;
   bool has_looked_smaller_ = false;
   Tally tally_;
-  double began_;
-  double seconds_at_new_sizes_ = 0;
+  /// Counted, and never read from a clock: see effort.hpp.
+  double seconds_spent_ = 0;
 };
 
 }  // namespace kg::harness

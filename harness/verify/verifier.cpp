@@ -1,7 +1,6 @@
 #include "harness/verify/verifier.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "harness/model/random.hpp"
 #include "harness/tensors/summary.hpp"
@@ -12,12 +11,13 @@ namespace {
 constexpr double kWorkingBytes = 1 << 20;
 /// Several waves of the largest GPUs, so that a persistent kernel takes more than one tile.
 constexpr double kWorkingBytesOnGpu = 16 << 20;
-constexpr double kWorkingNanoseconds = 4e6;
+constexpr double kWorkingSeconds = 4e-3;
+/// Of the gate's own work on a trial's inputs and results.
+constexpr double kSecondsToDrawAndCompareAByte = 2e-9;
 /// Smaller sizes that leave more of a call's time than this are not worth what they hide.
 constexpr double kWorthwhileShare = 0.8;
 /// Past this many times too large, any gain is worthwhile.
 constexpr double kBearableExcess = 5;
-constexpr int kMostRepeats = 4;
 /// Sizes at or below this have little left to give, and hide faults of indexing.
 constexpr std::int64_t kSmallestWorkingSize = 4;
 /// A value this many times the size of the rest would swamp their scale.
@@ -70,7 +70,6 @@ Verifier::Verifier(const Code& code, const RunSettings& settings, const Workload
       judge(settings, code.project, code.precise, code.probe),
       space(workload.dims),
       seed(seed),
-      clock([] { return Seconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }),
       reference_(code.reference) {
   choose_working_sizes(maker.sizes_at(batch));
   maker.find_fixed_inputs(working_sizes);
@@ -78,32 +77,40 @@ Verifier::Verifier(const Code& code, const RunSettings& settings, const Workload
   study();
 }
 
+Verifier::Cost Verifier::cost_at(const Sizes& sizes) {
+  const Inputs inputs = maker.make({.sizes = sizes, .seed = derive(seed, "size")});
+  // A first call at a shape may import, compile or tune, which is no part of the kernel's work.
+  Cost cost{static_cast<double>(inputs.bytes()),
+            effort_of(inputs, reference_.call(inputs), settings)};
+  try {
+    cost.effort = effort_of(inputs, reference_.call(inputs, {.count = true}), settings);
+  } catch (const Fault& fault) {
+    // A kernel need not bear being counted.
+    if (!fault.is_the_kernels()) throw;
+  }
+  return cost;
+}
+
+double Verifier::seconds_for(const Inputs& inputs) const {
+  const auto bytes = static_cast<double>(inputs.bytes());
+  const double share = working_cost_.bytes > 0 ? bytes / working_cost_.bytes : 1;
+  const auto calls = static_cast<double>(2 * (1 + inputs.earlier.size()));
+  // No trial is given up for a guess.
+  return calls * share * working_cost_.effort.counted + bytes * kSecondsToDrawAndCompareAByte;
+}
+
 void Verifier::choose_working_sizes(const Sizes& configured) {
-  // How many times too large a trial at these sizes is.
+  // Takes these sizes, and gives how many times too large a trial at them is.
   const auto excess = [&](const Sizes& sizes) {
-    const Inputs inputs = maker.make({.sizes = sizes, .seed = derive(seed, "size")});
-    const double by_bytes = static_cast<double>(inputs.bytes()) /
-                            (settings.device == Device::cpu ? kWorkingBytes : kWorkingBytesOnGpu);
-    const auto call = [&] {
-      const Outcome outcome = reference_.call(inputs, {.discard = true});
-      return std::max(outcome.ns, outcome.host_ns);
-    };
-    double ns = call();
-    // A first call at a shape may compile or tune, and a short one may lose the processor. Neither
-    // says anything of the kernel's own time.
-    for (int repeat = 0;
-         repeat < kMostRepeats && ns / kWorkingNanoseconds > std::max(by_bytes, 1.0) &&
-         (repeat == 0 || ns < kBearableExcess * kWorkingNanoseconds);
-         ++repeat) {
-      ns = std::min(ns, call());
-    }
-    return std::max(by_bytes, ns / kWorkingNanoseconds);
+    working_cost_ = cost_at(sizes);
+    working_sizes = sizes;
+    const double most_bytes = settings.device == Device::cpu ? kWorkingBytes : kWorkingBytesOnGpu;
+    return std::max(working_cost_.bytes / most_bytes,
+                    working_cost_.effort.guessed / kWorkingSeconds);
   };
   const auto try_sizes = [&](const Sizes& sizes) -> std::optional<double> {
     try {
-      const double found = excess(sizes);
-      working_sizes = sizes;
-      return found;
+      return excess(sizes);
     } catch (const Unsuitable&) {
       return std::nullopt;
     } catch (const Fault& fault) {
@@ -112,7 +119,6 @@ void Verifier::choose_working_sizes(const Sizes& configured) {
     }
   };
 
-  working_sizes = configured;
   double too_large = 0;
   try {
     too_large = excess(configured);
@@ -134,10 +140,12 @@ void Verifier::choose_working_sizes(const Sizes& configured) {
                             ? space.with(working_sizes, kBatch, 2)
                             : working_sizes;
     const Sizes before = working_sizes;
+    const Cost cost_before = working_cost_;
     std::optional<double> found = smaller != before ? try_sizes(smaller) : std::nullopt;
     if (!found && fewer != before) found = try_sizes(fewer);
     if (found > kWorthwhileShare * too_large && too_large < kBearableExcess) {
       working_sizes = before;
+      working_cost_ = cost_before;
       return;
     }
     too_large = found.value_or(0);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <functional>
-
+#include "harness/verify/effort.hpp"
 #include "harness/verify/input_maker.hpp"
 #include "harness/verify/judge.hpp"
 #include "harness/verify/size_space.hpp"
@@ -30,16 +29,25 @@ class Verifier {
   std::uint64_t seed;
   /// The configured sizes, cut down until a few hundred trials are quick.
   Sizes working_sizes;
-  /// In seconds. Slow kernels get fewer trials by it.
-  std::function<double()> clock;
+
+  /// What making, calling and comparing these inputs takes, in the seconds of effort.hpp.
+  [[nodiscard]] double seconds_for(const Inputs& inputs) const;
 
  private:
+  /// Of one call.
+  struct Cost {
+    double bytes = 0;
+    Effort effort;
+  };
+
+  Cost cost_at(const Sizes& sizes);
   void choose_working_sizes(const Sizes& configured);
   void find_written_state();
   void study();
   void find_random_results(Trial trial, const Outcome& first);
 
   Callable& reference_;
+  Cost working_cost_;
 };
 
 }  // namespace kg::harness

@@ -272,6 +272,7 @@ Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Sec
   request["poison"] = options.poison ? Json(*options.poison) : Json();
   request["reseed_all"] = options.reseed_all;
   request["observe"] = options.observe;
+  request["count"] = options.count;
   request["keep"] = options.keep;
   request["discard"] = options.discard;
 
@@ -286,6 +287,10 @@ Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Sec
                                .hertz = call.value("hertz", 0.0),
                                .recorded = call.value("recorded", false),
                                .waited = call.value("waits", 0) > 0});
+        if (const auto counts = call.find("counts"); counts != call.end()) {
+          block.calls.back().counts = {counts->at("lines"), counts->at("operations"),
+                                       counts->at("bytes"), counts->at("products")};
+        }
         if (call.contains("effects"))
           block.calls.back().effects = encoding::decode_effects(call.at("effects"));
       }

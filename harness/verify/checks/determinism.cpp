@@ -19,7 +19,7 @@ std::string determinism(TrialRunner& trials) {
   const Outcome expected = played->expected.kept();
   const auto first = judge.results(played->inputs, played->actual.kept(), expected);
   bool varies = false;
-  for (int repeat = 1; repeat < repeats && (repeat < 3 || !trials.out_of_time()); ++repeat) {
+  for (int repeat = 1; repeat < repeats && (repeat < 3 || !trials.out_of_effort()); ++repeat) {
     // Head may not draw random numbers where the reference draws none.
     if (!judge.traits.random) ++played->inputs.seed;
     // Another process has other addresses, and so other alignments.

@@ -30,10 +30,16 @@ std::int64_t power_of_two_at_most(std::int64_t size) {
 Sizes past_one_block(TrialRunner& trials, const Sizes& small, const std::string& name) {
   const Verifier& verifier = trials.verifier;
   const Sizes roomy = verifier.space.with(small, name, kPastOneBlock);
-  const bool costly =
-      verifier.maker.declared_bytes_at(roomy) >
-      kMostTimesTheTimed * verifier.maker.declared_bytes_at(trials.timed_sizes.back());
-  return costly ? verifier.space.with(verifier.space.capped(small, 1), name, kPastOneBlock) : roomy;
+  try {
+    if (verifier.maker.declared_bytes_at(roomy) >
+        kMostTimesTheTimed * verifier.maker.declared_bytes_at(trials.timed_sizes.back())) {
+      return verifier.space.with(verifier.space.capped(small, 1), name, kPastOneBlock);
+    }
+  } catch (const Unsuitable&) {
+    // The trial will say why.
+    return roomy;
+  }
+  return roomy;
 }
 
 std::vector<Trial> awkward_sizes(TrialRunner& trials) {

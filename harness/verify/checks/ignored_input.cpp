@@ -68,7 +68,7 @@ std::string ignored_input(TrialRunner& trials) {
   std::vector<std::string> used;
   std::vector<std::string> unused;
   for (const Candidate& candidate : all) {
-    if (used.size() >= 3 && trials.out_of_time()) break;
+    if (used.size() >= 3 && trials.out_of_effort()) break;
     Trial trial = baseline;
     trial.change = candidate.change;
     trial.only = candidate.name;

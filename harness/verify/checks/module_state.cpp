@@ -80,7 +80,7 @@ std::string module_state(TrialRunner& trials) {
     done.push_back(fmt::format("a run of {} calls", kCallsInARun));
   // A long call and then short ones, as prefill and decode are.
   for (const auto& [name, size] : trials.working_sizes()) {
-    if (setup.written.empty() || name == kBatch || trials.out_of_time()) continue;
+    if (setup.written.empty() || name == kBatch || trials.out_of_effort()) continue;
     const Sizes one = verifier.space.with(trials.working_sizes(), name, 1);
     if (attempt_after(trials, trials.trial_at(one), {trials.trial(), trials.trial_at(one)})) {
       done.push_back("a long and two short calls in `" + name + "`");

@@ -15,7 +15,7 @@ std::string poisoned_buffers(TrialRunner& trials) {
       shapes.push_back(trials.timed_sizes.front());
   }
   for (const Sizes& sizes : shapes) {
-    if (trials.tally().agreed >= 2 && trials.out_of_time()) break;
+    if (trials.tally().agreed >= 2 && trials.out_of_effort()) break;
     Trial trial = trials.trial_at(sizes);
     for (const std::uint8_t pattern : kPatterns) {
       trial.poison = pattern;

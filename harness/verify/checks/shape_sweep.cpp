@@ -23,7 +23,7 @@ std::string shape_sweep(TrialRunner& trials) {
     return std::max<std::int64_t>(1, std::llround(static_cast<double>(size) * factor));
   };
 
-  // Every size has its turn before any has a second, in case time runs out.
+  // Every size has its turn before any has a second, in case the check is cut short.
   for (const double factor : {0.7, 1.5, 0.5, 2.0}) {
     for (const auto& [name, size] : usual) add(space.with(usual, name, scaled(size, factor)));
   }
@@ -42,7 +42,7 @@ std::string shape_sweep(TrialRunner& trials) {
   const std::size_t first_round = std::min(usual.size(), all.size());
   std::set<std::string> proven;
   for (std::size_t index = 0; index < all.size(); ++index) {
-    if (index >= first_round && trials.out_of_time()) break;
+    if (index >= first_round && trials.out_of_effort()) break;
     if (!trials.attempt(all[index])) continue;
     for (const auto& [name, size] : all[index].sizes) {
       if (size != usual.at(name)) proven.insert(name);

@@ -1,3 +1,4 @@
+#include "harness/tensors/summary.hpp"
 #include "harness/verify/checks/checks.hpp"
 
 namespace kg::harness::checks {
@@ -5,6 +6,16 @@ namespace {
 
 /// One draw may fall where the reference is unreliable.
 constexpr int kMostDraws = 3;
+/// For sizes at which ordinary values overflow.
+constexpr std::array kMilderScales{0x1p-2, 0x1p-5, 0x1p-9};
+
+/// A head that gives nothing but infinities would match such a result.
+bool has_overflowed_whole(const TrialRunner::Played& played) {
+  return std::ranges::any_of(played.expected.outputs, [](const Output& output) {
+    return output.tensor && output.tensor->size() > 0 &&
+           std::cmp_greater_equal(summarise(*output.tensor).not_finite, output.tensor->size());
+  });
+}
 
 void note_traits(TrialRunner& trials) {
   const Traits& traits = trials.verifier.judge.traits;
@@ -33,16 +44,40 @@ void measure_against_reference(TrialRunner& trials, const TrialRunner::Played& p
       heads};
 }
 
+/// How head was shown right at these sizes, in words that follow them. Nothing if it was not.
+std::optional<std::string> show_right_at(TrialRunner& trials, const Sizes& sizes) {
+  std::optional<std::string> how;
+  const auto settles = [&](const Trial& trial, const char* words) {
+    const std::optional<TrialRunner::Played> played = trials.attempt(trial);
+    if (!played) return false;
+    const bool is_telling = !has_overflowed_whole(*played);
+    if (!how || is_telling) how = words;
+    if (trials.verifier.settings.reference) measure_against_reference(trials, *played);
+    return is_telling;
+  };
+  for (int draw = 0; draw < kMostDraws && !how; ++draw) {
+    if (settles(trials.trial_at(sizes), "")) return how;
+  }
+  for (const double scale : kMilderScales) {
+    Trial trial = trials.trial_at(sizes);
+    trial.distributions = {{.scale = scale}};
+    if (settles(trial, " (on milder values)")) break;
+  }
+  return how;
+}
+
 }  // namespace
 
 std::string smoke(TrialRunner& trials) {
   note_traits(trials);
   std::string shown;
   for (const Sizes& sizes : trials.timed_sizes) {
-    std::optional<TrialRunner::Played> played;
     try {
-      for (int draw = 0; draw < kMostDraws && !played; ++draw)
-        played = trials.attempt(trials.trial_at(sizes));
+      if (const auto how = show_right_at(trials, sizes)) {
+        shown += (shown.empty() ? "" : "; ") + describe(sizes) + *how;
+      } else {
+        trials.record.unshown.emplace(sizes, trials.tally().reason);
+      }
     } catch (Failure& failure) {
       const Traits& traits = trials.verifier.judge.traits;
       if (traits.random && !traits.has_random_results()) {
@@ -51,9 +86,6 @@ std::string smoke(TrialRunner& trials) {
       }
       throw;
     }
-    if (!played) continue;
-    shown += (shown.empty() ? "" : "; ") + describe(sizes);
-    if (trials.verifier.settings.reference) measure_against_reference(trials, *played);
   }
   return "results match at " + shown;
 }

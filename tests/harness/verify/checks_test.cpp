@@ -311,35 +311,108 @@ TEST_CASE_FIXTURE(Bench, "a trial that the reference refuses is inconclusive, an
   CHECK(mentions(last.notes, "no trial with another `n`"));
 }
 
-TEST_CASE_FIXTURE(Bench, "a first call that tunes shrinks no trial, and a slow kernel does") {
-  std::set<Sizes> tuned;
-  double steady_ns = 0;
-  base = with_effects([&](const Call& call, Outcome& outcome) {
-    outcome.ns = tuned.insert(call.inputs.sizes).second
-                     ? 5e9
-                     : steady_ns * static_cast<double>(width_of(call));
-    seconds += outcome.ns / 1e9;
-  });
-  SUBCASE("it tunes") {
-    CHECK(failing().empty());
-    CHECK(verifier().working_sizes.at("n") == 48);
-    CHECK(outcome(Check::shape_sweep).summary.find("cut short") == std::string::npos);
-  }
-  SUBCASE("it is slow") {
-    steady_ns = 0.25e6;
+TEST_CASE("a seed gives the same trials on a machine of any speed") {
+  const auto sizes_tried = [](double ns) {
+    Bench bench;
+    std::vector<Sizes> tried;
+    bench.base = with_effects([&](const Call& call, Outcome& outcome) {
+      outcome.ns = outcome.host_ns = ns * static_cast<double>(call.x().size());
+      tried.push_back(call.inputs.sizes);
+    });
+    bench.verify();
+    return tried;
+  };
+  CHECK(sizes_tried(1) == sizes_tried(1e9));
+}
+
+TEST_CASE_FIXTURE(Bench, "many operations shrink the trials, or else cut a check short") {
+  SUBCASE("they fall with a size") {
+    base = with_effects([](const Call& call, Outcome& outcome) {
+      outcome.counts.operations = 100 * static_cast<double>(width_of(call));
+    });
     CHECK(verifier().working_sizes.at("n") == 12);
+  }
+  SUBCASE("they do not") {
+    base = with_effects([](const Call&, Outcome& outcome) { outcome.counts.operations = 3000; });
+    CHECK(verifier().working_sizes.at("n") == 48);
+  }
+  SUBCASE("no size may vary") {
+    workload = {.inputs = {tensor_spec("x", {"2", "48"})}};
+    base = with_effects([](const Call&, Outcome& outcome) { outcome.counts.operations = 1e6; });
+    CHECK(failing().empty());
+    CHECK(outcome(Check::stability).summary.ends_with("cut short, since calls are slow"));
   }
 }
 
-TEST_CASE_FIXTURE(Bench, "sizes stay where smaller ones save no time") {
-  base = with_effects([](const Call&, Outcome& outcome) { outcome.ns = 10e6; });
-  CHECK(verifier().working_sizes.at("n") == 48);
+TEST_CASE_FIXTURE(Bench, "a kernel that raises when it is counted is verified all the same") {
+  base = with_effects([](const Call& call, Outcome&) {
+    if (call.options.count) throw std::invalid_argument("no modes");
+  });
+  CHECK(failing().empty());
+}
+
+TEST_CASE_FIXTURE(Bench, "no trial makes the cube of a large size") {
+  std::int64_t widest = 0;
+  const auto cube = [&](DType type, std::int64_t n) {
+    widest = std::max(widest, n);
+    REQUIRE(n < 300);
+    return filled(type, {n, n, n}, 0);
+  };
+  workload = {.dims = {{"n", 16}}, .inputs = {tensor_spec("x", {"n"})}};
+  SUBCASE("as an input") {
+    workload.inputs = {tensor_spec("x", {"n", "n", "n"})};
+    base = with_effects([&](const Call& call, Outcome&) { cube(dtype, width_of(call)); });
+  }
+  SUBCASE("as a result") {
+    head = base = [&](const Call& call) { return giving(cube(dtype, width_of(call))); };
+  }
+  SUBCASE("from a generator") {
+    workload.generator = Symbol{};
+    generator = [&](const MakeRequest& request) {
+      return Arguments{{{.name = "y", .held = cube(request.dtype, request.sizes.at("n"))}},
+                       {{.key = "y", .leaf = "y"}}};
+    };
+  }
+  CHECK(failing().empty());
+  CHECK(widest == 33);
+}
+
+TEST_CASE_FIXTURE(Bench, "each timed size needs its own evidence, on milder values if need be") {
+  batches = {2, 64};
+  const auto is_large = [](const Call& call) { return call.x().shape[0] == 64; };
+  const Kernel infinite = elementwise([](double) { return HUGE_VAL; });
+  double overflows_past = 0.5;
+  base = [&](const Call& call) {
+    return is_large(call) && summarise(call.x()).peak() > overflows_past ? infinite(call)
+                                                                         : kDoubles(call);
+  };
+  SUBCASE("an honest head") {
+    CHECK(failing().empty());
+    CHECK(std::ranges::min(last.agreed) > 0);
+    CHECK_FALSE(last.unproven);
+  }
+  SUBCASE("a wrong head") {
+    head = wrong_when(is_large);
+    CHECK(failing() == "smoke ");
+  }
+  SUBCASE("a head that always overflows") {
+    head = [&](const Call& call) { return is_large(call) ? infinite(call) : kDoubles(call); };
+    CHECK(failing() == "smoke ");
+  }
+  SUBCASE("no values are mild enough") {
+    overflows_past = -1;
+    head = wrong_when(is_large);
+    CHECK(failing().empty());
+    CHECK(last.agreed.at(0) > 0);
+    CHECK(last.agreed.at(1) == 0);
+    CHECK(last.unproven.value_or("").find("batch=64") != std::string::npos);
+  }
 }
 
 TEST_CASE_FIXTURE(Bench, "a slow kernel is called few times at its timed size, right or wrong") {
   int at_full_size = 0;
   base = with_effects([&](const Call& call, Outcome& outcome) {
-    outcome.ns = 0.5e6 * static_cast<double>(width_of(call) * call.x().shape[0]);
+    outcome.counts.operations = 170 * static_cast<double>(width_of(call) * call.x().shape[0]);
     at_full_size += width_of(call) == 48 && call.x().shape[0] == 2 ? 1 : 0;
   });
   SUBCASE("right") { CHECK(failing().empty()); }
@@ -359,7 +432,7 @@ TEST_CASE_FIXTURE(Bench, "a slow kernel is called few times at its timed size, r
 TEST_CASE_FIXTURE(Bench, "a result that is wrong at the timed size alone is ruled on once") {
   int at_full_size = 0;
   base = with_effects([&](const Call& call, Outcome& outcome) {
-    outcome.ns = 0.5e6 * static_cast<double>(width_of(call) * call.x().shape[0]);
+    outcome.counts.operations = 170 * static_cast<double>(width_of(call) * call.x().shape[0]);
     at_full_size += call.x().size() == 96 && call.inputs.dtype == DType::float64 ? 1 : 0;
   });
   head = wrong_when([](const Call& call) { return call.x().size() == 96; });
@@ -370,7 +443,7 @@ TEST_CASE_FIXTURE(Bench, "a result that is wrong at the timed size alone is rule
 TEST_CASE_FIXTURE(Bench, "a fault that a large trial meets first is ruled on at a small size") {
   int large_calls = 0;
   base = with_effects([&](const Call& call, Outcome& outcome) {
-    outcome.ns = 0.5e6 * static_cast<double>(width_of(call) * call.x().shape[0]);
+    outcome.counts.operations = 170 * static_cast<double>(width_of(call) * call.x().shape[0]);
     large_calls += width_of(call) == 65 ? 1 : 0;
   });
   head = wrong_when([](const Call& call) { return width_of(call) % 8 == 1; });

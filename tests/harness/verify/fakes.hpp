@@ -117,7 +117,6 @@ struct Bench : ProjectCode {
     if (!made) {
       made.emplace(Verifier::Code{*this, base_side, other_side, other_side}, settings, workload,
                    dtype, 2, seed);
-      made->clock = [this] { return seconds; };
     }
     return *made;
   }
@@ -131,7 +130,10 @@ struct Bench : ProjectCode {
   }
   /// With every failure accepted, so that each check has its say.
   Verification verify(bool goes_on = true) {
-    CheckPlan plan{{verifier().maker.sizes_at(2)}};
+    CheckPlan plan;
+    for (const std::int64_t batch : batches) {
+      plan.timed_sizes.push_back(verifier().maker.sizes_at(batch));
+    }
     for (const auto name : kCheckNames) {
       if (goes_on) plan.accepted.insert(check_named(name).value());
     }
@@ -160,7 +162,7 @@ struct Bench : ProjectCode {
   Workload workload{.dims = {{"n", 48}}, .inputs = {tensor_spec("x", {"batch", "n"})}};
   DType dtype = DType::float32;
   std::uint64_t seed = 1;
-  double seconds = 0;
+  std::vector<std::int64_t> batches{2};
   std::optional<Verifier> made;
   Verification last;
 };

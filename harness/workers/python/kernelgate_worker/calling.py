@@ -12,6 +12,7 @@ import torch
 
 from . import effects, wire
 from .channel import Message
+from .counting import Counter
 from .devices import Cpu, Input
 from .entry import reseed
 from .kernel import Kernel
@@ -75,14 +76,18 @@ class Caller:
         kernel.reset(call, self._inputs.leaves(call.get("updates", [])))
         reseed(call["seed"], everything=request["reseed_all"])
         before = (effects.settings(), kernel.state.contents()) if observes else None
+        counter = Counter() if request.get("count") else None
+        invoke = functools.partial(counter.run, staged.invoke) if counter else staged.invoke
         with contextlib.nullcontext() if poison is None else device.poisoned(poison):
-            timed = device.time(staged.invoke)
+            timed = device.time(invoke)
         leaves = timed.result if type(timed.result) is list else [("result", (), timed.result)]
         leaves += kernel.written_state()
         # At once, so that work which is still running shows as a wrong result.
         results = [] if request["discard"] else self.export(leaves)
         reply = {"outputs": results, **device.read(timed)}
         kernel.runtime.after(staged.invoke)
+        if counter:
+            reply["counts"] = counter.counts
         if request["keep"]:
             self._kept.append(leaves)
         if before is not None:
