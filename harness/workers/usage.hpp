@@ -14,7 +14,7 @@ struct Usage {
   struct Outline {
     /// Of all that importing it does, short of calling its functions.
     std::string frame;
-    /// The name and digest of each function that ran, or that code which ran could call.
+    /// The name and digest of each function that ran, or that a later call could run.
     std::vector<std::pair<std::string, std::string>> used;
   };
 
@@ -23,9 +23,11 @@ struct Usage {
   /// For those of them that were named as changed.
   std::map<std::string, Outline> outlines;
   std::set<std::string> opened;
-  /// The modules that its functions could still import, by the last part of their names.
-  std::set<std::string> imports;
-  bool runs_programs = false;
+  /// Whether it could run code that none of its names leads to: a program, a text, a module or a
+  /// library that is not loaded yet.
+  bool open_ended = false;
+  /// Whether its code could open more files than it has.
+  bool opens_files = false;
   /// By their full paths, from anywhere.
   std::vector<std::filesystem::path> libraries;
 };

@@ -405,8 +405,8 @@ Usage Worker::usage(bool compiled) {
   return exchange.then([](const Json& reply) {
     Usage used{.sources = reply.at("sources"),
                .opened = reply.at("opened"),
-               .imports = reply.at("imports"),
-               .runs_programs = reply.at("runs_programs")};
+               .open_ended = reply.at("open_ended"),
+               .opens_files = reply.at("opens_files")};
     for (const auto& [file, outline] : reply.at("outlines").items()) {
       used.outlines[file] = {outline.at("frame"), outline.at("used")};
     }

@@ -39,7 +39,8 @@ struct Trees {
 };
 
 TEST_CASE_FIXTURE(Trees, "a file of no known kind reaches every kernel") {
-  for (const char* file : {"weights.bin", "requirements.txt", "CMakeLists.txt", "setup.py"}) {
+  for (const char* file :
+       {"weights.bin", "requirements.txt", "CMakeLists.txt", "setup.py", "docs/table.npy"}) {
     changed.clear();
     edit(file);
     CHECK(reached_by() == file);
@@ -58,8 +59,11 @@ TEST_CASE_FIXTURE(Trees,
   CHECK(reached_by() == "nothing");
   std::string expected = "tools/make.py";
   SUBCASE("by opening") { used.head.opened = {expected = "README.md"}; }
-  SUBCASE("by a later import") { used.base.imports = {"make"}; }
-  SUBCASE("by running a program") { used.base.runs_programs = true; }
+  SUBCASE("by opening later") {
+    used.base.opens_files = true;
+    expected = "README.md";
+  }
+  SUBCASE("by a later import, or a program") { used.base.open_ended = true; }
   SUBCASE("by its build") {
     sites.base.location.build = sites.head.location.build = "python tools/make.py";
   }
@@ -67,6 +71,21 @@ TEST_CASE_FIXTURE(Trees,
     used.base.libraries = used.head.libraries = {"/usr/lib/libnvrtc.so.12"};
     expected = "other.cu";
   }
+  CHECK(reached_by() == expected);
+}
+
+TEST_CASE_FIXTURE(Trees, "data that a build writes reaches a kernel, and its by-products do not") {
+  sites.base.location.build = sites.head.location.build = "make";
+  for (const char* file : {"build/op.o", "build/CMakeFiles/stamp", "build/libother.so.1"}) {
+    make(file, {"old", "new"});
+  }
+  make("build/tool", {"\177ELF old", "\177ELF new"});
+  make("build/home.txt", {sites.base.tree, sites.head.tree});
+  CHECK(reached_by() == "nothing");
+  std::string expected;
+  SUBCASE("a model") { make(expected = "net.pt", {"old", "new"}); }
+  SUBCASE("device code") { make(expected = "build/op.cubin", {"\177ELF old", "\177ELF new"}); }
+  SUBCASE("on one side alone") { std::ofstream(sites.head.tree / (expected = "table")) << "1"; }
   CHECK(reached_by() == expected);
 }
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <fstream>
-#include <sstream>
+
+#include "harness/process/files.hpp"
 
 namespace kg::harness {
 namespace {
@@ -21,41 +22,71 @@ enum class Bearing {
   unknown,
 };
 
+bool among(const fs::path& part, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, part.native()) > 0;
+}
+
 Bearing bearing_of(const fs::path& file) {
-  const auto among = [](const fs::path& part, std::initializer_list<std::string_view> names) {
-    return std::ranges::count(names, part.native()) > 0;
-  };
   if (among(file.filename(), {"setup.py", "conanfile.py"})) return Bearing::unknown;
   if (file.extension() == ".py") return Bearing::python;
   if (among(file.extension(), {".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".cuh"})) {
     return Bearing::compiled;
   }
   const bool prose = among(file.extension(), {".md", ".rst", ".adoc", ".pyi"}) ||
-                     among(*file.begin(), {"doc", "docs"}) ||
+                     (among(*file.begin(), {"doc", "docs"}) &&
+                      among(file.extension(), {".txt", ".html", ".css", ".svg", ".png", ".jpg",
+                                               ".gif", ".pdf", ".ipynb"})) ||
                      among(file.filename(),
                            {"README", "LICENSE", "NOTICE", "AUTHORS", "CODEOWNERS", ".gitignore"});
   return prose ? Bearing::prose : Bearing::unknown;
 }
 
-std::string bytes_in(const fs::path& file) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(file, std::ios::binary).rdbuf();
-  return std::move(bytes).str();
+/// A folder or file in which a build tool keeps its own notes.
+bool is_bookkeeping(const fs::path& path) {
+  return among(path.extension(), {".o", ".a", ".d", ".pyc", ".log", ".cmake", ".ninja", ".whl",
+                                  ".egg-info", ".dist-info"}) ||
+         among(path.filename(), {".git", "__pycache__", "CMakeFiles", "CMakeCache.txt", "Makefile",
+                                 "compile_commands.json", ".ninja_log", ".ninja_deps"});
 }
 
-/// One source built in two folders gives libraries that differ in those folders' names, and in the
+/// A library or a program of the host's, which counts where it is loaded or started.
+bool is_host_code(const fs::path& file) {
+  if (file.extension() == ".so" || file.filename().native().find(".so.") != std::string::npos) {
+    return true;
+  }
+  std::string start(4, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return !file.has_extension() && start == "\177ELF";
+}
+
+/// The files of no known kind, relative to the tree.
+void add_data_files(const fs::path& tree, std::set<std::string>& files) {
+  for (fs::recursive_directory_iterator entry(tree, fs::directory_options::skip_permission_denied);
+       entry != end(entry); ++entry) {
+    const fs::path file = entry->path().lexically_relative(tree);
+    std::error_code dangling;
+    if (is_bookkeeping(file)) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file(dangling) && bearing_of(file) == Bearing::unknown &&
+               !is_host_code(entry->path())) {
+      files.insert(file);
+    }
+  }
+}
+
+/// One source built in two folders gives files that differ in those folders' names, and in the
 /// digest that the linker takes of them.
-std::string without_build_marks(std::string library, const BuiltTree& site) {
+std::string without_build_marks(std::string bytes, const BuiltTree& site) {
   const auto blank = [&](std::string_view mark, std::size_t more) {
-    for (std::size_t at = 0; (at = library.find(mark, at)) != std::string::npos; ++at) {
-      const std::size_t size = std::min(mark.size() + more, library.size() - at);
-      library.replace(at, size, size, '\0');
+    for (std::size_t at = 0; (at = bytes.find(mark, at)) != std::string::npos; ++at) {
+      const std::size_t size = std::min(mark.size() + more, bytes.size() - at);
+      bytes.replace(at, size, size, '\0');
     }
   };
   constexpr std::size_t kBuildIdBytes = 20;
   blank("\4\0\0\0\x14\0\0\0\3\0\0\0GNU\0"sv, kBuildIdBytes);
   blank(site.tree.native(), 0);
-  return library;
+  return bytes;
 }
 
 /// Each library by a name that both sides would give it.
@@ -81,10 +112,6 @@ bool compiles_as_it_runs(const Usage& used) {
   });
 }
 
-std::string module_name_of(const fs::path& file) {
-  return file.stem() == "__init__" ? file.parent_path().filename() : file.stem();
-}
-
 }  // namespace
 
 std::vector<std::string> TreeChange::python_files() const {
@@ -108,13 +135,8 @@ bool TreeChange::differs(const PerSide<BuiltTree>& sites, const PerSide<fs::path
     return known->second = fs::exists(files.base, error) || fs::exists(files.head, error);
   }
   if (fs::file_size(files.base, error) != fs::file_size(files.head, error)) return true;
-  std::string base = bytes_in(files.base);
-  std::string head = bytes_in(files.head);
-  if (base.starts_with("\177ELF")) {
-    base = without_build_marks(std::move(base), sites.base);
-    head = without_build_marks(std::move(head), sites.head);
-  }
-  return known->second = base != head;
+  return known->second = without_build_marks(contents_of(files.base), sites.base) !=
+                         without_build_marks(contents_of(files.head), sites.head);
 }
 
 std::optional<std::string> TreeChange::reaching_any(const PerSide<BuiltTree>& sites) {
@@ -144,14 +166,30 @@ std::optional<std::string> TreeChange::reaching(const PerSide<BuiltTree>& sites,
     }
     for (const std::string& file : files_) {
       const Bearing bearing = bearing_of(file);
-      const bool may_use = (own.runs_programs && bearing != Bearing::prose) ||
-                           (bearing == Bearing::compiled && compiles_as_it_runs(own)) ||
-                           (bearing == Bearing::python && !own.sources.contains(file) &&
-                            own.imports.contains(module_name_of(file)));
+      const bool is_loaded = own.sources.contains(file);
+      const bool may_use = (own.open_ended && bearing != Bearing::prose) ||
+                           (own.opens_files && !is_loaded) ||
+                           (bearing == Bearing::compiled && compiles_as_it_runs(own));
       if (may_use && differs(sites, file)) return file;
     }
   }
-  return std::nullopt;
+  return in_built_data(sites);
+}
+
+/// C code opens files unseen, and a later call may open any, so each that a build wrote counts.
+std::optional<std::string> TreeChange::in_built_data(const PerSide<BuiltTree>& sites) {
+  if (sites.base.location.build.empty()) return std::nullopt;
+  const std::pair<std::string, std::string> key{sites.base.tree, sites.base.location.build};
+  {
+    const std::scoped_lock lock(mutex_);
+    if (built_data_.contains(key)) return built_data_.at(key);
+  }
+  std::set<std::string> files;
+  for (const Side side : kSides) add_data_files(sites[side].tree, files);
+  const auto found =
+      std::ranges::find_if(files, [&](const std::string& file) { return differs(sites, file); });
+  const std::scoped_lock lock(mutex_);
+  return built_data_[key] = found != files.end() ? std::optional(*found) : std::nullopt;
 }
 
 std::optional<std::string> TreeChange::in_python(const PerSide<BuiltTree>& sites,

@@ -25,6 +25,7 @@ class TreeChange {
   std::optional<std::string> in_python(const PerSide<BuiltTree>& sites, const PerSide<Usage>& used);
   std::optional<std::string> in_libraries(const PerSide<BuiltTree>& sites,
                                           const PerSide<Usage>& used);
+  std::optional<std::string> in_built_data(const PerSide<BuiltTree>& sites);
   bool differs(const PerSide<BuiltTree>& sites, const std::string& file);
   bool differs(const PerSide<BuiltTree>& sites, const PerSide<std::filesystem::path>& files);
 
@@ -32,6 +33,8 @@ class TreeChange {
   std::mutex mutex_;
   /// By base's file, and the commands that may have written it.
   std::map<std::pair<std::string, std::string>, bool> compared_;
+  /// What in_built_data() found, by base's tree and its `build`.
+  std::map<std::pair<std::string, std::string>, std::optional<std::string>> built_data_;
 };
 
 }  // namespace kg::harness

@@ -7,7 +7,8 @@
 namespace kg::harness {
 namespace {
 
-/// Later calls may take other paths than a first, as a cache fills or a counter comes round.
+/// A call's code is followed down every branch, but the files and libraries that it loads are known
+/// only once it has.
 constexpr int kMostTracedCalls = 12;
 constexpr double kTracedNanoseconds = 20e6;
 constexpr double kLongTracedCallNanoseconds = 1e9;

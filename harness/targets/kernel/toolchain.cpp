@@ -9,6 +9,7 @@
 #include <set>
 #include <sstream>
 
+#include "harness/process/files.hpp"
 #include "harness/process/machine.hpp"
 
 namespace kg::harness {
@@ -78,10 +79,7 @@ std::string openmp_of(pid_t process, const std::filesystem::path& tree) {
 }
 
 bool same_library(const BuiltTree& left, const BuiltTree& right) {
-  std::ifstream one(left.tree / left.location.library, std::ios::binary);
-  std::ifstream other(right.tree / right.location.library, std::ios::binary);
-  using Bytes = std::istreambuf_iterator<char>;
-  return std::equal(Bytes(one), Bytes(), Bytes(other), Bytes());
+  return same_contents(left.tree / left.location.library, right.tree / right.location.library);
 }
 
 }  // namespace kg::harness

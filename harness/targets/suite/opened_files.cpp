@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <fstream>
 #include <vector>
 
 namespace kg::harness {
@@ -24,18 +23,6 @@ std::set<fs::path> names_in(const fs::path& folder) {
 }
 
 }  // namespace
-
-bool same_contents(const fs::path& one, const fs::path& other) {
-  std::error_code missing;
-  if (!fs::is_regular_file(one, missing) || !fs::is_regular_file(other, missing) ||
-      fs::file_size(one) != fs::file_size(other)) {
-    return false;
-  }
-  std::ifstream first(one, std::ios::binary);
-  std::ifstream second(other, std::ios::binary);
-  using Bytes = std::istreambuf_iterator<char>;
-  return first && second && std::equal(Bytes(first), Bytes(), Bytes(second));
-}
 
 bool same_bytes(const OpenedFiles& one, const OpenedFiles& other) {
   if (one.paths != other.paths || one.links != other.links) return false;

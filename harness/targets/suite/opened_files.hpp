@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/process/descriptor.hpp"
+#include "harness/process/files.hpp"
 
 namespace kg::harness {
 
@@ -18,8 +19,6 @@ struct OpenedFiles {
   std::map<std::filesystem::path, std::filesystem::path> links;
 };
 
-/// False unless both are plain files.
-bool same_contents(const std::filesystem::path& one, const std::filesystem::path& other);
 /// Whether two runs had the same programs and data, byte for byte.
 bool same_bytes(const OpenedFiles& one, const OpenedFiles& other);
 

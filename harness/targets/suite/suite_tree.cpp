@@ -5,8 +5,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <fstream>
-#include <sstream>
 
 #include "harness/model/fault.hpp"
 #include "harness/process/descriptor.hpp"
@@ -76,12 +74,6 @@ std::filesystem::path SuiteTree::fresh_file() const {
       std::filesystem::path(blank_.environment.at("TMPDIR")) / "kernelgate-results";
   std::filesystem::remove_all(file);
   return file;
-}
-
-std::string contents_of(const std::filesystem::path& file) {
-  std::ostringstream text;
-  text << std::ifstream(file, std::ios::binary).rdbuf();
-  return std::move(text).str();
 }
 
 std::vector<int> some_cores(std::optional<int> count) {

@@ -2,6 +2,7 @@
 
 #include "harness/model/kernel_spec.hpp"
 #include "harness/process/command.hpp"
+#include "harness/process/files.hpp"
 #include "harness/workers/built_tree.hpp"
 
 namespace kg::harness {
@@ -44,8 +45,5 @@ class SuiteTree {
   std::filesystem::path library_;
   Command blank_;
 };
-
-/// Empty if there is no such file.
-std::string contents_of(const std::filesystem::path& file);
 
 }  // namespace kg::harness

@@ -7,14 +7,25 @@ import cProfile
 import functools
 import os
 import sys
-from collections.abc import Iterator
+import threading
+import traceback
+from collections.abc import Iterator, Mapping
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 import torch
 
 from .channel import Message
-from .mentions import Mentions, attributes_of, place_of
+from .mentions import (
+    Holdings,
+    Mentions,
+    Place,
+    attributes_of,
+    named_in,
+    passed_on_in,
+    place_of,
+    steps_of,
+)
 from .outlines import Outline
 
 _STARTS_A_PROGRAM = (
@@ -25,6 +36,7 @@ _STARTS_A_PROGRAM = (
     "os.exec",
     "os.spawn",
 )
+_STANDARD = getattr(sys, "stdlib_module_names", ("os", "subprocess", "multiprocessing"))
 
 
 class Tracer:
@@ -42,6 +54,8 @@ class Tracer:
         self._runs_programs = False
         self._phase = ""
         sys.addaudithook(self._hear)
+        # Before Python 3.12 the profiler sees only its own thread.
+        threading.setprofile(self._see_thread)
 
     @contextlib.contextmanager
     def listening(self, importing: bool) -> Iterator[None]:
@@ -62,20 +76,19 @@ class Tracer:
 
     def usage(self, kernel: Any, compiled: bool) -> Message:
         """With `compiled`, also what the import may have handed to a compiler."""
-        used = self._mentions(kernel, compiled)
+        held = Holdings(self._is_ours).codes
+        used = self._mentions(kernel, compiled, held)
         places = used.codes | set(map(place_of, self._imported.values()))
-        for function in self._read:
-            place = place_of(function.__code__)
-            if self._relative(place[0]) in self._outlines and not self._is_wrapped(function, place):
-                places.add(place)
+        # The users of a function that a wrapper holds can be found.
+        places |= {place_of(function.__code__) for function in list(self._read)} - held
         lines: dict[str, set[int]] = {}
         for file, line in places:
             lines.setdefault(self._relative(file), set()).add(line)
         return {
             "sources": sorted(self._sources()),
             "opened": sorted(self._opened - {""}),
-            "imports": sorted(used.imports),
-            "runs_programs": self._runs_programs,
+            "open_ended": self._runs_programs or used.is_open_ended,
+            "opens_files": used.opens_files,
             "outlines": {
                 file: {
                     "frame": outline.frame,
@@ -90,24 +103,36 @@ class Tracer:
             },
         }
 
-    def _mentions(self, kernel: Any, compiled: bool) -> Mentions:
+    def _mentions(self, kernel: Any, compiled: bool, held: set[Place]) -> Mentions:
         codes = [*self._called.values(), *(self._imported.values() if compiled else ())]
+        # A thread that the import started goes on beside every call.
+        for top in sys._current_frames().values():
+            running = (frame.f_code for frame, _ in traceback.walk_stack(top))
+            codes += (code for code in running if self._is_ours(code.co_filename))
         spaces = map(attributes_of, list(sys.modules.values()))
         variables = {str(space.get("__file__")): space for space in spaces}
         used = Mentions(self._is_ours)
         used.of_object(kernel)
         for code in codes:
             used.of_code(code, variables.get(code.co_filename, {}))
+        # What the import passed on, and the project does not hold, lies in a library's table.
+        passed_on = self._passed_on(variables)
+        for code in passed_on:
+            if place_of(code) not in held:
+                used.of_code(code, variables.get(code.co_filename, {}))
+        if used.follow().dispatches:
+            for code in passed_on:
+                used.of_code(code, variables.get(code.co_filename, {}))
         return used.follow()
 
-    def _is_wrapped(self, function: FunctionType, place: tuple[str, int]) -> bool:
-        """Whether its name stands for a wrapper that holds it, so that its users can be found."""
-        wrapper = function.__globals__.get(function.__name__, function)
-        if wrapper is function:
-            return False
-        held = Mentions(self._is_ours)
-        held.of_object(wrapper)
-        return place in held.follow().codes
+    def _passed_on(self, variables: Mapping[str, Mapping[str, Any]]) -> list[CodeType]:
+        """The functions that the import made or named without running them."""
+        codes: list[CodeType] = []
+        for code in self._imported.values():
+            named = named_in(steps_of(code), variables.get(code.co_filename, {}))
+            codes += (value.__code__ for _, value in named if type(value) is FunctionType)
+            codes += passed_on_in(code)
+        return [c for c in codes if id(c) not in self._imported and self._is_ours(c.co_filename)]
 
     def _sources(self) -> set[str]:
         codes = self._imported.values()
@@ -121,6 +146,10 @@ class Tracer:
         path = os.path.realpath(file) if os.path.isabs(file) else ""
         return path[len(self._root) :] if path.startswith(self._root) else ""
 
+    def _see_thread(self, frame: FrameType, event: str, _: Any) -> None:
+        if event == "call" and self._is_ours(frame.f_code.co_filename):
+            self._called[id(frame.f_code)] = frame.f_code
+
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if not self._phase:
             return
@@ -132,9 +161,6 @@ class Tracer:
         elif event in _STARTS_A_PROGRAM and self._phase == "call":
             # A library's own programs, such as a compiler, run none of the project.
             frame: FrameType | None = sys._getframe(1)
-            while (
-                frame
-                and frame.f_globals.get("__name__", "").split(".")[0] in sys.stdlib_module_names
-            ):
+            while frame and frame.f_globals.get("__name__", "").split(".")[0] in _STANDARD:
                 frame = frame.f_back
             self._runs_programs |= frame is None or self._is_ours(frame.f_code.co_filename)
