@@ -1,31 +1,26 @@
 #pragma once
 
-#include <functional>
 #include <set>
 
-#include "harness/workers/servers.hpp"
-#include "harness/workers/worker.hpp"
+#include "harness/workers/spawner.hpp"
 
 namespace kg::harness {
 
-/// Below this, doing it again in each timed worker is worth more than the time: they share less
-/// luck.
-inline constexpr double kSlowStartSeconds = 0.25;
-
 /// Keeps one side's kernel ready to call, and starts a new worker whenever the old one has
-/// faulted, was retired, or holds other weights. Where an import or a compile is slow, one worker
-/// does it and later ones are forked from that.
+/// faulted, was retired, or holds other weights. How depends on the device: see ForkedWorkers and
+/// ResidentWorker.
 class Runner {
  public:
-  Runner(Servers& servers, InputRegion& inputs, const RunSettings& settings, LoadRequest request);
+  Runner(std::unique_ptr<Spawner> spawner, const RunSettings& settings, LoadRequest request);
+  virtual ~Runner() = default;
 
   [[nodiscard]] const BuiltTree& site() const { return request_.site; }
   const Loaded& loaded();
   /// The current worker, with the kernel's file loaded.
   Worker& worker();
-
+  [[nodiscard]] bool has_worker() const { return current_ != nullptr; }
   /// Whether its next call has to load the kernel first.
-  [[nodiscard]] bool starts_afresh() const { return !current_ && !warm_parent_; }
+  [[nodiscard]] virtual bool starts_afresh() const { return !current_; }
 
   /// Gives `use(worker())`, and retires the worker if that faults.
   template <typename Use>
@@ -41,61 +36,61 @@ class Runner {
   /// Has the current worker construct the kernel for these inputs, unless it has.
   void bind(const Inputs& inputs, Runtime runtime);
   /// The calls must share their setup.
-  Block run(std::span<const Inputs> calls, Runtime runtime, const CallOptions& options = {});
+  virtual Block run(std::span<const Inputs> calls, Runtime runtime,
+                    const CallOptions& options = {}) = 0;
   Outcome call(const Inputs& inputs, Runtime runtime, const CallOptions& options = {});
 
-  /// Calls a new worker once. If that was slow, as a compile is, later workers for these inputs
-  /// are forks of it. If not, gives that call's nanoseconds.
-  std::optional<double> prepare(const Inputs& inputs, Runtime runtime);
-  /// Makes the current worker, warm as it is, the parent of later ones, if its forks can run.
-  bool fork_from_current(const Inputs& inputs, Runtime runtime);
+  /// Makes a worker's first call, and gives its nanoseconds. Nothing where later workers for these
+  /// inputs start warm.
+  virtual std::optional<double> prepare(const Inputs& inputs, Runtime runtime) = 0;
+  /// Has later workers start as warm as the current one is. False if they cannot.
+  virtual bool fork_from_current(const Inputs& inputs, Runtime runtime) = 0;
 
   /// Of the current worker. Throws Fault if it has loaded the project from elsewhere.
   Status inspect();
   /// The tree's files that inspect() has seen loaded.
   [[nodiscard]] const std::set<std::string>& files() const { return files_; }
 
+  /// The next call meets a new kernel.
+  virtual void restart() = 0;
   /// Starts the current worker's end, without waiting for it.
   void kill();
   /// The next call gets a new worker.
   void retire();
-  /// The next call meets a new kernel. On a GPU it keeps its worker, and its context, if it can.
-  void restart();
-  [[nodiscard]] bool has_worker() const { return current_.has_value(); }
-  /// Also drops the warm parent, whose forks all share its luck. False if there was none.
-  bool retire_parent();
-  /// Also drops the workers that were kept as parents, and frees the shared memory.
+  /// As retire(), and later workers share as little as they can.
+  virtual void retire_for_timing() { retire(); }
+  /// Also drops the workers that are kept as parents, whose forks all share their luck. False if
+  /// there were none.
+  virtual bool retire_parent() = 0;
+  /// Also frees the shared memory.
   void reset();
 
-  /// Called before a new worker takes device memory; gives whether it freed any.
-  std::function<bool(bool desperate)> make_room;
-  /// If not, its workers may share even a quick import.
-  bool is_timed = false;
+ protected:
+  /// Gives one that has been through load().
+  virtual std::unique_ptr<Worker> start_worker() = 0;
+  /// Leaves a worker that holds the kernel for these inputs, by bind_current() or otherwise.
+  virtual void rebind(const Inputs& inputs, Runtime runtime) = 0;
 
- private:
-  [[nodiscard]] bool can_fork() const { return settings_.device == Device::cpu; }
-  Worker start_worker();
+  /// Inputs that share this can share a constructed kernel.
+  static std::string binding_of(const Inputs& inputs, Runtime runtime);
+  const Loaded& load(Worker& fresh);
+  void bind_current(const Inputs& inputs, Runtime runtime);
+  /// A first call at some sizes gets the time of a build if it `may_compile`.
+  Block run_once(std::span<const Inputs> calls, Runtime runtime, const CallOptions& options,
+                 bool may_compile);
 
-  Worker unloaded_worker();
-
-  Servers& servers_;
-  InputRegion& inputs_;
-  const RunSettings& settings_;
-  LoadRequest request_;
-  SharedMemory results_;
-  std::optional<Loaded> loaded_;
-  std::set<std::string> files_;
-  /// The modules' files and the libraries whose origins are known to be right.
-  std::set<std::string> vetted_;
-
-  std::optional<Worker> imported_parent_;
-  std::optional<Worker> warm_parent_;
-  std::string warm_binding_;
-  std::optional<Worker> current_;
+  const std::unique_ptr<Spawner> spawner_;
+  const LoadRequest request_;
+  std::unique_ptr<Worker> current_;
+  /// Empty while the current worker holds no kernel.
   std::string binding_;
   /// The sizes that the bound kernel has run at.
   std::set<Sizes> met_;
-  bool reloads_ = true;
+
+ private:
+  const RunSettings& settings_;
+  std::optional<Loaded> loaded_;
+  std::set<std::string> files_;
 };
 
 }  // namespace kg::harness

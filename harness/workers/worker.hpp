@@ -69,11 +69,15 @@ struct DeviceMemory {
   std::optional<std::uint64_t> held;
 };
 
-/// The worker protocol, typed. Each method is one request, and throws Fault.
+/// The worker protocol, typed. Each method is one request, and throws Fault. Those that a Runner
+/// makes are virtual, so that its tests need no process.
 class Worker {
  public:
   Worker(std::shared_ptr<WorkerProcess> process, const RunSettings& settings, InputRegion& inputs,
          const SharedMemory& results);
+  Worker(const Worker&) = default;
+  Worker& operator=(const Worker&) = default;
+  virtual ~Worker() = default;
 
   [[nodiscard]] Worker fork(Side side) const;
   [[nodiscard]] WorkerProcess& process() const { return *process_; }
@@ -81,14 +85,14 @@ class Worker {
   /// Imports the entry's module, or only the package `up` levels above it. False if that started
   /// threads, which a fork would lose.
   bool import_ahead(const LoadRequest& request, std::size_t up);
-  Loaded load(const LoadRequest& request);
+  virtual Loaded load(const LoadRequest& request);
   /// Drops the kernel, and imports the project's Python anew. False if that would not be enough.
-  bool reload();
+  virtual bool reload();
   /// With no generator, calls get_inputs().
   ProjectCode::Drawn draw(const std::optional<Symbol>& generator, const MakeRequest& request);
   Setup construct(const MakeRequest& request);
-  void bind(const Inputs& inputs, Runtime runtime, const std::string& hints);
-  Block run(std::span<const Inputs> calls, const CallOptions& options, Seconds limit);
+  virtual void bind(const Inputs& inputs, Runtime runtime, const std::string& hints);
+  virtual Block run(std::span<const Inputs> calls, const CallOptions& options, Seconds limit);
   /// The outputs of the last block as they are after a pause. That block's copies stay valid.
   std::vector<std::vector<Output>> revisit(Seconds pause);
   /// The project's own comparison: its objection, or empty.
@@ -103,7 +107,7 @@ class Worker {
   void touch_heap_ahead();
   void reset_peak();
   DeviceMemory device_memory();
-  Status status();
+  virtual Status status();
   /// Of a worker that traces. With `compiled`, also what its import may have given to a compiler.
   Usage usage(bool compiled);
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <future>
 
+#include "harness/workers/forked_workers.hpp"
+#include "harness/workers/resident_worker.hpp"
+
 namespace kg::harness {
 
 KernelWorkers::KernelWorkers(Servers& servers, InputRegion& inputs, RunSettings settings,
@@ -40,8 +43,14 @@ Runner& KernelWorkers::runner(Job job) {
   if (job == Job::traced_base || job == Job::traced_head) request.trace = changed_;
   if (job != Job::base) request.hints = [this] { return side(Side::base).loaded().hints; };
   if (!own_inputs_) std::ranges::rotate(request.default_entries, request.default_entries.end() - 1);
-  found = std::make_unique<Runner>(*servers_, *inputs_, settings_, std::move(request));
-  found->make_room = [this, job](bool desperate) { return make_room_for(job, desperate); };
+  std::unique_ptr<Spawner> spawner = spawner_for(*servers_, *inputs_, settings_);
+  if (settings_.device == Device::cpu) {
+    found = std::make_unique<ForkedWorkers>(std::move(spawner), settings_, std::move(request));
+  } else {
+    found = std::make_unique<ResidentWorker>(
+        std::move(spawner), settings_, std::move(request),
+        [this, job](bool desperate) { return make_room_for(job, desperate); });
+  }
   return *found;
 }
 
@@ -74,7 +83,7 @@ void KernelWorkers::drop_tracers() {
 bool KernelWorkers::make_room_for(Job job, bool desperate) {
   // The judge can do without the other workers' answers.
   const bool needed = job != Job::probe && job != Job::precise;
-  const bool newly = desperate && needed && !takes_turns_ && settings_.device != Device::cpu;
+  const bool newly = desperate && needed && !takes_turns_;
   if (newly) takes_turns_ = true;
   for (auto& [other_job, other_runner] : runners_) {
     if (takes_turns_ && other_job != job && other_job != Job::helper) other_runner->retire();
@@ -88,8 +97,7 @@ Runtime KernelWorkers::plain_runtime(const Runner& runner) {
 
 void KernelWorkers::retire_pair() {
   for (const Side each : kSides) side(each).kill();
-  for (const Side each : kSides) side(each).retire();
-  for (const Side each : kSides) side(each).is_timed = true;
+  for (const Side each : kSides) side(each).retire_for_timing();
 }
 
 bool KernelWorkers::retire_parents() {
