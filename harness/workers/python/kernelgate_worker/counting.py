@@ -6,6 +6,7 @@ import contextlib
 import math
 import re
 import sys
+import tracemalloc
 from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import Any
@@ -16,23 +17,27 @@ from torch.overrides import TorchFunctionMode
 from .channel import Message
 
 _PRODUCTS = re.compile(r"mm_?$|matmul|linear|conv|attention|einsum|tensordot|cdist|lstm|gru|linalg")
-# Counting a line takes several times as long as running it.
-_MOST_LINES = 5_000_000
+# Counting a line takes many times as long as running it.
+_MOST_LINES = 2_000_000
 
 
 class Counter(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
-        self.counts: Message = {"lines": 0, "operations": 0, "bytes": 0, "products": 0}
+        self.counts: Message = dict.fromkeys(("lines", "operations", "bytes", "products"), 0)
 
     def run(self, call: Callable[[], Any]) -> Any:
         before = sys.gettrace()
         with _uncompiled(), self:
+            tracemalloc.start()
             sys.settrace(self._count_line)
             try:
                 return call()
             finally:
                 sys.settrace(before)
+                # NumPy's work shows only in its temporaries, each of which is written and read.
+                self.counts["bytes"] += 2 * _whole_mebibytes(tracemalloc.get_traced_memory()[1])
+                tracemalloc.stop()
 
     def __torch_function__(
         self, function: Any, _: Any, args: tuple[Any, ...] = (), kwargs: Message | None = None
@@ -67,6 +72,11 @@ def _computes(name: str, given: list[torch.Tensor], result: torch.Tensor) -> boo
         return True
     owner = _owner_of(result)
     return "empty" not in name and all(_owner_of(each) is not owner for each in given)
+
+
+def _whole_mebibytes(count: int) -> int:
+    """The rest is the interpreter's own, and varies."""
+    return count >> 20 << 20
 
 
 def _owner_of(tensor: torch.Tensor) -> torch.Tensor:
