@@ -64,6 +64,10 @@ TEST_CASE_FIXTURE(Trees,
     expected = "README.md";
   }
   SUBCASE("by a later import, or a program") { used.base.open_ended = true; }
+  SUBCASE("by a library that loads others") {
+    make("op.so", {"\0dlopen\0"s, "\0dlopen\0"s});
+    load("op.so");
+  }
   SUBCASE("by its build") {
     sites.base.location.build = sites.head.location.build = "python tools/make.py";
   }

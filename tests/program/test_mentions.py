@@ -42,6 +42,13 @@ REACHING = {
         @atexit.register
         def step(): late()
         def run(x): return x""",
+    "foreign_holder": """
+        import logging
+        class Hook:
+            def filter(self, record): return record.msg and self.warm()
+            def warm(self): late()
+        logging.getLogger('hooked').addFilter(Hook())
+        def run(x): logging.getLogger('hooked').error(x)""",
     "torch_operator": """
         import torch
         @torch.library.custom_op('mentions::step', mutates_args=())

@@ -1,6 +1,7 @@
 #include "harness/targets/kernel/change.hpp"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 
 #include "harness/process/files.hpp"
@@ -106,6 +107,16 @@ std::map<std::string, fs::path> by_shared_name(const BuiltTree& site, const Usag
   return named;
 }
 
+/// By the names of the functions that it imports.
+bool is_loader(const std::string& library) {
+  const auto names = [&](std::string_view name) { return library.find(name) != std::string::npos; };
+  // CUDA's runtime, which is linked in, opens the driver.
+  return (names("\0dlopen\0"sv) && !names("libcuda.so")) ||
+         std::ranges::any_of(
+             std::array{"\0system\0"sv, "\0popen\0"sv, "\0posix_spawn"sv, "\0execv"sv, "\0execl"sv},
+             names);
+}
+
 bool compiles_as_it_runs(const Usage& used) {
   return std::ranges::any_of(used.libraries, [](const fs::path& library) {
     return library.filename().native().starts_with("libnvrtc");
@@ -159,6 +170,7 @@ std::optional<std::string> TreeChange::reaching(const PerSide<BuiltTree>& sites,
   if (auto found = in_libraries(sites, used)) return found;
   for (const Side side : kSides) {
     const Usage& own = used[side];
+    const bool is_open_ended = own.open_ended || may_load_more(sites[side], own);
     for (const std::string& file : own.opened) {
       const fs::path path(file);
       if (own.sources.contains(file) || path.parent_path().filename() == "__pycache__") continue;
@@ -167,13 +179,23 @@ std::optional<std::string> TreeChange::reaching(const PerSide<BuiltTree>& sites,
     for (const std::string& file : files_) {
       const Bearing bearing = bearing_of(file);
       const bool is_loaded = own.sources.contains(file);
-      const bool may_use = (own.open_ended && bearing != Bearing::prose) ||
+      const bool may_use = (is_open_ended && bearing != Bearing::prose) ||
                            (own.opens_files && !is_loaded) ||
                            (bearing == Bearing::compiled && compiles_as_it_runs(own));
       if (may_use && differs(sites, file)) return file;
     }
   }
   return in_built_data(sites);
+}
+
+bool TreeChange::may_load_more(const BuiltTree& site, const Usage& used) {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(used.libraries, [&](const fs::path& library) {
+    if (!library.native().starts_with(site.tree.native() + "/")) return false;
+    const auto [known, is_new] = loaders_.try_emplace(library, false);
+    if (is_new) known->second = is_loader(contents_of(library));
+    return known->second;
+  });
 }
 
 /// C code opens files unseen, and a later call may open any, so each that a build wrote counts.

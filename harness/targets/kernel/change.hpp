@@ -26,6 +26,8 @@ class TreeChange {
   std::optional<std::string> in_libraries(const PerSide<BuiltTree>& sites,
                                           const PerSide<Usage>& used);
   std::optional<std::string> in_built_data(const PerSide<BuiltTree>& sites);
+  /// Whether one of the tree's libraries that it has loaded could load another, or start a program.
+  bool may_load_more(const BuiltTree& site, const Usage& used);
   bool differs(const PerSide<BuiltTree>& sites, const std::string& file);
   bool differs(const PerSide<BuiltTree>& sites, const PerSide<std::filesystem::path>& files);
 
@@ -35,6 +37,7 @@ class TreeChange {
   std::map<std::pair<std::string, std::string>, bool> compared_;
   /// What in_built_data() found, by base's tree and its `build`.
   std::map<std::pair<std::string, std::string>, std::optional<std::string>> built_data_;
+  std::map<std::filesystem::path, bool> loaders_;
 };
 
 }  // namespace kg::harness

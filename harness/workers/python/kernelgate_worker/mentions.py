@@ -75,6 +75,10 @@ class Mentions:
         own = attributes_of(module)
         return self._is_ours(str(own.get("__file__") or next(iter(own.get("__path__", ())), "")))
 
+    def our_classes(self) -> Iterator[type]:
+        for module in filter(self.is_our_module, list(sys.modules.values())):
+            yield from (each for each in vars(module).values() if issubclass(type(each), type))
+
     def _of_import(
         self, name: str, members: Sequence[str] | None, variables: Mapping[str, Any]
     ) -> None:

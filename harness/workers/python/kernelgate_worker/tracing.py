@@ -115,6 +115,11 @@ class Tracer:
         used.of_object(kernel)
         for code in codes:
             used.of_code(code, variables.get(code.co_filename, {}))
+        # A library may hold the object whose method it has called, and call another later.
+        for kind in used.our_classes():
+            methods = (each for each in vars(kind).values() if type(each) is FunctionType)
+            if any(id(method.__code__) in self._called for method in methods):
+                used.of_object(kind)
         # What the import passed on, and the project does not hold, lies in a library's table.
         passed_on = self._passed_on(variables)
         for code in passed_on:
