@@ -89,9 +89,14 @@ struct Evidence::State {
       estimate.verdict = Verdict::same;
     }
 
+    if (estimate.verdict == Verdict::same || estimate.verdict == Verdict::undecided) {
+      if (1 / estimate.speedup_low - 1 > policy.max_doubt) estimate.doubt = Doubt::too_wide;
+      if (estimate.p_slower >= policy.confidence) estimate.doubt = Doubt::likely_slower;
+    }
+    const bool may_pass = estimate.doubt == Doubt::none;
     if (estimate.verdict != Verdict::undecided) {
-      const bool sure =
-          estimate.verdict != Verdict::same || estimate.p_slower <= slight_risk_of(policy);
+      const bool sure = estimate.verdict != Verdict::same ||
+                        (may_pass && estimate.p_slower <= slight_risk_of(policy));
       if (sure && pairs >= kFewestToStop) estimate.advice = Advice::stop;
       return;
     }
@@ -100,7 +105,7 @@ struct Evidence::State {
                          (without.size() == 1 || slower);
     if (suspect && !slower_without(observations.back().generation)) {
       estimate.advice = Advice::confirm;
-    } else if (is_futile(policy, posterior, estimate, pairs)) {
+    } else if (may_pass && is_futile(policy, posterior, estimate, pairs)) {
       // No forecast: a larger budget would be left unspent too.
       estimate.advice = Advice::stop;
       return;

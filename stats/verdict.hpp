@@ -12,6 +12,8 @@ struct Policy {
   double confidence = 0.95;
   /// Timed cells in the whole run, over all shards: they share one allowance of false alarms.
   int cells = 1;
+  /// The largest slowdown that a cell may leave open, and yet be let go.
+  double max_doubt = 0.25;
   /// Never give up on an undecided cell: for `on_undecided: fail`.
   bool must_decide = false;
   /// Whether to work out `pairs_to_settle`, which costs as much as the rest of an estimate.
@@ -27,8 +29,12 @@ enum class Advice {
   stop,
 };
 
+/// What keeps a cell that is not `slower` from passing.
+enum class Doubt { none, likely_slower, too_wide };
+
 struct Estimate {
   Verdict verdict = Verdict::undecided;
+  Doubt doubt = Doubt::none;
   Advice advice = Advice::sample;
   /// Typical mean time per call. Their ratio is `speedup`.
   double base_ns = 0;

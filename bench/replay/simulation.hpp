@@ -56,7 +56,7 @@ struct Outcome {
   stats::Estimate estimate;
   int pairs = 0;
   int generations = 1;
-  /// Time ran out while it looked slower, so the run has no verdict.
+  /// Time ran out while it could not pass, so the run has no verdict.
   bool withheld = false;
 };
 
@@ -72,7 +72,8 @@ inline Outcome simulate(SimulatedPairs::NextPair next, const stats::Policy& poli
   run::Budget budget{.total = budget_in_pairs * kSecondsPerPair, .cells_to_come = 1};
   scheduler.add(timed, budget);
   scheduler.finish();
-  return {timed.estimate(), timed.pairs(), source.generation() + 1, timed.still_looks_slower()};
+  return {timed.estimate(), timed.pairs(), source.generation() + 1,
+          timed.estimate().doubt != stats::Doubt::none};
 }
 
 }  // namespace kg::bench

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fstream>
+
 #include "gate/build/interpreter.hpp"
 #include "gate/build/tools.hpp"
 #include "gate/git/export.hpp"
@@ -30,8 +32,15 @@ void copy_loose(const fs::path& file, const fs::path& into) {
 
 /// All that the outcome of a build depends on, besides the side.
 std::string recipe_of(const harness::Location& location, const harness::RunSettings& settings) {
+  if (location.build.empty()) return "";
   return fmt::format("{:?} {:?} {:?} {}", location.build, location.folder, location.python,
                      settings.env);
+}
+
+/// Files are stamped by a coarser clock than the one that tells the time.
+fs::file_time_type stamp_of_a_new_file(const fs::path& file) {
+  std::ofstream(file).put('\n');
+  return last_write_time(file);
 }
 
 }  // namespace
@@ -104,16 +113,10 @@ void Workspace::start_early(const harness::Location& location,
   if (location.build.empty() && !site.python.empty()) servers_.serving(site, settings);
 }
 
-Workspace::Build& Workspace::record_of(Side side, const harness::Location& location,
-                                       const harness::RunSettings& settings) {
-  const Build next{builds_[side].size()};
-  return builds_[side].try_emplace(recipe_of(location, settings), next).first->second;
-}
-
 harness::BuiltTree Workspace::build(Side side, const harness::Location& location,
-                                    const harness::RunSettings& settings, std::size_t borrowed) {
-  Build unbuilt{borrowed};
-  Build& made = location.build.empty() ? unbuilt : record_of(side, location, settings);
+                                    const harness::RunSettings& settings) {
+  const Build next{builds_[side].size()};
+  Build& made = builds_[side].try_emplace(recipe_of(location, settings), next).first->second;
   const fs::path folder = tree(side, made.tree);
   if (!location.build.empty() && !made.done) {
     progress_.begin(fmt::format("building {}", name_of(side)), std::nullopt);
@@ -135,8 +138,10 @@ harness::BuiltTree Workspace::build(Side side, const harness::Location& location
     command.environment["PWD"] = command.folder;
     command.environment["KERNELGATE_PYTHON"] = site.python;
     command.environment["KERNELGATE_LIBRARY"] = servers_.library();
+    const fs::file_time_type began = stamp_of_a_new_file(scratch_.path() / "stamp");
     const harness::Completed done =
         harness::run(command, {.timeout_seconds = settings.build_timeout.count(), .as_log = true});
+    stretches_.push_back({began, fs::file_time_type::clock::now()});
     made.done = true;
     if (done.killed) {
       made.fault.emplace(Fault::Kind::killed, side, done.ending, done.errors);

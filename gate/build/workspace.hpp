@@ -21,19 +21,15 @@ class Workspace {
   void need(git::Patterns patterns) { needed_.push_back(std::move(patterns)); }
   [[nodiscard]] const git::Pointers& pointers(harness::Side side) const { return pointers_[side]; }
 
-  /// Exports it the first time. The first build takes tree 0, and each other build one of its own.
+  /// Exports it the first time. Each different build has its own, and so does no build at all.
   std::filesystem::path tree(harness::Side side, std::size_t number = 0);
   /// Starts the kernel's server, so that it imports torch while the trees are being made.
   void start_early(const harness::Location& location, const harness::RunSettings& settings);
   /// Runs the location's build command, unless the same build has run before. Throws Fault.
-  /// A location with no command gets the tree `borrowed`.
   harness::BuiltTree build(harness::Side side, const harness::Location& location,
-                           const harness::RunSettings& settings, std::size_t borrowed = 0);
-  /// The number of the tree in which that build command runs.
-  std::size_t tree_of_build(harness::Side side, const harness::Location& location,
-                            const harness::RunSettings& settings) {
-    return record_of(side, location, settings).tree;
-  }
+                           const harness::RunSettings& settings);
+  /// When its build commands have run.
+  [[nodiscard]] const std::vector<harness::Stretch>& stretches() const { return stretches_; }
 
   /// The files that may differ between the sides.
   [[nodiscard]] std::vector<std::string> changed_files() const;
@@ -47,8 +43,6 @@ class Workspace {
     std::optional<harness::Fault> fault;
   };
 
-  Build& record_of(harness::Side side, const harness::Location& location,
-                   const harness::RunSettings& settings);
   [[nodiscard]] std::filesystem::path path_of(harness::Side side, std::size_t tree) const;
   harness::BuiltTree site_of(harness::Side side, const harness::Location& location,
                              std::size_t tree) const;
@@ -62,6 +56,7 @@ class Workspace {
   std::vector<git::Patterns> needed_;
   harness::PerSide<git::Pointers> pointers_;
   harness::PerSide<std::map<std::string, Build>> builds_;
+  std::vector<harness::Stretch> stretches_;
   std::set<std::filesystem::path> exported_;
   harness::Servers servers_;
 };

@@ -29,6 +29,8 @@ struct Thresholds {
   double noise_band = 0.02;
   double confidence = 0.95;
   bool fail_on_undecided = false;
+  /// Unset: see max_doubt_of().
+  std::optional<double> max_doubt;
   double max_memory_increase = 0.10;
   /// For sampling. A top-level budget is shared by all kernels that have none of their own.
   std::optional<harness::Seconds> own_time_budget;
@@ -91,6 +93,8 @@ struct Selection {
 Config overridden(Config config, const Selection& selection);
 
 double noise_band_of(const Kernel& kernel, std::string_view case_name);
+/// The largest slowdown that a passing cell with this band may leave open.
+double max_doubt_of(const Thresholds& thresholds, double noise_band);
 
 /// What head's config would change if it were obeyed, a line each, for kernels that both have.
 std::vector<std::string> differences(const Config& base, const Config& head);

@@ -183,6 +183,7 @@ Facts facts_of(const Kernel& kernel) {
   facts["noise_band"] = percent(kernel.thresholds.noise_band);
   facts["confidence"] = percent(kernel.thresholds.confidence);
   facts["on_undecided"] = kernel.thresholds.fail_on_undecided ? "fail" : "warn";
+  if (const auto doubt = kernel.thresholds.max_doubt) facts["max_doubt"] = percent(*doubt);
   facts["max_memory_increase"] = percent(kernel.thresholds.max_memory_increase);
   add(facts, "time_budget", kernel.thresholds.own_time_budget);
   if (!kernel.paths.empty()) facts["paths"] = shown(kernel.paths);

@@ -14,18 +14,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// What may be a file of the config's kernels, or one that their commands name.
+/// The words of a command that may be files.
+std::vector<std::string> files_in(const std::string& command, const std::string& folder) {
+  std::vector<std::string> files;
+  std::istringstream words(command);
+  for (std::string word; words >> word;) {
+    if (fs::path(word).has_extension())
+      files.push_back((fs::path(folder) / word).lexically_normal());
+  }
+  return files;
+}
+
+/// What may be a file of the config's entries, or one that their builds name.
 std::set<std::string> files_named_by(const Config& config) {
   std::set<std::string> files;
   for (const Kernel& kernel : config.kernels) {
-    const harness::Location& location = kernel.location;
-    for (const std::string& home : homes_of(location)) files.insert(home);
-    if (!location.library.empty()) files.insert(location.library);
-    std::istringstream words(location.build + " " +
-                             (kernel.suite ? kernel.suite->spec.command : ""));
-    for (std::string word; words >> word;) {
-      if (fs::path(word).has_extension())
-        files.insert((fs::path(location.folder) / word).lexically_normal());
+    for (const auto& some :
+         {files_of(kernel), files_in(kernel.location.build, kernel.location.folder)}) {
+      files.insert(some.begin(), some.end());
     }
   }
   return files;
@@ -75,6 +81,12 @@ std::vector<std::string> homes_of(const harness::Location& location) {
     }
   }
   return homes;
+}
+
+std::vector<std::string> files_of(const Kernel& entry) {
+  if (entry.suite) return files_in(entry.suite->spec.command, entry.location.folder);
+  if (!entry.location.library.empty()) return {entry.location.library};
+  return homes_of(entry.location);
 }
 
 std::vector<std::string> moves(const harness::Location& base, const harness::Location& head) {

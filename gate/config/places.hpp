@@ -30,6 +30,9 @@ std::optional<std::string> start_of_paths(const std::string& folder, std::string
 /// The paths at which a Python kernel's own source may lie.
 std::vector<std::string> homes_of(const harness::Location& location);
 
+/// Those, or a native kernel's library, or the files that a suite's command names.
+std::vector<std::string> files_of(const Kernel& entry);
+
 /// A line for each key by which head's config puts a kernel elsewhere, or builds it otherwise.
 std::vector<std::string> moves(const harness::Location& base, const harness::Location& head);
 

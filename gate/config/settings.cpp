@@ -170,6 +170,8 @@ const std::vector<Setting>& table() {
        [](N n, K k) {
          k.thresholds.fail_on_undecided = read_choice(n, {"warn", "fail"}) == "fail";
        }},
+      {"max_doubt",
+       [](N n, K k) { k.thresholds.max_doubt = read_between(n, 0, HUGE_VAL, "above 0%"); }},
       {"max_memory_increase",
        [](N n, K k) { k.thresholds.max_memory_increase = read_fraction(n); }},
       {"time_budget", [](N n, K k) { k.thresholds.own_time_budget = read_duration(n); }},
@@ -210,6 +212,11 @@ const keys::Keys& keys::settings() {
     return names;
   }();
   return all;
+}
+
+double max_doubt_of(const Thresholds& thresholds, double noise_band) {
+  constexpr double kUsualMaxDoubt = 0.25;
+  return thresholds.max_doubt.value_or(std::max(kUsualMaxDoubt, 2 * noise_band));
 }
 
 void apply_settings(const Node& map, Settings& settings) {

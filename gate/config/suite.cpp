@@ -56,13 +56,13 @@ harness::SuiteSpec read_suite_spec(const Node& map) {
 }  // namespace
 
 const keys::Keys& keys::suite() {
-  static const Keys keys{"command",       "format",          "test",         "benchmark_files",
-                         "skip",          "try_new_on_base", "noise_bands",  "compare_results",
-                         "build",         "python",          "python_path",  "env",
-                         "paths",         "device",          "threads",      "tolerance",
-                         "noise_band",    "confidence",      "on_undecided", "time_budget",
-                         "call_timeout",  "build_timeout",   "memory_limit", "cost",
-                         "skip_unchanged"};
+  static const Keys keys{"command",        "format",          "test",         "benchmark_files",
+                         "skip",           "try_new_on_base", "noise_bands",  "compare_results",
+                         "build",          "python",          "python_path",  "env",
+                         "paths",          "device",          "threads",      "tolerance",
+                         "noise_band",     "confidence",      "on_undecided", "time_budget",
+                         "call_timeout",   "build_timeout",   "memory_limit", "cost",
+                         "skip_unchanged", "max_doubt"};
   return keys;
 }
 

@@ -130,7 +130,10 @@ std::string pass_summary(const Report& report) {
   if (speed.empty()) {
     return checks + (unreached > 0 ? "; the change reaches no timed cell" : "; nothing was timed");
   }
+  const auto uncompared = static_cast<std::size_t>(std::ranges::count_if(
+      report.cells, [](const Cell& cell) { return cell.timing && cell.agreed == 0; }));
   return joined({speed, open_slowdown(report),
+                 uncompared > 0 ? "no results were compared in " + counted(uncompared, "cell") : "",
                  unreached > 0 ? counted(unreached, "other cell") + " unchanged" : "", checks},
                 "; ");
 }

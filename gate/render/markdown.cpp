@@ -372,7 +372,7 @@ class Page {
     for (const Finding& found : reasons) {
       if (!failed && !can_accept_error(found)) continue;
       add_once(options, accept_option(found));
-      add_once(labels, report::accept_label(found.kernel, found.check));
+      add_once(labels, report::accept_label(found));
       if (options.size() > kMostAcceptOptions) {
         options.back() = "and so on";
         labels.push_back(fmt::format("and so on (`{}` accepts all)", report::kAcceptLabel));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gate/report/accept_labels.hpp"
 #include "gate/report/names.hpp"
 #include "gate/support/format.hpp"
 
@@ -151,8 +152,7 @@ std::string finding_title(const report::Finding& finding) {
 }
 
 std::string accept_option(const report::Finding& finding) {
-  const auto or_any = [](const std::string& name) { return name.empty() ? "*" : name; };
-  return "--accept " + shell_word(or_any(finding.kernel) + ":" + or_any(finding.check));
+  return "--accept " + shell_word(report::narrowest_accept(finding));
 }
 
 std::string accept_lead_in(const report::Finding& finding) {

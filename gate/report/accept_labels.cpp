@@ -1,6 +1,9 @@
 #include "gate/report/accept_labels.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
+#include <boost/crc.hpp>
 
 #include "gate/support/text.hpp"
 
@@ -20,18 +23,28 @@ std::optional<std::string> accept_in(std::string_view label) {
   return std::nullopt;
 }
 
-std::string accept_label(const std::string& kernel, const std::string& check) {
-  const std::string who = kernel.empty() ? "*" : kernel;
-  const std::string what = check.empty() ? "*" : check;
-  for (const std::string& pattern : {who + ":" + what, who + ":*", "*:" + what}) {
-    // GitLab parts labels at commas.
-    if (pattern == "*:*" || pattern.find(',') != std::string::npos) continue;
-    for (const std::string_view prefix : kLabelPrefixes) {
-      std::string label = std::string(prefix) + pattern;
-      if (width_of(label) <= kLongestLabel) return label;
-    }
+std::string narrowest_accept(const Finding& finding) {
+  const auto or_any = [](const std::string& name) { return name.empty() ? "*" : name; };
+  return joined({or_any(finding.kernel), or_any(finding.check), finding.part}, ":");
+}
+
+std::string short_accept(const Finding& finding) {
+  const std::string whole = narrowest_accept(finding);
+  boost::crc_32_type digest;
+  digest.process_bytes(whole.data(), whole.size());
+  return fmt::format("#{:08x}", digest.checksum());
+}
+
+std::string accept_label(const Finding& finding) {
+  const std::string pattern = narrowest_accept(finding);
+  if (pattern == "*:*") return kAcceptLabel;
+  for (const std::string_view prefix : kLabelPrefixes) {
+    std::string label = std::string(prefix) + pattern;
+    // GitLab parts labels at commas, and lets only one of a scope, which ends in `::`, stand.
+    const bool is_plain = label.find(',') == label.npos && label.find("::") == label.npos;
+    if (is_plain && width_of(label) <= kLongestLabel) return label;
   }
-  return kAcceptLabel;
+  return std::string(kLabelPrefixes.front()) + short_accept(finding);
 }
 
 }  // namespace kg::report

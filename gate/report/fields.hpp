@@ -76,6 +76,7 @@ void fields(auto& field, Is<Finding> auto& finding) {
   field("log_tail", finding.log_tail);
   field("replay", finding.replay);
   field("file", finding.file);
+  field("part", finding.part);
 }
 
 void fields(auto& field, Is<CheckResult> auto& result) {
@@ -155,6 +156,7 @@ void fields(auto& field, Is<Cell> auto& cell) {
   field("memory", cell.memory);
   field("notes", cell.notes);
   field("unchanged", cell.unchanged);
+  field("agreed", cell.agreed);
   field("base_profile", cell.base_profile);
   field("head_profile", cell.head_profile);
 }

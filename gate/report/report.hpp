@@ -69,6 +69,8 @@ struct Finding {
   std::string replay;
   /// The kernel's file in head, for annotations.
   std::string file;
+  /// Its case or benchmark, and what went wrong there, as the narrowest accept names it.
+  std::string part;
 };
 
 /// What one check found in one kernel.
@@ -175,6 +177,8 @@ struct Cell {
   std::optional<Profile> head_profile;
   /// Why the change cannot reach it, or empty. With `skip_unchanged` it is then untimed.
   std::string unchanged;
+  /// The calls at this cell in which head was shown to be right. 0: it gives only a time.
+  std::optional<int> agreed;
 };
 
 /// Something about the machine or the build that makes the times less trustworthy.
@@ -210,7 +214,7 @@ struct Report {
   std::vector<Finding> errors;
   /// Failures and errors that an `--accept` covered.
   std::vector<Finding> accepted;
-  /// Each `KERNEL:CHECK` in force, and where it came from if not the command line.
+  /// Each accept in force, and where it came from if not the command line.
   std::vector<std::string> accepts;
   std::string accepts_source;
   /// What head's config would change. Base's was used.

@@ -7,29 +7,41 @@
 
 namespace kg::run {
 
-/// What a kernel's failures so far mean for the rest of its run.
-struct Standing {
-  /// Something that nobody has accepted is wrong with its results.
-  bool is_wrong = false;
-  /// Head is known to give other results, on purpose.
-  bool differs_on_purpose = false;
+/// Where in a kernel a finding lies, and what went wrong there. An accept may name either, or both.
+struct Part {
+  std::string case_name;
+  std::string subject;
+
+  /// `causal/output.0`.
+  [[nodiscard]] std::string whole() const;
 };
 
-/// The failures that someone outside the tree has declared deliberate.
+/// The findings that someone outside the tree has declared deliberate.
 class Accepts {
  public:
-  /// Each is `KERNEL:CHECK`. Throws UsageError for another form or an unknown check.
+  /// Each is `KERNEL:CHECK`, `KERNEL:CHECK:PART` or a report::short_accept(). Throws UsageError for
+  /// another form or an unknown check.
   explicit Accepts(const std::vector<std::string>& patterns);
 
   /// Throws UsageError if a pattern names none of these: a typo would accept nothing, in silence.
   void require_known(const std::vector<std::string>& kernels) const;
-  [[nodiscard]] bool covers(const std::string& kernel, const std::string& check) const;
-  [[nodiscard]] Standing standing_of(const std::string& kernel, const report::Report& report) const;
-  /// Moves what is covered from the report's failures and errors to its `accepted`.
-  void apply_to(report::Report& report) const;
+  [[nodiscard]] bool covers(const std::string& kernel, std::string_view check,
+                            const Part& part) const;
+  /// Whether it covers any part of that check.
+  [[nodiscard]] bool may_cover(const std::string& kernel, std::string_view check) const;
 
  private:
-  std::vector<std::pair<std::string, std::string>> patterns_;
+  struct Reading {
+    std::string kernel;
+    std::string check;
+    std::string part;
+
+    [[nodiscard]] bool names(const std::string& its_kernel, std::string_view its_check) const;
+  };
+
+  /// Names may hold colons, so a pattern may be read in several ways.
+  std::vector<std::vector<Reading>> patterns_;
+  std::vector<std::string> digests_;
 };
 
 }  // namespace kg::run

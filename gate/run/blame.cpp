@@ -12,11 +12,7 @@ namespace {
 using Kind = harness::Fault::Kind;
 
 /// The sides' folders differ only by these names.
-std::string without_sides(std::string text) {
-  for (std::size_t at = 0; (at = text.find("/head", at)) != text.npos;)
-    text.replace(at, 5, "/base");
-  return text;
-}
+std::string without_sides(const std::string& text) { return replaced(text, "/head", "/base"); }
 
 /// The first that speaks of an error, as a compiler's does, or else the last.
 std::string telling_line(const std::string& log) {

@@ -6,10 +6,6 @@
 
 namespace kg::run {
 
-/// The side of an error that base and head have alike. No accept is advised, but one covers it, so
-/// that a kernel that is already broken does not hold up every change.
-inline constexpr const char* kBothSides = "both";
-
 /// With a subject, which is no side unless the fault is that side's.
 std::string sentence_of(const harness::Fault& fault);
 

@@ -4,13 +4,16 @@
 
 namespace kg::run {
 
-report::Profile profile_cell(harness::Target& target, std::size_t index, harness::Side side,
-                             const report::Cell& cell, const std::filesystem::path& trace) {
+std::optional<report::Profile> profile_cell(harness::Target& target, std::size_t index,
+                                            harness::Side side, const report::Cell& cell,
+                                            const std::filesystem::path& trace) {
   std::optional<double> call_ns;
   if (cell.timing) {
     call_ns = side == harness::Side::base ? cell.timing->base_ns : cell.timing->head_ns;
   }
-  const harness::CallProfile measured = target.profile(index, side, call_ns, trace);
+  const std::optional<harness::CallProfile> found = target.profile(index, side, {call_ns, trace});
+  if (!found) return std::nullopt;
+  const harness::CallProfile& measured = *found;
 
   double profiled_ns = 0;
   for (const harness::OpTotals& op : measured.ops) profiled_ns += op.self_ns;

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "gate/report/version.hpp"
-#include "gate/run/kernel_runs.hpp"
+#include "gate/run/entry_runs.hpp"
 #include "gate/run/labels.hpp"
 #include "gate/run/shared_progress.hpp"
 #include "gate/run/targets.hpp"
@@ -36,9 +36,9 @@ void run_plan(const Request& request, Plan& plan, const Accepts& accepts, report
   const SystemClock clock;
   Scheduler scheduler(clock, progress);
   Budget budget{plan.time_budget.count()};
-  const Context context{request, plan, accepts, report, progress, clock, scheduler, budget};
-
-  run_kernels(context, targets.workshop(report.seed), plan.timed_cells);
+  const Workshop workshop = targets.workshop(report.seed);
+  run_entries({request, plan, accepts, workshop, report.seed, progress, clock, scheduler, budget},
+              plan.timed_cells, report);
   for (report::Warning& warning : warnings_about(scheduler.conditions(), report.machine.cores)) {
     warn_once(report, std::move(warning));
   }
@@ -73,23 +73,26 @@ report::Report check(const Request& asked, Progress& listener) {
   report::Report report = blank_report(request);
   try {
     Plan plan = make_plan(request);
-    accepts.require_known(plan.known_kernels);
-    idle_labels = take_labels(request, plan.known_kernels);
+    accepts.require_known(plan.known_names);
+    idle_labels = take_labels(request, plan.known_names);
     accepts = Accepts(request.accepts);
     report.accepts = request.accepts;
     report.accepts_source = request.accepts_source;
     report.config_differences = plan.config_differences;
-    for (const PlannedKernel& kernel : plan.kernels) {
+    for (const PlannedEntry& kernel : plan.entries) {
       for (const std::string& pattern : kernel.unmatched_paths) {
         warn_once(report, unmatched_path_warning(pattern));
       }
     }
     if (report.shard) report.shard->plan = plan.digest;
     if (!plan.base_config_error.empty()) {
-      report.errors.push_back({.check = "build",
-                               .message = "base's config cannot be read, so head's was used",
-                               .side = "base",
-                               .details = {plan.base_config_error}});
+      const Part part{.subject = "config"};
+      (accepts.covers("", "build", part) ? report.accepted : report.errors)
+          .push_back({.check = "build",
+                      .message = "base's config cannot be read, so head's was used",
+                      .side = "base",
+                      .details = {plan.base_config_error},
+                      .part = part.whole()});
     }
     run_plan(request, plan, accepts, report, progress);
   } catch (const UsageError&) {
@@ -99,7 +102,6 @@ report::Report check(const Request& asked, Progress& listener) {
     report.errors.push_back({.message = error.what()});
   }
   progress.end();
-  accepts.apply_to(report);
   if (report::verdict_of(report) != report::Verdict::pass) {
     for (report::Warning& warning : idle_labels) warn_once(report, std::move(warning));
   }

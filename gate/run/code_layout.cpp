@@ -13,14 +13,16 @@ namespace {
 constexpr double kLongestLayoutTrial = 30;
 
 /// An undecided timing is evidence only if even its worst end is less than half the slowdown.
-bool slowdown_is_gone(const report::Timing& as_built, const report::Cell& aligned) {
-  if (aligned.verdict != report::Speed::undecided) return aligned.verdict != report::Speed::slower;
-  return aligned.timing.value().speedup_low > std::sqrt(as_built.speedup);
+bool slowdown_is_gone(const report::Timing& as_built, const CellTiming& aligned) {
+  const report::Cell& cell = aligned.cell;
+  if (aligned.doubt != stats::Doubt::none || cell.verdict == report::Speed::slower) return false;
+  return cell.verdict != report::Speed::undecided ||
+         cell.timing.value().speedup_low > std::sqrt(as_built.speedup);
 }
 
 /// Throws Fault and Failure. Nothing where there is no other layout.
-std::optional<report::Cell> time_aligned(const report::Cell& cell, const LayoutTrial& trial,
-                                         const Clock& clock, Progress& progress) {
+std::optional<CellTiming> time_aligned(const report::Cell& cell, const LayoutTrial& trial,
+                                       const Clock& clock, Progress& progress) {
   const std::unique_ptr<harness::PairSource> source = trial.aligned_pairs();
   if (!source) return std::nullopt;
   report::Cell aligned{.id = cell.id + ", aligned", .kernel = cell.kernel};
@@ -33,17 +35,18 @@ std::optional<report::Cell> time_aligned(const report::Cell& cell, const LayoutT
   Scheduler scheduler(clock, progress);
   scheduler.add(timed, budget);
   scheduler.finish();
-  timed.conclude();
+  timed.write_into_cell();
   source->pool().rest();
-  return aligned;
+  return CellTiming{aligned, timed.estimate().doubt};
 }
 
 }  // namespace
 
-bool rule_out_code_layout(report::Cell& cell, const LayoutTrial& trial, const Clock& clock,
+void rule_out_code_layout(CellTiming& timed, const LayoutTrial& trial, const Clock& clock,
                           Progress& progress) {
   constexpr const char* kUntried = "where its code landed could not be ruled out: aligned, {} {}";
-  std::optional<report::Cell> aligned;
+  report::Cell& cell = timed.cell;
+  std::optional<CellTiming> aligned;
   try {
     aligned = time_aligned(cell, trial, clock, progress);
   } catch (const harness::Fault& fault) {
@@ -51,12 +54,12 @@ bool rule_out_code_layout(report::Cell& cell, const LayoutTrial& trial, const Cl
   } catch (const harness::Failure& failure) {
     cell.notes.push_back(fmt::format(kUntried, "head", failure.message));
   }
-  if (!aligned || !aligned->timing) return false;
+  if (!aligned || !aligned->cell.timing) return;
   const report::Timing as_built = cell.timing.value();
-  const bool is_gone = slowdown_is_gone(as_built, *aligned);
-  if (is_gone) {
-    cell.verdict = aligned->verdict;
-    cell.timing = aligned->timing;
+  if (slowdown_is_gone(as_built, *aligned)) {
+    timed.doubt = stats::Doubt::none;
+    cell.verdict = aligned->cell.verdict;
+    cell.timing = aligned->cell.timing;
     cell.notes.push_back(fmt::format(
         "as built, head's time is {}, but only by where its code landed; these times are of both "
         "sides built with aligned functions and loops, which `-falign-functions=64 "
@@ -65,10 +68,9 @@ bool rule_out_code_layout(report::Cell& cell, const LayoutTrial& trial, const Cl
   } else {
     cell.notes.push_back(fmt::format(
         "with the functions and loops of both sides aligned alike, head's time is {}{}",
-        signed_percent(1 / aligned->timing->speedup - 1),
-        aligned->verdict == report::Speed::undecided ? ", too unsure to clear it" : ""));
+        signed_percent(1 / aligned->cell.timing->speedup - 1),
+        aligned->cell.verdict == report::Speed::undecided ? ", too unsure to clear it" : ""));
   }
-  return is_gone;
 }
 
 }  // namespace kg::run

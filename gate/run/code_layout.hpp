@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "gate/run/conclude.hpp"
 #include "gate/run/scheduler.hpp"
 
 namespace kg::run {
@@ -18,9 +19,9 @@ struct LayoutTrial {
 };
 
 /// An edit anywhere in a library moves its loops, and that alone can cost one half its time again.
-/// If the slowdown is shown to go away, the cell takes the second timing, and this gives true.
+/// If the slowdown is shown to go away, the cell takes the second timing.
 /// Either way it gets a note.
-bool rule_out_code_layout(report::Cell& cell, const LayoutTrial& trial, const Clock& clock,
+void rule_out_code_layout(CellTiming& timed, const LayoutTrial& trial, const Clock& clock,
                           Progress& progress);
 
 }  // namespace kg::run

@@ -22,15 +22,57 @@ const config::Kernel* find(const std::optional<config::Config>& config, const st
   return found != config->kernels.end() ? &*found : nullptr;
 }
 
-/// A config that serves both sides cannot say which kernels are new, so the trees have to.
-bool is_new(const Request& request, const Changes& changes, const Location& location) {
-  const auto homes = location.library.empty() ? homes_of(location) : std::vector{location.library};
+/// A config that serves both sides cannot say which entries are new, so the trees have to.
+bool is_new(const Request& request, const Changes& changes, const config::Kernel& entry) {
+  const std::vector<std::string> homes = config::files_of(entry);
   const auto is_in = [&](harness::Side side) {
     return std::ranges::any_of(homes,
                                [&](const std::string& path) { return changes.holds(side, path); });
   };
   return request.base.kind == Source::Kind::commit && !is_in(harness::Side::base) &&
          is_in(harness::Side::head);
+}
+
+/// Whether two entries under different names are one, by what they run.
+bool is_renamed(const config::Kernel& before, const config::Kernel& after) {
+  if (before.suite || after.suite) {
+    return before.suite && after.suite && before.suite->spec.command == after.suite->spec.command;
+  }
+  const Location& from = before.location;
+  const Location& to = after.location;
+  const bool same_home = homes_of(from) == homes_of(to) && from.library == to.library;
+  const bool same_function = from.entry.attribute == to.entry.attribute;
+  return (same_home && same_function) ||
+         (before.cases == after.cases &&
+          (same_home || (same_function && !from.entry.attribute.empty())));
+}
+
+/// Gives base's entries the names that head has for them. The result is by new name, of the old.
+std::map<std::string, std::string> follow_renames(Configs& configs) {
+  std::map<std::string, std::string> renamed;
+  if (!configs.base || !configs.head) return renamed;
+  for (const bool same_cases : {true, false}) {
+    for (config::Kernel& before : configs.base->kernels) {
+      if (find(configs.head, before.name) != nullptr) continue;
+      const auto after = std::ranges::find_if(configs.head->kernels, [&](const auto& each) {
+        return find(configs.base, each.name) == nullptr && is_renamed(before, each) &&
+               (!same_cases || before.cases == each.cases);
+      });
+      if (after == configs.head->kernels.end()) continue;
+      renamed[after->name] = std::exchange(before.name, after->name);
+    }
+  }
+  return renamed;
+}
+
+std::vector<harness::Check> checks_of(const config::Kernel& entry) {
+  using enum harness::Check;
+  if (entry.suite) return {build, test, smoke, fresh_inputs, speed};
+  std::vector<harness::Check> all;
+  for (const std::string_view name : harness::kCheckNames) {
+    if (name != name_of(test)) all.push_back(harness::check_named(name).value());
+  }
+  return all;
 }
 
 bool adds_config(const Request& request, const Configs& configs, const Changes& changes) {
@@ -42,7 +84,7 @@ bool adds_config(const Request& request, const Configs& configs, const Changes& 
 }
 
 /// A pattern that matches nothing may have been meant for what changed, so it counts as touched.
-Touch touch_of(const Request& request, const Changes& changes, const PlannedKernel& kernel) {
+Touch touch_of(const Request& request, const Changes& changes, const PlannedEntry& kernel) {
   if (request.ignore_paths || kernel.spec.paths.empty() ||
       request.base.kind != Source::Kind::commit || kernel.spec.location != kernel.head_location ||
       request.base_python != request.head_python) {
@@ -87,11 +129,11 @@ std::vector<std::string> selected(const Request& request, const std::vector<std:
   return names;
 }
 
-PlannedKernel plan_kernel(const Request& request, const Configs& configs, const Changes& changes,
-                          const std::string& name) {
+PlannedEntry plan_kernel(const Request& request, const Configs& configs, const Changes& changes,
+                         const std::string& name) {
   const config::Kernel* in_base = find(configs.base, name);
   const config::Kernel* in_head = find(configs.head, name);
-  PlannedKernel kernel{.spec = in_base != nullptr ? *in_base : *in_head};
+  PlannedEntry kernel{.spec = in_base != nullptr ? *in_base : *in_head};
   kernel.head_location = (in_head != nullptr ? in_head : in_base)->location;
   if (request.strict) kernel.spec.settings.strict = true;
   if (request.skip_unchanged) kernel.spec.skip_unchanged = true;
@@ -107,16 +149,20 @@ PlannedKernel plan_kernel(const Request& request, const Configs& configs, const 
   }
   if (in_head == nullptr) {
     kernel.presence = Presence::removed;
-  } else if (in_base == nullptr || (configs.shared && !kernel.spec.suite &&
-                                    is_new(request, changes, kernel.spec.location))) {
+  } else if (in_base == nullptr || (configs.shared && is_new(request, changes, kernel.spec))) {
     kernel.presence = Presence::added;
   } else {
     const Touch touch = touch_of(request, changes, kernel);
     if (!touch.any) kernel.presence = Presence::untouched;
     kernel.unmatched_paths = touch.unmatched;
   }
-  kernel.may_be_new =
-      !kernel.head_location.library.empty() && adds_config(request, configs, changes);
+  kernel.may_be_new = adds_config(request, configs, changes);
+  kernel.checks = checks_of(kernel.spec);
+  kernel.fits_a_lane = !kernel.spec.suite && kernel.spec.settings.device == harness::Device::cpu;
+  kernel.has_ops = !kernel.spec.suite && kernel.spec.location.library.empty();
+  const bool names_another = kernel.spec.location.python != kernel.head_location.python;
+  kernel.head_chose_interpreter = names_another && request.head_python.empty();
+  kernel.has_two_interpreters = names_another || request.base_python != request.head_python;
   return kernel;
 }
 
@@ -126,14 +172,15 @@ Plan make_plan(const Request& request, bool head_alone) {
   return make_plan(request, read_configs(request, head_alone), GitChanges(request));
 }
 
-Plan make_plan(const Request& request, const Configs& configs, const Changes& changes) {
+Plan make_plan(const Request& request, Configs configs, const Changes& changes) {
+  const std::map<std::string, std::string> renamed = follow_renames(configs);
   Plan plan{.time_budget = (configs.base ? configs.base : configs.head).value().time_budget,
             .base_config_error = configs.base_error};
   for (const auto* config : {&configs.base, &configs.head}) {
     if (!config->has_value()) continue;
     for (const config::Kernel& kernel : (*config)->kernels) {
-      if (std::ranges::count(plan.known_kernels, kernel.name) == 0) {
-        plan.known_kernels.push_back(kernel.name);
+      if (std::ranges::count(plan.known_names, kernel.name) == 0) {
+        plan.known_names.push_back(kernel.name);
       }
     }
   }
@@ -146,24 +193,25 @@ Plan make_plan(const Request& request, const Configs& configs, const Changes& ch
   // A shard of `verify` cannot answer for its part of a `check`.
   whole += fmt::format("{} {} {} {}", request.verify, request.time, request.strict,
                        request.base_python == request.head_python);
-  int turn = 0;
-  for (const std::string& name : selected(request, plan.known_kernels)) {
-    PlannedKernel& kernel = plan.kernels.emplace_back(plan_kernel(request, configs, changes, name));
+  std::size_t turn = 0;
+  for (const std::string& name : selected(request, plan.known_names)) {
+    PlannedEntry& kernel = plan.entries.emplace_back(plan_kernel(request, configs, changes, name));
+    if (renamed.contains(name)) {
+      kernel.moves.push_back(fmt::format("base's config calls it \"{}\"", renamed.at(name)));
+    }
     if (kernel.presence == Presence::removed || kernel.presence == Presence::untouched) continue;
-    if (kernel.spec.suite) {
-      // Every shard builds it, and then takes its part of the benchmarks.
-      whole += name;
-      kernel.runs_here = true;
-      continue;
+    kernel.shard = shard;
+    kernel.first_turn = turn;
+    whole += name;
+    if (!kernel.spec.suite) kernel.cells = cells_of(kernel.spec);
+    // Where the cells are not known yet, every shard builds it, and then takes its part.
+    kernel.runs_here = kernel.cells.empty();
+    for (const PlannedCell& cell : kernel.cells) {
+      const harness::CellEvidence outline = outline_of(kernel.spec, cell);
+      whole += label_of(outline.name);
+      plan.timed_cells += kernel.presence == Presence::both && outline.untimed_because.empty();
+      kernel.runs_here |= kernel.is_dealt(turn++ - kernel.first_turn);
     }
-    for (const PlannedCell& cell : cells_of(kernel.spec)) {
-      whole += blank_cell(kernel.spec, cell_name(kernel.spec, cell)).id;
-      const bool timed =
-          kernel.presence == Presence::both && kernel.spec.cases[cell.case_index].timed;
-      plan.timed_cells += timed ? 1 : 0;
-      if (turn++ % shard.count == shard.index - 1) kernel.cells.push_back(cell);
-    }
-    kernel.runs_here = !kernel.cells.empty();
   }
   if (request.shard && request.head.kind == Source::Kind::working_tree) {
     whole += changes.working_tree();
@@ -172,12 +220,22 @@ Plan make_plan(const Request& request, const Configs& configs, const Changes& ch
   return plan;
 }
 
-harness::CellName cell_name(const config::Kernel& kernel, const PlannedCell& cell) {
-  return {.case_name = kernel.cases[cell.case_index].workload.case_name,
-          .runtime = std::string(name_of(cell.runtime)),
-          .device = std::string(name_of(kernel.settings.device)),
-          .dtype = std::string(name_of(cell.dtype)),
-          .batch = cell.batch};
+harness::CellEvidence outline_of(const config::Kernel& kernel, const PlannedCell& cell) {
+  const config::Case& its_case = kernel.cases[cell.case_index];
+  return {.name = {.case_name = its_case.workload.case_name,
+                   .runtime = std::string(name_of(cell.runtime)),
+                   .device = std::string(name_of(kernel.settings.device)),
+                   .dtype = std::string(name_of(cell.dtype)),
+                   .batch = cell.batch},
+          .compiled = is_compiled(cell.runtime),
+          .untimed_because = its_case.timed ? "" : "the config says `timed: false`"};
+}
+
+std::string label_of(const harness::CellName& name) {
+  return report::label_of({.case_name = name.case_name,
+                           .runtime = name.runtime,
+                           .dtype = name.dtype,
+                           .batch = name.batch});
 }
 
 report::Cell blank_cell(const config::Kernel& kernel, const harness::CellName& name) {

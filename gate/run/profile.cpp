@@ -31,24 +31,21 @@ std::vector<report::Profile> profile(const Request& request, Progress& progress,
                                      const std::optional<fs::path>& trace) {
   const harness::Heartbeat heartbeat([&] { progress.tick(); });
   const Plan plan = make_plan(request, true);
-  const bool one_cell = plan.kernels.size() == 1 && plan.kernels.front().cells.size() == 1;
+  const bool one_cell = plan.entries.size() == 1 && plan.entries.front().cells.size() == 1;
   Targets targets(request, plan, progress);
   std::vector<report::Profile> profiles;
-  for (const PlannedKernel& kernel : plan.kernels) {
+  for (const PlannedEntry& kernel : plan.entries) {
     const config::Kernel& spec = kernel.spec;
-    if (!spec.location.library.empty() || spec.suite) continue;
+    if (!kernel.has_ops) continue;
     const auto target = targets.make(kernel, request.seed.value_or(0));
     try {
-      target->build(true);
-      target->load();
-      const std::vector<harness::TargetCell> cells = target->cells();
+      const auto cells = target->prepare({.alone = Side::head}).cells;
       for (std::size_t index = 0; index < cells.size(); ++index) {
-        if (!cells[index].has_profile) continue;
         const report::Cell cell = blank_cell(spec, cells[index].name);
         progress.begin("profiling " + cell.id, std::nullopt);
         const fs::path file =
             !trace || one_cell ? trace.value_or("") : numbered(*trace, profiles.size() + 1);
-        profiles.push_back(profile_cell(*target, index, Side::head, cell, file));
+        profiles.push_back(profile_cell(*target, index, Side::head, cell, file).value());
       }
     } catch (const harness::Fault& fault) {
       throw std::runtime_error(explained(spec.name, fault));

@@ -14,7 +14,7 @@ constexpr double kFirstTurnShare = 0.7;
 constexpr double kLongestSlice = 40;
 /// Fewer pairs could not show even a gross slowdown, so these are taken whatever the budget.
 constexpr int kLeastPairs = 4;
-/// A cell that looks slower goes on until it has overrun the budget by this share, and has this
+/// A cell that could not pass goes on until it has overrun the budget by this share, and has this
 /// many pairs. A bound in seconds alone would let a head pass by being slow enough.
 constexpr double kConfirmingOverrun = 0.25;
 constexpr int kPairsOfASuspect = 32;
@@ -27,11 +27,11 @@ constexpr int kLeastPairsPerParent = 8;
 }  // namespace
 
 double Scheduler::Entry::seconds_left() const {
-  return budget->left() + (cell->awaits_confirmation() ? kConfirmingOverrun * budget->total : 0);
+  return budget->left() + (cell->is_suspect() ? kConfirmingOverrun * budget->total : 0);
 }
 
 bool Scheduler::Entry::wants_time() const {
-  const int least = cell->awaits_confirmation() ? kPairsOfASuspect : kLeastPairs;
+  const int least = cell->is_suspect() ? kPairsOfASuspect : kLeastPairs;
   return cell->is_open() && (cell->pairs() < least || seconds_left() > 0);
 }
 

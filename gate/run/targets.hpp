@@ -16,7 +16,7 @@ class Targets {
   Targets& operator=(const Targets&) = delete;
   ~Targets();
 
-  std::unique_ptr<harness::Target> make(const PlannedKernel& kernel, std::uint64_t seed);
+  std::unique_ptr<harness::Target> make(const PlannedEntry& kernel, std::uint64_t seed);
   Workshop workshop(std::uint64_t seed);
 
   /// The files that kernels saw as Git LFS pointers.

@@ -34,11 +34,6 @@ void note_once(report::Cell& cell, const std::string& text) {
 
 }  // namespace
 
-void note_fall_back(report::Cell& cell, Side side) {
-  note_once(cell, fmt::format("{} fell back to eager: its times are not a compiled kernel's",
-                              name_of(side)));
-}
-
 TimedCell::TimedCell(harness::PairSource& source, const stats::Policy& policy, std::uint64_t seed,
                      report::Cell& cell, Alarms alarms)
     : source_(source),
@@ -108,19 +103,13 @@ void TimedCell::add(const harness::PairSample& sample, int generation) {
       note_once(cell_, fmt::format("{} recompiled while it was timed, and that time counts",
                                    name_of(side)));
     }
-    if (sample.incidents.fell_back[side]) note_fall_back(cell_, side);
+    if (sample.incidents.fell_back[side]) note_once(cell_, harness::fall_back_note(side));
   }
   evidence_.add(pair);
   estimate_ = evidence_.estimate();
   if (source_.traits().on_device) estimate_ = latency_.add(sample, generation, estimate_);
   confirming_ = estimate_.advice == stats::Advice::confirm ||
                 estimate_.p_slower >= (confirming_ ? kClearedBelow : kSuspectFrom);
-}
-
-bool TimedCell::still_looks_slower() const {
-  // The cells share the risk, or a run of many would seldom get a verdict.
-  return is_open() && estimate_.verdict == stats::Verdict::undecided &&
-         1 - estimate_.p_slower <= (1 - policy_.confidence) / policy_.cells;
 }
 
 bool TimedCell::awaits_generation_after(int generation) const {
@@ -151,11 +140,9 @@ void TimedCell::note_what_counts() {
   }
 }
 
-void TimedCell::conclude() {
-  if (broken_ || pairs() == 0) {
-    cell_.notes.emplace_back(broken_ ? "its timing broke off" : "not timed, since a check failed");
-    return;
-  }
+void TimedCell::write_into_cell() {
+  if (broken_) cell_.notes.emplace_back("its timing broke off");
+  if (broken_ || pairs() == 0) return;
   note_what_counts();
   cell_.verdict = speed_of(estimate_.verdict);
   timing_.base_ns = estimate_.base_ns;

@@ -4,13 +4,11 @@
 
 #include "gate/run/latency.hpp"
 #include "gate/run/warnings.hpp"
-#include "harness/model/verification.hpp"
+#include "harness/model/observations.hpp"
 #include "harness/sampling/sampler.hpp"
 #include "stats/verdict.hpp"
 
 namespace kg::run {
-
-void note_fall_back(report::Cell& cell, harness::Side side);
 
 /// The sampling of one cell: where the harness's pairs become the statistics' evidence.
 class TimedCell {
@@ -32,15 +30,17 @@ class TimedCell {
   void sample(int generation, Conditions& conditions);
   void add_seconds(double seconds) { timing_.seconds += seconds; }
   /// Writes the verdict, the times and the notes into the cell.
-  void conclude();
+  void write_into_cell();
 
   [[nodiscard]] bool is_open() const { return !broken_ && estimate_.advice != stats::Advice::stop; }
   /// Whether only pairs of a newer generation than `generation` would help.
   [[nodiscard]] bool awaits_generation_after(int generation) const;
   /// Whether it has looked slower, and has been neither confirmed nor cleared.
   [[nodiscard]] bool awaits_confirmation() const { return confirming_; }
-  /// Whether it is undecided only for want of time, and too likely slower to pass.
-  [[nodiscard]] bool still_looks_slower() const;
+  /// Whether it could not pass as it stands, and so is worth more time than the budget has.
+  [[nodiscard]] bool is_suspect() const {
+    return confirming_ || estimate_.doubt != stats::Doubt::none;
+  }
   [[nodiscard]] int pairs() const { return static_cast<int>(timing_.pairs.size()); }
   [[nodiscard]] std::optional<double> seconds_to_settle() const;
   [[nodiscard]] const stats::Estimate& estimate() const { return estimate_; }

@@ -78,6 +78,12 @@ std::optional<report::Warning> debug_build_warning(const harness::Location& loca
   return std::nullopt;
 }
 
+report::Warning debug_torch_warning(harness::Side side) {
+  return {fmt::format("{}'s torch is a debug build", name_of(side)),
+          "it was compiled without optimisation, so its times say little of a release's",
+          "gate with a release build of torch"};
+}
+
 report::Warning unmatched_path_warning(const std::string& pattern) {
   return {fmt::format("`{}` under `paths` matches no file, so its kernels run on every change",
                       pattern),

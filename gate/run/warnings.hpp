@@ -24,6 +24,7 @@ std::vector<report::Warning> warnings_about(const Conditions& conditions, int co
 std::optional<report::Warning> debug_build_warning(const harness::Location& location,
                                                    const harness::RunSettings& settings);
 
+report::Warning debug_torch_warning(harness::Side side);
 report::Warning unmatched_path_warning(const std::string& pattern);
 report::Warning pointer_warning(const std::vector<std::string>& files);
 

@@ -18,11 +18,6 @@ struct MemoryUse {
   std::uint64_t growth = 0;
 };
 
-struct Compilation {
-  bool fell_back = false;
-  int graph_breaks = 0;
-};
-
 /// One op's part in one call. The row with no name is the time between ops.
 struct OpTotals {
   std::string name;
@@ -59,6 +54,10 @@ struct Provenance {
   /// The files of `tree` that were loaded, and the one among them that holds an imported entry.
   std::vector<std::string> files;
   std::string entry_file;
+  /// Git's blob id of each of `files`.
+  std::vector<std::string> hashes;
+  /// Whether it used anything at all from its own tree or folders.
+  bool ran_own_code = false;
   /// What compiled the libraries among them.
   std::string compiler;
   /// The file of a native kernel's OpenMP runtime.

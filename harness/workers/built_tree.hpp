@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,6 +10,11 @@
 #include "harness/process/environment.hpp"
 
 namespace kg::harness {
+
+struct Stretch {
+  std::filesystem::file_time_type from;
+  std::filesystem::file_time_type to;
+};
 
 /// One side's kernel, as it lies on this machine.
 struct BuiltTree {
@@ -20,11 +27,18 @@ struct BuiltTree {
   Environment environment;
   /// Other copies of the project, from which nothing may be loaded.
   std::vector<std::filesystem::path> foreign;
+  /// When either side's builds ran. What they wrote outside its folders is no side's own.
+  std::vector<Stretch> builds;
+  /// The changed files of Python packages, by the names of their modules.
+  std::map<std::string, std::string> changed_modules;
 
   /// Where its commands run.
   [[nodiscard]] std::filesystem::path working_folder() const {
     return location.folder.empty() ? tree : tree / location.folder;
   }
 };
+
+/// Builds both sides, or gives the side that is `alone` for both. Throws Fault.
+using BuildSides = std::function<PerSide<BuiltTree>(std::optional<Side> alone, bool aligned)>;
 
 }  // namespace kg::harness

@@ -18,17 +18,6 @@ def test_builds_with_one_output_do_not_overwrite_each_other(project):
     assert {kernel for kernel, _ in result.failed} == {"first", "third", "by_other_env"}, result
 
 
-def test_a_kernel_with_no_build_uses_what_the_one_before_it_built(project):
-    borrower = {"library": "k.so", "inputs": {"x": [64]}}
-    kernels = {"a": native("a.c"), "after_a": borrower, "b": native("b.c"), "after_b": borrower}
-    kernels |= {f"later_{n}": borrower for n in range(5)}
-    project.commit({"a.c": scale(), "b.c": scale(), "kernelgate.yml": config(**kernels)})
-    project.commit({"a.c": scale(factor="3")})
-    result = project.gate("verify")
-    assert {kernel for kernel, _ in result.failed} == {"a", "after_a"}, result
-    assert not result.report["errors"]
-
-
 @pytest.mark.parametrize(
     ("file", "source", "folder", "options"),
     [

@@ -68,6 +68,14 @@ Verification KernelCase::verify(Runtime runtime, const std::vector<Sizes>& timed
   return found;
 }
 
+bool KernelCase::excuse(const std::string& field) {
+  Judge& judge = verifier_.judge;
+  if (field == kErrorSubject || !judge.excused.insert(field).second) return false;
+  const Inputs inputs = ordinary_inputs(verifier_.working_sizes, seed);
+  const Outcome outcome = reference_.call(inputs);
+  return !judge.results(inputs, outcome, outcome).empty();
+}
+
 bool KernelCase::judge_timed(const Inputs& inputs, Runtime runtime, const Outcome& bases,
                              const Outcome& heads) {
   const bool independent = workers.settings().reference.has_value();

@@ -26,6 +26,8 @@ class KernelCase {
   Verification verify(Runtime runtime, const std::vector<Sizes>& timed_sizes,
                       const std::function<void(Check)>& on_start,
                       const std::set<Check>& accepted = {});
+  /// Leaves that field of the results out of all later judging. False if there is no other.
+  bool excuse(const std::string& field);
   /// Judges one timed call: true if it agrees, false if it is inconclusive. Throws Failure.
   bool judge_timed(const Inputs& inputs, Runtime runtime, const Outcome& bases,
                    const Outcome& heads);

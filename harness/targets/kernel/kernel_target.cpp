@@ -9,33 +9,19 @@
 #include "harness/targets/kernel/profile.hpp"
 #include "harness/targets/kernel/reach.hpp"
 #include "harness/targets/kernel/toolchain.hpp"
+#include "harness/workers/origins.hpp"
 
 namespace kg::harness {
 
-std::vector<Check> KernelTarget::checks() const {
-  std::vector<Check> all;
-  for (std::size_t index = 0; index < kCheckNames.size(); ++index) {
-    all.push_back(static_cast<Check>(index));
-  }
-  // Only a suite has a `test:` command.
-  std::erase(all, Check::test);
-  return all;
+Observations KernelTarget::prepare(const Preparation& how) {
+  lane_ = how.lane;
+  return load(plan_.build(how.alone, false));
 }
 
-std::vector<TargetCell> KernelTarget::cells() const {
-  std::vector<TargetCell> outlines;
-  for (const KernelCell& cell : plan_.cells) outlines.push_back(cell.outline);
-  return outlines;
-}
-
-void KernelTarget::build(bool head_alone) {
-  groups_.clear();
-  const BuiltTree head = plan_.build_tree(Side::head);
-  const BuiltTree base = head_alone ? head : plan_.build_tree(Side::base);
-  workers_.emplace(servers(), inputs(), plan_.settings, PerSide{base, head}, plan_.workloads);
-}
-
-std::vector<std::string> KernelTarget::load() {
+Observations KernelTarget::load(const PerSide<BuiltTree>& sites) {
+  workers_.emplace(lane_ != nullptr ? lane_->servers : commons_.servers,
+                   lane_ != nullptr ? lane_->inputs : commons_.inputs, plan_.settings, sites,
+                   plan_.workloads);
   workers_->start_sides();
   workers_->side(Side::head).loaded();
   plain_runtime_ = KernelWorkers::plain_runtime(workers_->side(Side::head));
@@ -50,20 +36,17 @@ std::vector<std::string> KernelTarget::load() {
                     bare->case_name.empty() ? "" : " in case " + bare->case_name,
                     location.library.empty() ? location.entry.file : location.library));
   }
-  std::vector<std::string> notes;
+  Observations seen;
   // A file in the KernelBench form need not have a batch size to set.
   if (loaded.own_inputs && !loaded.sizes.contains(kBatch) && drop_batches()) {
-    notes.emplace_back("get_inputs() reads no `batch_size`, so `batch_sizes` has no effect");
+    seen.notes.emplace_back("get_inputs() reads no `batch_size`, so `batch_sizes` has no effect");
   }
-  for (const KernelCell& cell : plan_.cells) group_of(cell).batches.insert(cell.outline.name.batch);
-  return notes;
-}
-
-void KernelTarget::try_base() {
-  const BuiltTree base = plan_.build_tree(Side::base);
-  KernelWorkers(servers(), inputs(), plan_.settings, {base, base}, plan_.workloads)
-      .side(Side::base)
-      .loaded();
+  for (const KernelCell& cell : plan_.cells) {
+    Group& group = group_of(cell);
+    group.least_batch = std::min(group.least_batch, cell.outline.name.batch);
+    seen.cells.emplace_back(cell.outline).group = &group - groups_.data();
+  }
+  return seen;
 }
 
 /// Keeps one cell of those that differ only by batch. False if none had a batch.
@@ -87,35 +70,21 @@ KernelTarget::Group& KernelTarget::group_of(const KernelCell& cell) {
   const auto found = std::ranges::find_if(groups_, [&](const Group& group) {
     return group.first.workload == cell.workload && group.first.dtype == cell.dtype;
   });
-  return found != groups_.end() ? *found : groups_.emplace_back(Group{.first = cell});
-}
-
-std::vector<CellName> KernelTarget::groups() const {
-  std::vector<CellName> names;
-  for (const Group& group : groups_) {
-    CellName& name = names.emplace_back(group.first.outline.name);
-    name.runtime = name_of(plain_runtime_);
-    if (group.batches.size() > 1) name.batch.reset();
-  }
-  return names;
-}
-
-KernelCase& KernelTarget::case_of(Group& group) {
-  if (!group.studied) {
-    const Workload& workload = plan_.workloads.at(group.first.workload);
-    const DType dtype = group.first.dtype;
-    const std::string label =
-        fmt::format("{}/{}/{}", plan_.name, workload.case_name, name_of(dtype));
-    group.studied = std::make_unique<KernelCase>(*workers_, workload, dtype, *group.batches.begin(),
-                                                 derive(plan_.seed, label));
-  }
-  return *group.studied;
+  return found != groups_.end() ? *found
+                                : groups_.emplace_back(Group{cell, cell.outline.name.batch});
 }
 
 KernelTarget::Point KernelTarget::point_of(std::size_t cell) {
   const KernelCell& planned = plan_.cells.at(cell);
-  KernelCase& kernel = case_of(group_of(planned));
-  return {kernel, planned.runtime, kernel.sizes_at(planned.outline.name.batch)};
+  Group& group = group_of(planned);
+  if (!group.studied) {
+    const Workload& workload = plan_.workloads.at(planned.workload);
+    const std::string label =
+        fmt::format("{}/{}/{}", plan_.name, workload.case_name, name_of(planned.dtype));
+    group.studied = std::make_unique<KernelCase>(*workers_, workload, planned.dtype,
+                                                 group.least_batch, derive(plan_.seed, label));
+  }
+  return {*group.studied, planned.runtime, group.studied->sizes_at(planned.outline.name.batch)};
 }
 
 std::function<Inputs()> KernelTarget::Point::inputs_for(std::string_view purpose) const {
@@ -124,14 +93,64 @@ std::function<Inputs()> KernelTarget::Point::inputs_for(std::string_view purpose
   };
 }
 
-Verification KernelTarget::verify(std::size_t group, const OnCheck& on_check) {
-  KernelCase& kernel = case_of(groups_.at(group));
-  std::vector<Sizes> sizes;
-  for (const auto& batch : groups_[group].batches) sizes.push_back(kernel.sizes_at(batch));
-  return kernel.verify(plain_runtime_, sizes, on_check, plan_.accepted);
+void KernelTarget::examine(const Inquiry& inquiry, Observations& seen) {
+  const std::size_t first = inquiry.cells.at(0);
+  switch (inquiry.aspect) {
+    case Inquiry::Aspect::results:
+      verify(plain_runtime_, inquiry, seen);
+      break;
+    case Inquiry::Aspect::compiled_results:
+      if (compile(first, seen)) verify(plan_.cells.at(first).runtime, inquiry, seen);
+      break;
+    case Inquiry::Aspect::origin:
+      if (workers_->has_base()) seen.origin.base = origin(Side::base);
+      seen.origin.head = origin(Side::head);
+      break;
+    case Inquiry::Aspect::memory:
+      weigh(first, seen.cells.at(first));
+      break;
+    case Inquiry::Aspect::reach:
+      seen.cells.at(first).reach = reach(first);
+      break;
+  }
 }
 
-std::optional<Provenance> KernelTarget::provenance(Side side) {
+void KernelTarget::verify(Runtime runtime, const Inquiry& inquiry, Observations& seen) {
+  KernelCase& kernel = point_of(inquiry.cells.front()).kernel;
+  std::set<std::optional<std::int64_t>> batches;
+  for (const std::size_t cell : inquiry.cells) batches.insert(seen.cells.at(cell).name.batch);
+  std::vector<Sizes> sizes;
+  for (const auto& batch : batches) sizes.push_back(kernel.sizes_at(batch));
+  CellName at = seen.cells[inquiry.cells.front()].name;
+  at.runtime = name_of(runtime);
+  if (batches.size() > 1) at.batch.reset();
+
+  Verification found = kernel.verify(runtime, sizes, inquiry.on_check, plan_.accepted);
+  // What differs on purpose in one result says nothing of the others.
+  while (const std::optional<Failure>& failure = found.outcomes.at(0).failure) {
+    if (!inquiry.is_excused(at.case_name, failure->subject) || !kernel.excuse(failure->subject))
+      break;
+    seen.sightings.push_back({at, inquiry.cells, found.outcomes.front()});
+    found = kernel.verify(runtime, sizes, inquiry.on_check, plan_.accepted);
+  }
+  for (CheckOutcome& outcome : found.outcomes) {
+    seen.sightings.push_back({at, inquiry.cells, std::move(outcome)});
+  }
+  std::ranges::move(found.notes, std::back_inserter(seen.notes));
+  if (const auto& error = found.reference_error) {
+    const PerSide<double> known = seen.reference_error.value_or(PerSide<double>{});
+    seen.reference_error = {std::max(known.base, error->base), std::max(known.head, error->head)};
+  }
+  for (const std::size_t cell : inquiry.cells) {
+    CellEvidence& evidence = seen.cells[cell];
+    if (evidence.compiled != is_compiled(runtime)) continue;
+    evidence.agreed =
+        found.agreed.at(std::distance(batches.begin(), batches.find(evidence.name.batch)));
+    evidence.why_none_agreed = found.unproven.value_or("");
+  }
+}
+
+Provenance KernelTarget::origin(Side side) {
   Runner& runner = workers_->side(side);
   const Status status = runner.inspect();
   Provenance found{.python = status.python,
@@ -142,6 +161,7 @@ std::optional<Provenance> KernelTarget::provenance(Side side) {
                    .flags = status.flags,
                    .tree = runner.site().tree,
                    .files = {runner.files().begin(), runner.files().end()}};
+  found.ran_own_code = !found.files.empty() || has_own_module(runner.site(), status);
   found.compiler = compilers_of(found.tree, found.files);
   if (!runner.site().location.library.empty()) {
     found.openmp = openmp_of(runner.worker().process().pid(), found.tree);
@@ -154,91 +174,99 @@ std::optional<Provenance> KernelTarget::provenance(Side side) {
   return found;
 }
 
-Compilation KernelTarget::compile(std::size_t cell, Side side) {
+/// Head is compiled even if base cannot be: the two may fail alike.
+bool KernelTarget::compile(std::size_t cell, Observations& seen) {
   const Point point = point_of(cell);
-  Runner& runner = workers_->side(side);
-  runner.prepare(point.kernel.ordinary_inputs(point.sizes, point.kernel.seed), point.runtime);
-  const CompilerStatus status = runner.inspect().compiler;
-  return {status.fell_back, status.graph_breaks};
+  CellEvidence& evidence = seen.cells.at(cell);
+  bool compiles = true;
+  for (const Side side : kSides) {
+    if (side == Side::base && !workers_->has_base()) continue;
+    try {
+      Runner& runner = workers_->side(side);
+      runner.prepare(point.kernel.ordinary_inputs(point.sizes, point.kernel.seed), point.runtime);
+      const CompilerStatus status = runner.inspect().compiler;
+      if (status.fell_back) {
+        evidence.notes.push_back(fall_back_note(side));
+      } else if (status.graph_breaks > 0) {
+        evidence.notes.push_back(
+            fmt::format("{} has {} graph break{}, around which it runs eagerly", name_of(side),
+                        status.graph_breaks, status.graph_breaks == 1 ? "" : "s"));
+      }
+    } catch (const Fault& fault) {
+      seen.sightings.push_back({.at = evidence.name, .cells = {cell}, .fault = fault});
+      compiles = false;
+    }
+  }
+  return compiles;
 }
 
-Verification KernelTarget::verify_compiled(std::size_t cell, const OnCheck& on_check) {
+void KernelTarget::weigh(std::size_t cell, CellEvidence& evidence) {
   const Point point = point_of(cell);
-  return point.kernel.verify(point.runtime, {point.sizes}, on_check, plan_.accepted);
+  const auto measure = [&](Side side) {
+    return measure_memory(workers_->side(side),
+                          point.inputs_for(fmt::format("memory {}", evidence.memory.size())),
+                          point.runtime);
+  };
+  const std::optional<MemoryUse> base = measure(Side::base);
+  const std::optional<MemoryUse> head = measure(Side::head);
+  evidence.memory.push_back(base && head ? std::optional(PerSide{*base, *head}) : std::nullopt);
 }
 
-std::optional<MemoryUse> KernelTarget::memory(std::size_t cell, Side side, int attempt) {
+Reach KernelTarget::reach(std::size_t cell) {
+  TreeChange* const change = plan_.change();
+  if (change == nullptr) return {};
   const Point point = point_of(cell);
-  return measure_memory(workers_->side(side), point.inputs_for(fmt::format("memory {}", attempt)),
-                        point.runtime);
-}
-
-std::string KernelTarget::unchanged(std::size_t cell) {
-  TreeChange* const change = plan_.change ? plan_.change() : nullptr;
-  if (change == nullptr) return "";
-  const Point point = point_of(cell);
-  const std::optional<std::string> reach =
+  const std::optional<std::string> part =
       plan_.traces
           ? reach_of(*change, *workers_, point.inputs_for("trace"), is_compiled(point.runtime))
           : reach_by_files(*change, *workers_);
-  if (!reach) return "the change reaches none of the code that it runs";
-  reached_by_[cell] = *reach;
-  return "";
+  return {!part, part.value_or("the change reaches none of the code that it runs")};
 }
 
-std::string KernelTarget::reached_by(std::size_t cell) const {
-  return reached_by_.contains(cell) ? reached_by_.at(cell) : "";
-}
-
-void KernelTarget::enter(Lane& lane) {
-  lane_ = &dynamic_cast<KernelLane&>(lane);
-  starved_before_ = lane_->servers.starved_workers();
-}
-
-Stay KernelTarget::leave_lane() {
-  const bool starved = lane_->servers.starved_workers() != starved_before_;
-  lane_ = nullptr;
-  if (workers_) workers_->move_to(commons_.servers, commons_.inputs);
-  return starved ? Stay::starved : Stay::untroubled;
-}
-
-std::unique_ptr<PairSource> KernelTarget::pairs(std::size_t cell, bool judges) {
-  const Point point = point_of(cell);
-  PairPool& pool = *this;
-  return std::make_unique<KernelPairs>(pool, point.kernel, point.runtime, point.sizes, judges);
-}
-
-std::unique_ptr<PairSource> KernelTarget::aligned_pairs(std::size_t cell, bool judges) {
-  if (!plan_.build_aligned_tree) return nullptr;
+std::unique_ptr<PairSource> KernelTarget::pairs(std::size_t cell, PairOptions options) {
+  if (!options.aligned) {
+    const Point point = point_of(cell);
+    PairPool& pool = *this;
+    return std::make_unique<KernelPairs>(pool, point.kernel, point.runtime, point.sizes,
+                                         options.judges);
+  }
   if (!aligned_) {
+    const auto is_native = [&](Side side) {
+      return KernelWorkers::plain_runtime(workers_->side(side)) == Runtime::libtorch;
+    };
+    if (!std::ranges::all_of(kSides, is_native)) return nullptr;
+    const PerSide<BuiltTree> sites = plan_.build(std::nullopt, true);
     const auto is_unmoved = [&](Side side) {
-      return same_library(plan_.build_tree(side), plan_.build_aligned_tree(side));
+      return same_library(workers_->sites()[side], sites[side]);
     };
     if (std::ranges::all_of(kSides, is_unmoved)) return nullptr;
     auto twin = std::make_unique<KernelTarget>(plan_, commons_);
-    twin->plan_.build_tree = plan_.build_aligned_tree;
-    twin->build(false);
-    twin->load();
+    twin->load(sites);
     aligned_ = std::move(twin);
   }
-  return aligned_->pairs(cell, judges);
+  return aligned_->pairs(cell, {.judges = options.judges});
 }
 
-CallProfile KernelTarget::profile(std::size_t cell, Side side, std::optional<double> known_call_ns,
-                                  const std::filesystem::path& trace) {
+std::optional<CallProfile> KernelTarget::profile(std::size_t cell, Side side,
+                                                 const ProfileOptions& options) {
+  if (plan_.cells.at(cell).runtime == Runtime::libtorch) return std::nullopt;
   const Point point = point_of(cell);
   std::optional<PeakRates>& peaks =
       commons_.peaks[{plan_.settings.device, plan_.cells[cell].dtype}];
-  KernelProfile measured = profile_kernel(workers_->side(side), point.inputs_for("profile"),
-                                          point.runtime, {peaks, known_call_ns}, trace);
+  KernelProfile measured =
+      profile_kernel(workers_->side(side), point.inputs_for("profile"), point.runtime,
+                     {peaks, options.known_call_ns}, options.trace);
   peaks = measured.peaks;
   for (OpTotals& op : measured.ops) op.bound = likely_bound(op, measured.peaks);
-  return {measured.call_ns, measured.peaks.flops_per_second, measured.peaks.bytes_per_second,
-          std::move(measured.ops)};
+  return CallProfile{measured.call_ns, measured.peaks.flops_per_second,
+                     measured.peaks.bytes_per_second, std::move(measured.ops)};
 }
 
 void KernelTarget::rest() {
   if (workers_) workers_->rest();
+  if (std::exchange(lane_, nullptr) != nullptr && workers_) {
+    workers_->move_to(commons_.servers, commons_.inputs);
+  }
   if (aligned_) aligned_->rest();
 }
 

@@ -10,7 +10,7 @@
 namespace kg::harness {
 
 struct KernelCell {
-  TargetCell outline;
+  CellEvidence outline;
   /// Its place among the kernel's workloads.
   std::size_t workload = 0;
   Runtime runtime = Runtime::pytorch_eager;
@@ -27,10 +27,8 @@ struct KernelPlan {
   std::uint64_t seed = 0;
   /// The checks whose failure does not end the verifying.
   std::set<Check> accepted;
-  /// Builds one side's tree. Throws Fault.
-  std::function<BuiltTree(Side)> build_tree;
-  /// For a native kernel: builds another tree of that side, with its functions and loops aligned.
-  std::function<BuiltTree(Side)> build_aligned_tree;
+  /// Throws Fault. Only a native kernel is built `aligned`.
+  BuildSides build;
   /// Gives null where the sides' differences are not known.
   std::function<TreeChange*()> change;
   /// Whether to find by tracing what the change reaches, or only by the files that are loaded.
@@ -45,9 +43,7 @@ struct KernelCommons {
   std::map<std::pair<Device, DType>, std::optional<PeakRates>> peaks;
 };
 
-struct KernelLane final : Lane {
-  explicit KernelLane(const Servers& like) : servers(like.for_a_crowd()) {}
-
+struct Lane {
   Servers servers;
   InputRegion inputs;
 };
@@ -58,34 +54,18 @@ class KernelTarget final : public Target, private PairPool {
   KernelTarget(KernelPlan plan, KernelCommons& commons)
       : plan_(std::move(plan)), commons_(commons) {}
 
-  [[nodiscard]] std::vector<Check> checks() const override;
-  [[nodiscard]] std::vector<TargetCell> cells() const override;
-  void build(bool head_alone) override;
-  std::vector<std::string> load() override;
-  void try_base() override;
-  [[nodiscard]] std::vector<CellName> groups() const override;
-  void study(std::size_t group) override { case_of(groups_.at(group)); }
-  Verification verify(std::size_t group, const OnCheck& on_check) override;
-  std::optional<Provenance> provenance(Side side) override;
-  Compilation compile(std::size_t cell, Side side) override;
-  Verification verify_compiled(std::size_t cell, const OnCheck& on_check) override;
-  std::optional<MemoryUse> memory(std::size_t cell, Side side, int attempt) override;
-  std::string unchanged(std::size_t cell) override;
-  [[nodiscard]] std::string reached_by(std::size_t cell) const override;
-  std::unique_ptr<PairSource> pairs(std::size_t cell, bool judges) override;
-  std::unique_ptr<PairSource> aligned_pairs(std::size_t cell, bool judges) override;
-  CallProfile profile(std::size_t cell, Side side, std::optional<double> known_call_ns,
-                      const std::filesystem::path& trace) override;
+  Observations prepare(const Preparation& how) override;
+  void examine(const Inquiry& inquiry, Observations& seen) override;
+  std::unique_ptr<PairSource> pairs(std::size_t cell, PairOptions options) override;
+  std::optional<CallProfile> profile(std::size_t cell, Side side,
+                                     const ProfileOptions& options) override;
   void rest() override;
-  [[nodiscard]] bool fits_a_lane() const override { return plan_.settings.device == Device::cpu; }
-  void enter(Lane& lane) override;
-  Stay leave_lane() override;
 
  private:
   /// The cells of one workload in one dtype.
   struct Group {
     KernelCell first;
-    std::set<std::optional<std::int64_t>> batches;
+    std::optional<std::int64_t> least_batch;
     std::unique_ptr<KernelCase> studied;
   };
   /// One cell, ready to be called.
@@ -106,18 +86,19 @@ class KernelTarget final : public Target, private PairPool {
   bool new_parents() override { return workers_->retire_parents(); }
   void new_generation() override { commons_.servers.renew(); }
 
-  Servers& servers() { return lane_ != nullptr ? lane_->servers : commons_.servers; }
-  InputRegion& inputs() { return lane_ != nullptr ? lane_->inputs : commons_.inputs; }
+  Observations load(const PerSide<BuiltTree>& sites);
   bool drop_batches();
   Group& group_of(const KernelCell& cell);
-  KernelCase& case_of(Group& group);
   Point point_of(std::size_t cell);
+  void verify(Runtime runtime, const Inquiry& inquiry, Observations& seen);
+  bool compile(std::size_t cell, Observations& seen);
+  void weigh(std::size_t cell, CellEvidence& evidence);
+  Reach reach(std::size_t cell);
+  Provenance origin(Side side);
 
   KernelPlan plan_;
   KernelCommons& commons_;
-  KernelLane* lane_ = nullptr;
-  int starved_before_ = 0;
-  std::map<std::size_t, std::string> reached_by_;
+  Lane* lane_ = nullptr;
   std::optional<KernelWorkers> workers_;
   Runtime plain_runtime_ = Runtime::pytorch_eager;
   std::vector<Group> groups_;

@@ -27,9 +27,8 @@ struct Survey {
   std::optional<OpenedFiles> opened;
   /// To be renewed before each timed run.
   mutable Programs programs;
-  /// For pytest: what ran, and the file of each module that came from outside the tree.
+  /// For pytest: what ran.
   Provenance provenance;
-  std::map<std::string, std::string> outside_modules;
 };
 
 /// Fresh processes of two trees, each of which serves many benchmarks.

@@ -74,26 +74,6 @@ Edits find_edits(const SuiteSpec& spec, const std::vector<std::string>& changed,
   return edits;
 }
 
-void refuse_installed_copy(const std::vector<std::string>& changed, const fs::path& head_tree,
-                           const std::map<std::string, std::string>& modules) {
-  for (const fs::path file : changed) {
-    if (file.extension() != ".py" && file.extension() != ".pyx") continue;
-    std::string module = file.stem() == "__init__" ? "" : "." + file.stem().string();
-    fs::path folder = file.parent_path();
-    for (; !folder.empty() && exists(head_tree / folder / "__init__.py");
-         folder = folder.parent_path()) {
-      module.insert(0, "." + folder.filename().string());
-    }
-    if (folder == file.parent_path()) continue;
-    if (const auto loaded = modules.find(module.substr(1)); loaded != modules.end()) {
-      throw Fault(
-          Fault::Kind::wrong_code, Side::head,
-          fmt::format("loaded {}, and not its own {}; list {} in `python_path:`", loaded->second,
-                      file.string(), folder.empty() ? "." : folder.string()));
-    }
-  }
-}
-
 void transplant(const std::vector<std::string>& files, const fs::path& from, const fs::path& into) {
   for (const std::string& file : files) {
     // A folder on the way may be a link on this side, and lead out of the tree.

@@ -28,12 +28,6 @@ Edits find_edits(const SuiteSpec& spec, const std::vector<std::string>& changed,
                  const PerSide<std::filesystem::path>& trees, const std::filesystem::path& folder,
                  PerSide<const Readings*> readings);
 
-/// Throws Fault if a changed file of a package was passed over for an installed copy, which would
-/// let any change pass. `modules` holds the file of each that was loaded from outside `head_tree`.
-void refuse_installed_copy(const std::vector<std::string>& changed,
-                           const std::filesystem::path& head_tree,
-                           const std::map<std::string, std::string>& modules);
-
 /// Makes these files in `into` as they are in `from`, where some may be missing.
 void transplant(const std::vector<std::string>& files, const std::filesystem::path& from,
                 const std::filesystem::path& into);

@@ -147,9 +147,6 @@ class Pytest final : public Driver {
                         .torch = status.torch,
                         .tree = site.tree,
                         .files = project_files(site, status, {}, found.tree->library())};
-    for (const auto& [name, file] : status.modules) {
-      if (!file.starts_with(site.tree.string())) found.outside_modules[name] = file;
-    }
     return found;
   }
 

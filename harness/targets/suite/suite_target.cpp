@@ -7,6 +7,7 @@
 #include <span>
 
 #include "harness/targets/suite/benchmark_pairs.hpp"
+#include "harness/targets/suite/loaded_code.hpp"
 #include "harness/targets/suite/results.hpp"
 #include "harness/targets/suite/suite_tree.hpp"
 #include "harness/targets/suite/whole_runs.hpp"
@@ -44,15 +45,15 @@ std::unique_ptr<Driver> driver_for(const SuiteSpec& spec, std::uint64_t seed) {
   return command_driver(spec, seed);
 }
 
-bool run_alike(const Survey& base, const Survey& head) {
-  const auto interpreter = [](const BuiltTree& site) {
-    return site.python.string().starts_with(site.tree.string())
-               ? site.python.lexically_relative(site.tree)
-               : site.python;
-  };
-  return base.opened && head.opened &&
-         interpreter(base.tree->site()) == interpreter(head.tree->site()) &&
-         same_bytes(*base.opened, *head.opened);
+/// A command that finds no GPU may well run without one, and say nothing.
+void require_device(const SuiteTree& tree) {
+  if (tree.settings().device == Device::cpu) return;
+  Command command = tree.command("", {}, {});
+  command.arguments = {tree.library() / "kernelgate-native-worker", "--gpu"};
+  if (run(command).code == 0) return;
+  throw Fault(Fault::Kind::no_device, tree.site().side,
+              "needs a CUDA device, and this machine shows none; run it on a GPU, or give the "
+              "suite `device: cpu`");
 }
 
 }  // namespace
@@ -66,42 +67,48 @@ void refuse_so_many(std::size_t benchmarks) {
 SuiteTarget::SuiteTarget(SuitePlan plan)
     : plan_(std::move(plan)), driver_(driver_for(plan_.spec, plan_.seed)) {}
 
-std::vector<Check> SuiteTarget::checks() const {
-  return {Check::build, Check::test, Check::smoke, Check::fresh_inputs, Check::speed};
-}
-
-std::vector<TargetCell> SuiteTarget::cells() const {
-  std::vector<TargetCell> cells;
+void SuiteTarget::list_cells(Observations& seen) const {
   for (const Matchup& matchup : matchups_) {
     for (const Benchmark& each : matchup.benchmarks) {
-      const bool left_to_timing = each.fault && (!plan_.verifies || each.fault->side == Side::base);
-      cells.push_back({.name = {.case_name = each.name,
-                                .runtime = each.as_edited ? "as edited" : "",
-                                .device = std::string(name_of(plan_.settings.device))},
-                       .untimed_because = left_to_timing ? "" : each.untimed_because});
+      const CellName name{.case_name = each.name,
+                          .runtime = each.as_edited ? "as edited" : "",
+                          .device = std::string(name_of(plan_.settings.device))};
+      const std::vector cells{seen.cells.size()};
+      for (const Fault& fault : each.faults) seen.sightings.push_back({name, cells, {}, fault});
+      if (each.removed) {
+        seen.sightings.push_back(
+            {name, cells, {.check = Check::build, .failure = {{"no longer runs " + each.name}}}});
+      }
+      const Reading* before = reading_of(matchup.sides.base, each.name);
+      seen.cells.push_back({.name = name,
+                            .untimed_because = each.untimed_because,
+                            .gives_results = each.untimed_because.empty() && each.comparable &&
+                                             !each.as_edited && !before->results.empty()});
     }
   }
-  return cells;
 }
 
-void SuiteTarget::build(bool head_alone) {
-  matchups_ = {};
-  surveys_ = {};
-  mixed_ = {};
-  sites_ = {};
-  if (!head_alone) sites_.base = plan_.build_tree(Side::base, is_aligned_);
-  sites_.head = plan_.build_tree(Side::head, is_aligned_);
-}
-
-Survey SuiteTarget::survey(BuiltTree site) const {
+Survey SuiteTarget::survey(const BuiltTree& site) const {
   const Side side = site.side;
   const auto wanted = [&](const std::string& name) { return !fits_any(plan_.spec.skip, name); };
-  const auto tree =
-      std::make_shared<SuiteTree>(std::move(site), plan_.settings, plan_.library, plan_.offline);
-  OpenWatch watch(tree->site().tree, tree->site().environment.at("TMPDIR"));
-  Survey found = driver_->survey(tree, wanted);
+  const auto tree_of = [&](const BuiltTree& place) {
+    return std::make_shared<SuiteTree>(place, plan_.settings, plan_.library, plan_.offline);
+  };
+  const auto tree = tree_of(site);
+  require_device(*tree);
+  const LoadWatch loads(site, plan_.library);
+  OpenWatch watch(site.tree, site.environment.at("TMPDIR"));
+  Survey found = driver_->survey(tree_of(loads.watched()), wanted);
+  found.tree = tree;
   found.opened = watch.finish();
   if (found.opened) found.programs = Programs(*found.opened);
+  found.provenance.tree = site.tree;
+  found.provenance.threads = threads_of(plan_.settings);
+  found.provenance.files = loads.own_files(tree->command("", {}, {}).environment["PATH"]);
+  // Where the system could not watch, an empty list is no sign of anything.
+  const auto is_file = [&](const auto& path) { return !is_directory(site.tree / path); };
+  found.provenance.ran_own_code = !found.opened || !found.provenance.files.empty() ||
+                                  std::ranges::any_of(found.opened->paths, is_file);
   std::erase_if(found.readings, [&](const auto& entry) { return !wanted(entry.first); });
   if (std::ranges::all_of(found.readings,
                           [](const auto& entry) { return is_absent(&entry.second); })) {
@@ -127,14 +134,18 @@ const Survey* SuiteTarget::survey_mixed(Side side, const std::vector<std::string
   }
 }
 
-std::vector<std::string> SuiteTarget::load() {
+Observations SuiteTarget::prepare(const Preparation& how) {
+  const PerSide<BuiltTree> sites = plan_.build(how.alone, is_aligned_);
   for (const Side side : kSides) {
-    if (!sites_[side]) continue;
-    surveys_[side] = survey(*sites_[side]);
+    if (how.alone && side != how.alone) continue;
+    sites_[side] = sites[side];
+    surveys_[side] = survey(sites[side]);
     matchups_[kAsWritten].sides[side] = &*surveys_[side];
   }
+  if (how.alone == Side::base) return {};
   const auto [base, head] = matchups_[kAsWritten].sides;
-  std::vector<std::string> notes;
+  Observations seen;
+  std::vector<std::string>& notes = seen.notes;
   Edits edits;
   if (base != nullptr) {
     const std::filesystem::path& base_tree = base->tree->site().tree;
@@ -143,7 +154,6 @@ std::vector<std::string> SuiteTarget::load() {
     std::erase_if(changed, [&](const auto& file) {
       return same_contents(base_tree / file, head_tree / file);
     });
-    refuse_installed_copy(changed, head_tree, head->outside_modules);
     edits = find_edits(plan_.spec, changed, {base_tree, head_tree},
                        base->tree->site().location.folder, {&base->readings, &head->readings});
     match_old(edits, notes);
@@ -154,7 +164,8 @@ std::vector<std::string> SuiteTarget::load() {
     }
   }
   match_new(edits, notes);
-  return notes;
+  list_cells(seen);
+  return seen;
 }
 
 void SuiteTarget::match_old(const Edits& edits, std::vector<std::string>& notes) {
@@ -171,16 +182,18 @@ void SuiteTarget::match_old(const Edits& edits, std::vector<std::string>& notes)
     if (is_absent(&before)) {
       if (is_absent(after)) as_written.push_back({name, false, "skipped: " + before.why});
     } else if (is_absent(after)) {
-      as_written.push_back({name, false, after != nullptr ? "head skips it" : "head has removed it",
-                            Fault(Fault::Kind::raised, Side::head, "no longer runs " + name),
-                            true});
+      as_written.push_back(
+          {name, false, after != nullptr ? "head skips it" : "head has removed it", {}, true});
     } else if (after->failed() || before.failed()) {
-      const Side side = after->failed() ? Side::head : Side::base;
-      as_written.push_back({name, false, fmt::format("{} fails it", name_of(side)),
-                            fault_of(side, name, after->failed() ? *after : before)});
+      Benchmark& broken = as_written.emplace_back(
+          Benchmark{name, false, after->failed() ? "head fails it" : "base fails it"});
+      if (before.failed()) broken.faults.push_back(fault_of(Side::base, name, before));
+      if (after->failed()) broken.faults.push_back(fault_of(Side::head, name, *after));
     } else if (unedited != nullptr && unedited->status == Reading::Status::wrong) {
-      as_written.push_back({name, false, "head fails base's version of it",
-                            fault_of(Side::head, "base's version of " + name, *unedited)});
+      as_written.push_back({name,
+                            false,
+                            "head fails base's version of it",
+                            {fault_of(Side::head, "base's version of " + name, *unedited)}});
     } else if (unedited != nullptr && unedited->ran()) {
       matchups_[kBasesBenchmarks].benchmarks.push_back({name});
       if (edits.guessed) as_written.push_back({name, true});
@@ -234,7 +247,7 @@ void SuiteTarget::match_new(const Edits& edits, std::vector<std::string>& notes)
     const Reading* before = reading_of(mixed, name);
     if (after.failed()) {
       matchups_[kAsWritten].benchmarks.push_back(
-          {name, false, "head fails it", fault_of(Side::head, name, after)});
+          {name, false, "head fails it", {fault_of(Side::head, name, after)}});
     } else if (before != nullptr && before->ran()) {
       // A new benchmark may come with a mended result.
       matchups_[kHeadsBenchmarks].benchmarks.push_back({.name = name, .comparable = false});
@@ -276,78 +289,80 @@ void SuiteTarget::drop_unsteady(Differences& differences) const {
   }
 }
 
-void SuiteTarget::judge_results(Verification& verification) const {
+void SuiteTarget::judge_results(Observations& seen) const {
   Differences differences;
+  std::map<std::string, std::size_t> compared;
   int ran = 0;
-  int agreed = 0;
+  std::size_t cell = 0;
   for (const Matchup& matchup : matchups_) {
     for (const Benchmark& each : matchup.benchmarks) {
-      const Reading* before = reading_of(matchup.sides.base, each.name);
       const Reading* after = reading_of(matchup.sides.head, each.name);
-      if (after == nullptr || !after->ran() || each.as_edited) continue;
-      ++ran;
-      if (!each.untimed_because.empty() || !each.comparable || before == nullptr) continue;
-      auto lines = result_differences(before->results, after->results, plan_.settings);
-      agreed += lines.empty() && !before->results.empty() ? 1 : 0;
+      ran += after != nullptr && after->ran() && !each.as_edited ? 1 : 0;
+      if (!seen.cells.at(cell++).gives_results) continue;
+      compared[each.name] = cell - 1;
+      auto lines = result_differences(reading_of(matchup.sides.base, each.name)->results,
+                                      after->results, plan_.settings);
       if (!lines.empty()) differences[each.name] = std::move(lines);
     }
   }
   const Differences at_first = differences;
   if (!differences.empty()) drop_unsteady(differences);
   std::vector<std::string> unsteady;
-  for (const auto& [name, lines] : at_first) {
-    if (!differences.contains(name)) unsteady.push_back(name);
+  int agreed = 0;
+  for (const auto& [name, index] : compared) {
+    CellEvidence& evidence = seen.cells[index];
+    if (const auto found = differences.find(name); found != differences.end()) {
+      Failure failure{"gives another result than base in " + name};
+      for (const auto& [path, line] : found->second) {
+        if (failure.details.size() < kMostNamed) failure.details.push_back(line);
+      }
+      seen.sightings.push_back({evidence.name, {index}, {.failure = std::move(failure)}});
+    } else if (at_first.contains(name)) {
+      unsteady.push_back(name);
+      evidence.gives_results = false;
+    } else {
+      evidence.agreed = 1;
+      ++agreed;
+    }
   }
   if (!unsteady.empty()) {
-    verification.notes.push_back(
+    seen.notes.push_back(
         fmt::format("base's own result varies from run to run in {}, so head's is not held to it",
                     some_of(unsteady)));
   }
-  for (const auto& [name, lines] : differences) {
-    Failure failure{"gives another result than base in " + name};
-    for (const auto& [path, line] : lines) {
-      if (failure.details.size() < kMostNamed) failure.details.push_back(line);
-    }
-    verification.outcomes.push_back({.check = Check::smoke, .failure = std::move(failure)});
-  }
-  verification.outcomes.push_back(
-      {Check::smoke,
-       agreed > 0 ? fmt::format("head runs without an error, and gives base's result in {} of {}",
-                                agreed, ran)
-                  : "head runs without an error; there were no results to compare",
-       ran});
+  const std::string summary =
+      agreed > 0 ? fmt::format("head runs without an error, and gives base's result in {} of {}",
+                               agreed, ran)
+                 : "head runs without an error; there were no results to compare";
+  seen.sightings.push_back({.outcome = {Check::smoke, summary, ran}});
 }
 
-Verification SuiteTarget::verify(std::size_t /*group*/, const OnCheck& on_check) {
-  Verification verification;
-  std::vector<std::string> removed;
-  for (const Benchmark& each : matchups_[kAsWritten].benchmarks) {
-    if (each.removed) {
-      removed.push_back(each.name);
-    } else if (each.fault && each.fault->side == Side::head) {
-      verification.outcomes.push_back(
-          {.check = Check::smoke, .failure = failure_from(*each.fault)});
+void SuiteTarget::examine(const Inquiry& inquiry, Observations& seen) {
+  switch (inquiry.aspect) {
+    case Inquiry::Aspect::results:
+      inquiry.on_check(Check::smoke);
+      judge_results(seen);
+      inquiry.on_check(Check::test);
+      seen.sightings.push_back({.outcome = run_test()});
+      seen.sightings.push_back(
+          {.outcome = {Check::fresh_inputs,
+                       "a suite repeats its own inputs, so a remembered result is not seen"}});
+      break;
+    case Inquiry::Aspect::origin:
+      for (const Side side : kSides) {
+        if (surveys_[side]) seen.origin[side] = surveys_[side]->provenance;
+      }
+      break;
+    case Inquiry::Aspect::reach: {
+      Matchup& matchup = at(inquiry.cells.at(0)).first;
+      if (!matchup.reach) matchup.reach = reach_of(matchup);
+      seen.cells.at(inquiry.cells[0]).reach = *matchup.reach;
+      break;
     }
+    case Inquiry::Aspect::compiled_results:
+    case Inquiry::Aspect::memory:
+      throw std::logic_error("a suite is neither compiled nor weighed");
   }
-  if (!removed.empty()) {
-    verification.outcomes.push_back(
-        {.check = Check::build, .failure = Failure{"no longer runs " + some_of(removed)}});
-  }
-  on_check(Check::smoke);
-  judge_results(verification);
-  on_check(Check::test);
-  verification.outcomes.push_back(run_test());
-  verification.outcomes.push_back(
-      {Check::fresh_inputs, "a suite repeats its own inputs, so a remembered result is not seen"});
-  return verification;
-}
-
-std::optional<Provenance> SuiteTarget::provenance(Side side) {
-  const std::optional<Survey>& found = surveys_[side];
-  if (!found) return std::nullopt;
-  Provenance provenance = found->provenance;
-  provenance.threads = threads_of(plan_.settings);
-  return provenance;
 }
 
 std::pair<SuiteTarget::Matchup&, const SuiteTarget::Benchmark&> SuiteTarget::at(std::size_t cell) {
@@ -358,21 +373,24 @@ std::pair<SuiteTarget::Matchup&, const SuiteTarget::Benchmark&> SuiteTarget::at(
   throw std::out_of_range("the suite has no such cell");
 }
 
-std::string SuiteTarget::unchanged(std::size_t cell) {
-  const auto [matchup, benchmark] = at(cell);
-  if (benchmark.fault) return "";
-  if (!matchup.is_unchanged)
-    matchup.is_unchanged = run_alike(*matchup.sides.base, *matchup.sides.head);
-  return *matchup.is_unchanged ? "its program and its data are byte for byte the same" : "";
+Reach SuiteTarget::reach_of(const Matchup& matchup) const {
+  const auto [base, head] = matchup.sides;
+  TreeChange* const change = plan_.change();
+  if (change == nullptr || !base->opened || !head->opened) return {};
+  // To ask whether a file is there opens nothing.
+  if (const auto part = change->reaching_any({base->tree->site(), head->tree->site()})) {
+    return {false, *part};
+  }
+  if (!same_bytes(*base->opened, *head->opened)) return {};
+  return {true, "its program and its data are byte for byte the same"};
 }
 
-std::unique_ptr<PairSource> SuiteTarget::pairs(std::size_t cell, bool /*judges*/) {
+std::unique_ptr<PairSource> SuiteTarget::pairs(std::size_t cell, PairOptions options) {
   const auto [matchup, benchmark] = at(cell);
-  if (!matchup.pool) matchup.pool = driver_->pool(matchup.sides);
-  return std::make_unique<BenchmarkPairs>(*matchup.pool, benchmark.name, benchmark.fault);
-}
-
-std::unique_ptr<PairSource> SuiteTarget::aligned_pairs(std::size_t cell, bool /*judges*/) {
+  if (!options.aligned) {
+    if (!matchup.pool) matchup.pool = driver_->pool(matchup.sides);
+    return std::make_unique<BenchmarkPairs>(*matchup.pool, benchmark.name);
+  }
   // In the other compiled formats, each benchmark's second timing would run the whole suite.
   if (plan_.spec.format != SuiteFormat::google_benchmark ||
       sites_.head.value().location.build.empty()) {
@@ -381,16 +399,14 @@ std::unique_ptr<PairSource> SuiteTarget::aligned_pairs(std::size_t cell, bool /*
   if (!aligned_twin_) {
     auto twin = std::make_unique<SuiteTarget>(plan_);
     twin->is_aligned_ = true;
-    twin->build(false);
-    twin->load();
+    twin->prepare({});
     aligned_twin_ = std::move(twin);
   }
-  const auto [matchup, benchmark] = at(cell);
   Matchup& alike = aligned_twin_->matchups_.at(&matchup - matchups_.data());
   const auto found = std::ranges::find(alike.benchmarks, benchmark.name, &Benchmark::name);
   if (found == alike.benchmarks.end() || !found->untimed_because.empty()) return nullptr;
   if (!alike.pool) alike.pool = aligned_twin_->driver_->pool(alike.sides);
-  return std::make_unique<BenchmarkPairs>(*alike.pool, found->name, std::nullopt);
+  return std::make_unique<BenchmarkPairs>(*alike.pool, found->name);
 }
 
 void SuiteTarget::rest() {

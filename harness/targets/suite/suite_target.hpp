@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/model/kernel_spec.hpp"
+#include "harness/targets/kernel/change.hpp"
 #include "harness/targets/suite/driver.hpp"
 #include "harness/targets/suite/edits.hpp"
 #include "harness/targets/target.hpp"
@@ -12,14 +13,14 @@ struct SuitePlan {
   SuiteSpec spec;
   RunSettings settings;
   std::uint64_t seed = 0;
-  /// If not, what verify() would have found is left for the timing to find.
-  bool verifies = true;
   bool offline = false;
   std::filesystem::path library;
   /// The files that may differ between the sides.
   std::function<std::vector<std::string>()> changed_files;
+  /// Gives null where the sides' differences are not known.
+  std::function<TreeChange*()> change;
   /// Each throws Fault. build_copy() exports the side anew, and has `alter` change it first.
-  std::function<BuiltTree(Side, bool aligned)> build_tree;
+  BuildSides build;
   using Alter = std::function<void(const std::filesystem::path& tree)>;
   std::function<BuiltTree(Side, bool aligned, const Alter& alter)> build_copy;
 };
@@ -29,16 +30,13 @@ class SuiteTarget final : public Target {
  public:
   explicit SuiteTarget(SuitePlan plan);
 
-  [[nodiscard]] std::vector<Check> checks() const override;
-  [[nodiscard]] std::vector<TargetCell> cells() const override;
-  void build(bool head_alone) override;
-  std::vector<std::string> load() override;
-  [[nodiscard]] std::vector<CellName> groups() const override { return {{}}; }
-  Verification verify(std::size_t group, const OnCheck& on_check) override;
-  std::optional<Provenance> provenance(Side side) override;
-  std::string unchanged(std::size_t cell) override;
-  std::unique_ptr<PairSource> pairs(std::size_t cell, bool judges) override;
-  std::unique_ptr<PairSource> aligned_pairs(std::size_t cell, bool judges) override;
+  Observations prepare(const Preparation& how) override;
+  void examine(const Inquiry& inquiry, Observations& seen) override;
+  std::unique_ptr<PairSource> pairs(std::size_t cell, PairOptions options) override;
+  std::optional<CallProfile> profile(std::size_t /*cell*/, Side /*side*/,
+                                     const ProfileOptions& /*options*/) override {
+    return std::nullopt;
+  }
   void rest() override;
 
  private:
@@ -48,7 +46,7 @@ class SuiteTarget final : public Target {
     bool as_edited = false;
     std::string untimed_because;
     /// Why a side cannot run it.
-    std::optional<Fault> fault;
+    std::vector<Fault> faults;
     bool removed = false;
     /// Whether both sides should give the same result.
     bool comparable = true;
@@ -59,13 +57,13 @@ class SuiteTarget final : public Target {
     std::vector<Benchmark> benchmarks;
     std::unique_ptr<SuitePool> pool;
     /// Found when it is first asked for.
-    std::optional<bool> is_unchanged;
+    std::optional<Reach> reach;
   };
   /// By benchmark, and then by leaf.
   using Differences = std::map<std::string, std::map<std::string, std::string>>;
 
   std::pair<Matchup&, const Benchmark&> at(std::size_t cell);
-  [[nodiscard]] Survey survey(BuiltTree site) const;
+  [[nodiscard]] Survey survey(const BuiltTree& site) const;
   /// That side, with the other's copies of the files. If it does not build or run, notes why.
   const Survey* survey_mixed(Side side, const std::vector<std::string>& files,
                              std::vector<std::string>& notes);
@@ -74,7 +72,9 @@ class SuiteTarget final : public Target {
   [[nodiscard]] CheckOutcome run_test() const;
   /// Runs base again. A leaf that differs there too, such as a time of day, says nothing.
   void drop_unsteady(Differences& differences) const;
-  void judge_results(Verification& verification) const;
+  void judge_results(Observations& seen) const;
+  void list_cells(Observations& seen) const;
+  [[nodiscard]] Reach reach_of(const Matchup& matchup) const;
 
   SuitePlan plan_;
   std::unique_ptr<Driver> driver_;

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "harness/device/loaded_library.hpp"
 #include "harness/process/channel.hpp"
 #include "harness/workers/native/error.hpp"
 #include "harness/workers/native/session.hpp"
@@ -94,6 +95,12 @@ void print_compiler_flags() {
   fmt::print("{}\n", compiler_flags(torch));
 }
 
+bool sees_a_gpu() {
+  const device::LoadedLibrary driver("libcuda.so.1");
+  int first = 0;
+  return driver && driver.call("cuInit", 0U) == 0 && driver.call("cuDeviceGet", &first, 0) == 0;
+}
+
 }  // namespace
 }  // namespace kg::harness::native
 
@@ -103,6 +110,7 @@ int main(int count, char** arguments) {
     print_compiler_flags();
     return 0;
   }
+  if (count == 2 && std::string_view(arguments[1]) == "--gpu") return sees_a_gpu() ? 0 : 1;
   if (count != 1 || fcntl(kGateDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
     fmt::print(stderr,
                "kernelgate starts this program. `--flags` prints a kernel's compiler flags.\n");

@@ -12,11 +12,11 @@ namespace {
 Accepts accepting(const char* pattern) { return Accepts(std::vector<std::string>{pattern}); }
 
 TEST_CASE("an accept covers what it names and no more") {
-  CHECK(accepting("k:speed").covers("k", "speed"));
-  CHECK_FALSE(accepting("k:speed").covers("k", "smoke"));
-  CHECK_FALSE(accepting("k:speed").covers("other", "speed"));
-  CHECK(accepting("*:speed").covers("other", "speed"));
-  CHECK(accepting("k:*").covers("k", "smoke"));
+  CHECK(accepting("k:speed").covers("k", "speed", {}));
+  CHECK_FALSE(accepting("k:speed").covers("k", "smoke", {}));
+  CHECK_FALSE(accepting("k:speed").covers("other", "speed", {}));
+  CHECK(accepting("*:speed").covers("other", "speed", {}));
+  CHECK(accepting("k:*").covers("k", "smoke", {}));
 }
 
 TEST_CASE("an accept that could cover nothing is refused") {
@@ -37,45 +37,36 @@ TEST_CASE("a label accepts what it names, and one that names nothing here is onl
   CHECK(warnings[1].cause.find("\"speed\"") != std::string::npos);
 }
 
-TEST_CASE("the suggested label fits a forge, covers its failure, and is as narrow as it can be") {
-  CHECK(report::accept_label("attention", "speed") == "kernelgate:accept:attention:speed");
-  CHECK(report::accept_label("a,b", "speed") == "kernelgate:accept:*:speed");
-  CHECK(report::accept_label("", "") == report::kAcceptLabel);
+TEST_CASE("a part names a case, a subject or both") {
+  const Part found{"test_a.py::test_sum[8]", "output.0"};
+  for (const char* pattern : {"k:smoke", "k:smoke:test_a.py::test_sum[8]", "k:smoke:output.0",
+                              "k:smoke:test_a.py::test_sum[8]/output.0", "k:*:test_a.py*"}) {
+    CHECK(accepting(pattern).covers("k", "smoke", found));
+    CHECK_NOTHROW(accepting(pattern).require_known({"k"}));
+  }
+  for (const char* pattern : {"k:smoke:test_a.py", "k:smoke:output.1", "k:speed:output.0",
+                              "k:smoke:test_a.py::test_sum[8]/error"}) {
+    CHECK_FALSE(accepting(pattern).covers("k", "smoke", found));
+  }
+  CHECK_FALSE(accepting("k:speed:BM_sum/8").covers("k", "speed", {"BM_sum/8/16"}));
+}
+
+TEST_CASE("the suggested label fits a forge, and covers its finding alone") {
+  CHECK(report::accept_label({"attention", "speed"}) == "kernelgate:accept:attention:speed");
+  CHECK(report::accept_label({}) == report::kAcceptLabel);
   for (std::size_t length = 1; length < 70; ++length) {
-    const std::string kernel(length, 'k');
-    Request request{.accept_labels = {report::accept_label(kernel, "hidden_distributions")}};
-    CHECK(request.accept_labels[0].size() <= 50);
+    const std::string kernel = std::string(length, 'k') + (length % 2 == 0 ? "" : ",");
+    const std::string label =
+        report::accept_label({.kernel = kernel, .check = "smoke", .part = "causal/output"});
+    CHECK(label.size() <= 50);
+    CHECK(label.find(',') == std::string::npos);
+    Request request{.accept_labels = {label}};
     CHECK(take_labels(request, {kernel}).empty());
     const Accepts accepts(request.accepts);
-    CHECK(accepts.covers(kernel, "hidden_distributions"));
-    CHECK_FALSE(accepts.covers("other", "smoke"));
-    if (length <= 26) CHECK_FALSE(accepts.covers(kernel, "smoke"));
+    CHECK(accepts.covers(kernel, "smoke", {"causal", "output"}));
+    CHECK_FALSE(accepts.covers(kernel, "smoke", {"causal", "error"}));
+    CHECK_FALSE(accepts.covers("other", "smoke", {"causal", "output"}));
   }
-}
-
-TEST_CASE("of errors, only base's can be accepted") {
-  report::Report report;
-  report.failures = {{.kernel = "k", .check = "smoke", .side = "head"}};
-  for (const char* side : {"base", "head", ""}) {
-    report.errors.push_back({.kernel = "k", .check = "smoke", .side = side});
-  }
-  accepting("*:*").apply_to(report);
-  CHECK(report.failures.empty());
-  CHECK(report.errors.size() == 2);
-  CHECK(report.accepted.at(1).side == "base");
-}
-
-TEST_CASE("a kernel's standing follows from its own failures of results") {
-  const auto after = [](const char* kernel, const char* check, const char* accept) {
-    const report::Report report{.failures = {{.kernel = kernel, .check = check}}};
-    const Standing standing = accepting(accept).standing_of("k", report);
-    return std::pair(standing.is_wrong, standing.differs_on_purpose);
-  };
-  CHECK(after("k", "smoke", "k:build") == std::pair(true, false));
-  CHECK(after("k", "smoke", "k:smoke") == std::pair(false, true));
-  CHECK(after("k", "edge_cases", "k:*") == std::pair(false, false));
-  CHECK(after("k", "peak_memory", "k:build") == std::pair(false, false));
-  CHECK(after("other", "smoke", "k:build") == std::pair(false, false));
 }
 
 }  // namespace

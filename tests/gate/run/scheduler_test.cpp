@@ -58,7 +58,7 @@ struct Scheduled {
   void run() {
     for (Cell& cell : cells) scheduler.add(*cell.timed, budget);
     scheduler.finish();
-    for (Cell& cell : cells) cell.timed->conclude();
+    for (Cell& cell : cells) cell.timed->write_into_cell();
   }
 };
 
@@ -121,7 +121,7 @@ TEST_CASE_FIXTURE(Scheduled, "a suspect that never settles is given up at the bo
       [call = 0]() mutable { return 1.05 * std::exp(0.08 * std::sin(++call * 0.9 + 0.5)); });
   run();
   CHECK(cell.timed->pairs() == 32);
-  CHECK(cell.timed->still_looks_slower());
+  CHECK(cell.timed->estimate().doubt == stats::Doubt::likely_slower);
   CHECK(pool.generation <= 6);
 }
 

@@ -1,4 +1,4 @@
-#include "gate/run/kernel_run.hpp"
+#include "gate/run/entry_runs.hpp"
 
 #include <doctest/doctest.h>
 
@@ -22,10 +22,8 @@ using report::Status;
 
 /// What a fake target does, and what was asked of it.
 struct Script {
-  std::vector<Check> checks{Check::build, Check::smoke, Check::fresh_inputs, Check::peak_memory,
-                            Check::speed};
   /// Known only once it has loaded.
-  std::vector<harness::TargetCell> cells{{.name = {"one"}}, {.name = {"two"}}};
+  std::vector<harness::CellEvidence> cells{{.name = {"one"}}, {.name = {"two"}, .group = 1}};
   harness::PerSide<bool> broken{};
   /// What each side does wrong, where it is broken.
   harness::PerSide<std::string> trouble{"raised in base", "raised in head"};
@@ -34,8 +32,11 @@ struct Script {
   std::function<void()> on_verify = [] {};
   std::function<void()> on_round = [] {};
   bool misconfigured = false;
-  harness::Verification verification{{{Check::smoke, "values match", 3}}};
-  harness::Verification compiled_verification;
+  /// The groups in which a side is broken at a call.
+  std::set<std::size_t> broken_groups{0, 1};
+  /// By case, and then once compiled.
+  std::map<std::string, harness::Failure> wrong, wrong_when_compiled;
+  int agreed = 3;
   harness::PerSide<std::uint64_t> peak{64 << 20, 64 << 20};
   /// The cells that the change cannot reach.
   std::set<std::size_t> unchanged;
@@ -62,45 +63,52 @@ class FakeTarget final : public harness::Target {
  public:
   explicit FakeTarget(Script& script) : script_(script) {}
 
-  [[nodiscard]] std::vector<Check> checks() const override { return script_.checks; }
-  [[nodiscard]] std::vector<harness::TargetCell> cells() const override { return cells_; }
-  void build(bool head_alone) override {
-    head_alone_ = head_alone;
-    if (!head_alone && !script_.base_builds) throw Fault(Fault::Kind::died, Side::base, "fails");
-  }
-  std::vector<std::string> load() override {
+  harness::Observations prepare(const harness::Preparation& how) override {
+    alone_ = how.alone;
+    if (has(Side::base) && !script_.base_builds)
+      throw Fault(Fault::Kind::died, Side::base, "fails");
     if (script_.misconfigured) throw harness::Misconfigured("has no inputs");
-    cells_ = script_.cells;
-    reach(Script::Step::load, Side::head);
-    if (!head_alone_) try_base();
-    return {};
+    for (const Side side : {Side::head, Side::base}) reach(Script::Step::load, side);
+    return {script_.cells};
   }
-  void try_base() override { reach(Script::Step::load, Side::base); }
-  harness::Compilation compile(std::size_t /*cell*/, Side side) override {
-    reach(Script::Step::compile, side);
-    return {};
+  void examine(const harness::Inquiry& inquiry, harness::Observations& seen) override {
+    using enum harness::Inquiry::Aspect;
+    harness::CellEvidence& cell = seen.cells.at(inquiry.cells.at(0));
+    const auto judge = [&](const std::map<std::string, harness::Failure>& wrong) {
+      harness::CheckOutcome outcome{Check::smoke, "values match", script_.agreed};
+      if (wrong.contains(cell.name.case_name)) outcome.failure = wrong.at(cell.name.case_name);
+      const bool counts = cell.compiled == (inquiry.aspect == compiled_results);
+      if (counts && !outcome.failure) cell.agreed = script_.agreed;
+      seen.sightings.push_back({cell.name, inquiry.cells, outcome});
+    };
+    if (inquiry.aspect == results) {
+      for (const Side side : harness::kSides) {
+        if (script_.broken_groups.contains(cell.group)) this->reach(Script::Step::call, side);
+      }
+      script_.on_verify();
+      judge(script_.wrong);
+    } else if (inquiry.aspect == compiled_results) {
+      for (const Side side : harness::kSides) {
+        if (!breaks(Script::Step::compile, side)) continue;
+        seen.sightings.push_back({cell.name, inquiry.cells, {}, fault_of(side)});
+      }
+      if (!seen.sightings.back().fault) judge(script_.wrong_when_compiled);
+    } else if (inquiry.aspect == memory) {
+      cell.memory.emplace_back(
+          harness::PerSide<harness::MemoryUse>{{script_.peak.base}, {script_.peak.head}});
+    } else if (inquiry.aspect == harness::Inquiry::Aspect::reach &&
+               script_.unchanged.contains(inquiry.cells[0])) {
+      cell.reach = {true, "its code is the same"};
+    }
   }
-  [[nodiscard]] std::vector<harness::CellName> groups() const override { return {{"all"}}; }
-  void study(std::size_t /*group*/) override {
-    const Side side = head_alone_ || !script_.broken.base ? Side::head : Side::base;
-    reach(Script::Step::call, side);
-  }
-  harness::Verification verify(std::size_t /*group*/, const OnCheck& /*on_check*/) override {
-    script_.on_verify();
-    return script_.verification;
-  }
-  harness::Verification verify_compiled(std::size_t /*cell*/,
-                                        const OnCheck& /*on_check*/) override {
-    return script_.compiled_verification;
-  }
-  std::optional<harness::MemoryUse> memory(std::size_t /*cell*/, Side side,
-                                           int /*attempt*/) override {
-    return harness::MemoryUse{script_.peak[side]};
-  }
-  std::string unchanged(std::size_t cell) override {
-    return script_.unchanged.contains(cell) ? "its code is the same" : "";
-  }
-  std::unique_ptr<harness::PairSource> pairs(std::size_t /*cell*/, bool judges) override {
+  std::unique_ptr<harness::PairSource> pairs(std::size_t /*cell*/,
+                                             harness::PairOptions options) override {
+    if (options.aligned) {
+      if (script_.aligned_build_fails) throw Fault(Fault::Kind::died, Side::head, "does not build");
+      if (!script_.aligned_slowdown) return nullptr;
+      script_.slowdown = *script_.aligned_slowdown;
+    }
+    const bool judges = options.judges;
     script_.judged.push_back(judges);
     auto source = std::make_unique<harness::fakes::FakeSource>(script_.pool);
     source->its_traits.whole_runs = true;
@@ -120,24 +128,26 @@ class FakeTarget final : public harness::Target {
     };
     return source;
   }
-  std::unique_ptr<harness::PairSource> aligned_pairs(std::size_t cell, bool judges) override {
-    if (script_.aligned_build_fails) throw Fault(Fault::Kind::died, Side::head, "does not build");
-    if (!script_.aligned_slowdown) return nullptr;
-    script_.slowdown = *script_.aligned_slowdown;
-    return pairs(cell, judges);
+  std::optional<harness::CallProfile> profile(std::size_t cell, Side /*side*/,
+                                              const harness::ProfileOptions& /*how*/) override {
+    return cell == 0 ? std::optional(harness::CallProfile{}) : std::nullopt;
   }
   void rest() override {}
 
  private:
+  [[nodiscard]] bool has(Side side) const { return alone_.value_or(side) == side; }
+  [[nodiscard]] bool breaks(Script::Step step, Side side) const {
+    return has(side) && script_.broken[side] && script_.breaks_at == step;
+  }
+  [[nodiscard]] Fault fault_of(Side side) const {
+    return {Fault::Kind::raised, side, script_.trouble[side]};
+  }
   void reach(Script::Step step, Side side) const {
-    if (script_.broken[side] && script_.breaks_at == step) {
-      throw Fault(Fault::Kind::raised, side, script_.trouble[side]);
-    }
+    if (breaks(step, side)) throw fault_of(side);
   }
 
   Script& script_;
-  std::vector<harness::TargetCell> cells_;
-  bool head_alone_ = false;
+  std::optional<Side> alone_;
 };
 
 struct Gated : fakes::Planning, Script {
@@ -146,18 +156,15 @@ struct Gated : fakes::Planning, Script {
 
   int exit_code(const std::string& in_base = "k: {file: k.py}",
                 const std::string& in_head = "k: {file: k.py}") {
-    request.selection.kernels = {"k"};
-    const Plan plan = plan_of(in_base, in_head);
+    if (request.selection.kernels.empty()) request.selection.kernels = {"k"};
+    Plan plan = plan_of(in_base, in_head);
     const Accepts accepts(request.accepts);
     Progress silent;
     Scheduler scheduler(clock, silent);
-    const Context context{request, plan, accepts, result, silent, clock, scheduler, budget};
-    KernelRun run(context, plan.kernels.at(0), std::make_unique<FakeTarget>(*this));
-    run.verify();
-    run.begin_timing();
-    scheduler.finish();
-    run.finish();
-    accepts.apply_to(result);
+    const Workshop workshop{
+        [&](const PlannedEntry&) { return std::make_unique<FakeTarget>(*this); }};
+    run_entries({request, plan, accepts, workshop, 0, silent, clock, scheduler, budget},
+                plan.timed_cells, result);
     CHECK(budget.cells_to_come == 0);
     return report::exit_code_of(result);
   }
@@ -165,7 +172,7 @@ struct Gated : fakes::Planning, Script {
     const auto& lines = result.kernels.at(0).checks;
     return *std::ranges::find(lines, name_of(check), &report::CheckResult::check);
   }
-  void fail_smoke() { verification.outcomes[0].failure = {"gives wrong values"}; }
+  void fail_smoke() { wrong = {{"one", {"gives wrong values"}}, {"two", {"gives wrong values"}}}; }
 };
 
 TEST_CASE_FIXTURE(Gated, "a cell out of reach is skipped only by base's config, in a plain run") {
@@ -193,13 +200,11 @@ TEST_CASE_FIXTURE(Gated, "a cell out of reach is skipped only by base's config, 
 }
 
 TEST_CASE_FIXTURE(Gated, "cells that are known only after the build are timed") {
-  checks = {Check::build, Check::smoke, Check::fresh_inputs, Check::speed};
   CHECK(exit_code() == kExitPass);
   REQUIRE(result.cells.size() == 2);
   CHECK(result.cells[1].case_name == "two");
   CHECK(result.cells[1].verdict == Speed::same);
-  CHECK_FALSE(result.cells[1].memory);
-  CHECK(result.kernels.at(0).checks.size() == 4);
+  CHECK(result.cells[1].agreed == 10);
   CHECK(line(Check::fresh_inputs).status == Status::pass);
   CHECK(line(Check::fresh_inputs).trials == 14);
 }
@@ -224,7 +229,7 @@ TEST_CASE_FIXTURE(Gated, "a slowdown stands unless the aligned builds show that 
   CHECK(result.cells[0].notes.size() == 1);
 }
 
-TEST_CASE_FIXTURE(Gated, "a native kernel that base cannot build is new only with the config") {
+TEST_CASE_FIXTURE(Gated, "a kernel that base cannot build is new only with the config") {
   const std::string native = "k: {library: k.so, build: make, inputs: {x: [4]}}";
   base_builds = false;
   SUBCASE("base has no config") {
@@ -245,7 +250,6 @@ TEST_CASE_FIXTURE(Gated, "a cell that is not to be timed says why") {
 
 TEST_CASE_FIXTURE(Gated, "a slower head fails, and only a timed run replays it") {
   slowdown = 2;
-  cells[0].has_profile = true;
   CHECK(exit_code() == kExitFail);
   REQUIRE(result.failures.size() == 2);
   CHECK(result.failures[0].check == "speed");
@@ -278,7 +282,7 @@ TEST_CASE_FIXTURE(Gated, "a wrong head is not timed") {
   SUBCASE("in its plain form") { fail_smoke(); }
   SUBCASE("once compiled") {
     cells[0].compiled = true;
-    compiled_verification.outcomes = {{.failure = harness::Failure{"gives wrong values"}}};
+    wrong_when_compiled["one"] = {"gives wrong values"};
   }
   CHECK(exit_code() == kExitFail);
   CHECK(result.failures.at(0).replay.starts_with("kernelgate verify"));
@@ -301,7 +305,8 @@ TEST_CASE_FIXTURE(Gated, "a wrong result under the clock ends the kernel's timin
 }
 
 TEST_CASE_FIXTURE(Gated, "checks that prove nothing give no verdict") {
-  verification = {.unproven = "no trial was conclusive"};
+  agreed = 0;
+  cells.pop_back();
   CHECK(exit_code() == kExitNoVerdict);
   REQUIRE(result.errors.size() == 1);
   CHECK(result.errors[0].check == "smoke");
@@ -330,6 +335,36 @@ TEST_CASE_FIXTURE(Gated, "a broken base gives no verdict, and cannot hide a brok
     CHECK(exit_code() == kExitFail);
   }
   CHECK(judged.empty());
+}
+
+TEST_CASE_FIXTURE(Gated, "an accepted fault in one case leaves the others to be compared") {
+  broken.base = true;
+  broken_groups = {0};
+  request.accepts = {"k:smoke:one/base"};
+  SUBCASE("they are right") {
+    CHECK(exit_code() == kExitPass);
+    CHECK(result.cells.at(1).verdict == Speed::same);
+  }
+  SUBCASE("one is wrong") {
+    wrong["two"] = {"gives wrong values"};
+    CHECK(exit_code() == kExitFail);
+  }
+}
+
+TEST_CASE_FIXTURE(Gated, "a cell that leaves a large slowdown open is sampled past the budget") {
+  cells.pop_back();
+  budget.total = 1;
+  swing = 0.2;
+  SUBCASE("until that is ruled out") {
+    CHECK(exit_code() == kExitPass);
+    CHECK(result.cells.at(0).timing.value().pairs.size() > 4);
+    CHECK(report::slowdown_not_ruled_out(result) <= 0.25);
+  }
+  SUBCASE("and else has no verdict") {
+    const std::string careful = "k: {file: k.py, max_doubt: 3%}";
+    CHECK(exit_code(careful, careful) == kExitNoVerdict);
+    CHECK(result.errors.at(0).message.find("`max_doubt`") != std::string::npos);
+  }
 }
 
 TEST_CASE_FIXTURE(Gated, "sides that fail alike give no verdict, and no advice to accept") {
@@ -390,8 +425,8 @@ TEST_CASE_FIXTURE(Gated, "an interpreter that cannot start is head's failure if 
 
 TEST_CASE_FIXTURE(Gated, "bad usage that shows late loses no failure") {
   misconfigured = true;
-  result.failures = {{.kernel = "earlier", .check = "smoke"}};
-  CHECK(exit_code() == kExitFail);
+  request.selection.kernels = {"k", "gone"};
+  CHECK(exit_code("k: {file: k.py}, gone: {file: g.py}") == kExitFail);
   CHECK(result.errors.at(0).message == "kernel k has no inputs");
 }
 

@@ -1,4 +1,4 @@
-#include "gate/run/kernel_runs.hpp"
+#include "gate/run/entry_runs.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -14,11 +14,13 @@
 namespace kg::run {
 namespace {
 
-using harness::Check;
 using harness::Fault;
 using harness::Side;
 
 constexpr int kKernels = 8;
+
+/// Of the lane that this thread has open, if it has one.
+thread_local std::optional<int> starved_in_lane;
 
 /// A run of k0 to k7, and what its targets saw.
 struct Library : fakes::Planning {
@@ -45,26 +47,25 @@ class LibraryTarget final : public harness::Target {
  public:
   LibraryTarget(Library& library, std::string name) : library_(library), name_(std::move(name)) {}
 
-  [[nodiscard]] std::vector<Check> checks() const override { return {Check::smoke, Check::speed}; }
-  [[nodiscard]] std::vector<harness::TargetCell> cells() const override {
-    return {{.name = {"a"}}};
-  }
-  void build(bool /*head_alone*/) override {}
-  std::vector<std::string> load() override {
+  harness::Observations prepare(const harness::Preparation& /*how*/) override {
+    if (starved_in_lane && ++library_.in_lanes <= 2) library_.meeting->arrive_and_wait();
     if (library_.misconfigured.contains(name_)) throw harness::Misconfigured("has no inputs");
-    return {};
+    return {{{.name = {"a"}, .agreed = 1}}};
   }
-  [[nodiscard]] std::vector<harness::CellName> groups() const override { return {{"a"}}; }
-  harness::Verification verify(std::size_t /*group*/, const OnCheck& /*on_check*/) override {
+  void examine(const harness::Inquiry& inquiry, harness::Observations& seen) override {
+    if (inquiry.aspect == harness::Inquiry::Aspect::reach) {
+      seen.cells.at(0).reach.is_ruled_out = library_.unchanged.contains(name_);
+    }
+    if (inquiry.aspect != harness::Inquiry::Aspect::results) return;
     ++library_.verified;
-    if (is_starved()) throw Fault(Fault::Kind::timed_out, Side::head, "gave no answer");
+    if (starved_in_lane && library_.starves.contains(name_)) {
+      ++*starved_in_lane;
+      throw Fault(Fault::Kind::timed_out, Side::head, "gave no answer");
+    }
     if (library_.wrong.contains(name_)) throw Fault(Fault::Kind::raised, Side::head, "raised");
-    return {{{Check::smoke, "values match", 1}}};
   }
-  std::string unchanged(std::size_t /*cell*/) override {
-    return library_.unchanged.contains(name_) ? "its code is the same" : "";
-  }
-  std::unique_ptr<harness::PairSource> pairs(std::size_t /*cell*/, bool /*judges*/) override {
+  std::unique_ptr<harness::PairSource> pairs(std::size_t /*cell*/,
+                                             harness::PairOptions /*options*/) override {
     auto source = std::make_unique<harness::fakes::FakeSource>(library_.pool);
     source->its_traits.whole_runs = true;
     source->ns_of = [](Side side, int) { return side == Side::head ? 1e6 : 3e6; };
@@ -77,25 +78,15 @@ class LibraryTarget final : public harness::Target {
     };
     return source;
   }
+  std::optional<harness::CallProfile> profile(std::size_t /*cell*/, Side /*side*/,
+                                              const harness::ProfileOptions& /*how*/) override {
+    return std::nullopt;
+  }
   void rest() override {}
 
-  [[nodiscard]] bool fits_a_lane() const override { return true; }
-  void enter(harness::Lane& /*lane*/) override {
-    in_lane_ = true;
-    if (++library_.in_lanes <= 2) library_.meeting->arrive_and_wait();
-  }
-  harness::Stay leave_lane() override {
-    const bool starved = is_starved();
-    in_lane_ = false;
-    return starved ? harness::Stay::starved : harness::Stay::untroubled;
-  }
-
  private:
-  [[nodiscard]] bool is_starved() const { return in_lane_ && library_.starves.contains(name_); }
-
   Library& library_;
   std::string name_;
-  bool in_lane_ = false;
 };
 
 void Library::run(const std::function<std::string(int)>& settings_of) {
@@ -110,18 +101,18 @@ void Library::run(const std::function<std::string(int)>& settings_of) {
   Progress silent;
   Scheduler scheduler(clock, silent);
   Budget budget{300};
-  const Workshop workshop{[&](const PlannedKernel& kernel) {
+  const Workshop workshop{[&](const PlannedEntry& kernel) {
                             return std::make_unique<LibraryTarget>(*this, kernel.spec.name);
                           },
                           [&](const auto& use) {
-                            harness::Lane lane;
+                            starved_in_lane = 0;
                             ++open_lanes;
-                            use(lane);
+                            use({nullptr, [] { return *starved_in_lane; }});
                             --open_lanes;
                           },
                           most_lanes};
-  run_kernels({request, plan, accepts, result, silent, clock, scheduler, budget}, workshop,
-              plan.timed_cells);
+  run_entries({request, plan, accepts, workshop, 0, silent, clock, scheduler, budget},
+              plan.timed_cells, result);
   CHECK(budget.cells_to_come == 0);
 }
 

@@ -1,0 +1,29 @@
+"""Lists the modules that a suite's interpreter has loaded, as it ends."""
+
+import atexit
+import importlib
+import os
+import sys
+
+
+def _list_modules(folder: str) -> None:
+    lines = [f"prefix\t\t{prefix}" for prefix in (sys.prefix, sys.base_prefix)]
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str):
+            lines.append(f"module\t{name.replace('__main__', '')}\t{os.path.abspath(file)}")
+    with open(os.path.join(folder, f"python.{os.getpid()}"), "wb") as listing:
+        listing.write(os.fsencode("\n".join(lines)))
+
+
+def _run_the_one_that_this_hides() -> None:
+    own = sys.modules.pop(__name__)
+    sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
+    try:
+        importlib.import_module(__name__)
+    except ModuleNotFoundError:
+        sys.modules[__name__] = own
+
+
+atexit.register(_list_modules, os.environ["KERNELGATE_LOADS"])
+_run_the_one_that_this_hides()
