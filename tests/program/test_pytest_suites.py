@@ -1,5 +1,6 @@
 """Suites of pytest's `benchmark` fixture. tests/integration has them beside the real plug-ins."""
 
+from result_kinds import KINDS, assert_kinds_are_told_apart, commit_kinds
 from shipped_examples import commit_suite_example
 
 CONFIG = "suites: {suite: {command: python3 -m pytest, format: pytest}}"
@@ -48,6 +49,9 @@ TESTS = """
     def test_in_place(benchmark):
         benchmark.pedantic(library.order, setup=lambda: (([3, 1, 2],), {}))
 
+    def test_setup_takes_nothing(benchmark):
+        benchmark.pedantic(len, args=([1],), setup=lambda cache={}: cache.clear())
+
     def test_chance(benchmark):
         benchmark(os.urandom, 9)
 
@@ -89,9 +93,30 @@ def test_results_are_compared_and_only_real_differences_fail(project):
         "no longer runs test_all.py::test_skips",
     ):
         assert words in found, result
-    for honest in ("test_rounding", "test_chance", "test_keywords", "test_no_benchmark"):
+    for honest in (
+        "test_rounding",
+        "test_chance",
+        "test_keywords",
+        "test_setup",
+        "test_no_benchmark",
+    ):
         assert honest not in found, result
     assert "varies from run to run in test_all.py::test_chance" in result.stdout
+
+
+def test_every_kind_of_result_is_compared_whole_or_named(project):
+    commit_kinds(project, CONFIG)
+    assert_kinds_are_told_apart(project.gate("verify"))
+
+
+def test_a_result_that_goes_wrong_only_in_the_timed_calls_fails(project):
+    tests = "import kinds\ndef test_it(benchmark): benchmark(kinds.later, 'it', 9)"
+    project.commit(
+        {"kernelgate.yml": CONFIG, "test_it.py": tests, "kinds.py": KINDS.format(slip=0)}
+    )
+    project.commit({"kinds.py": KINDS.format(slip=1)})
+    result = project.gate("check")
+    assert result.code == 1 and "in the timed calls" in objections(result), result
 
 
 def test_a_function_is_called_no_more_often_than_pedantic_allows(project):
@@ -126,4 +151,4 @@ def test_an_installed_copy_cannot_stand_in_for_the_tree(project, tmp_path):
     project.commit({"kernelgate.yml": CONFIG, "test_it.py": tests, source: "run = int"})
     project.commit({source: "run = None"})
     result = project.gate("verify", env={"PYTHONPATH": tmp_path / "installed"})
-    assert result.code == 3 and "list python in `python_path:`" in result.stdout, result
+    assert result.code == 3 and "in `python_path:`" in result.stdout, result

@@ -66,6 +66,18 @@ def test_nvbench_by_a_stand_in(project):
     assert result.failed == {("suite", "smoke")} and "no memory" in result.stdout, result
 
 
+def test_nvbench_gets_no_second_criterion(project):
+    run = NVBENCH.replace("*'sample-count --target-samples 30 --json '*", "*'entropy --json '*")
+    keys = config("sh run --stopping-criterion entropy", "nvbench")
+    state = (
+        '"summaries": [{"tag": "nv/cold/time/gpu/mean", "data": [{"name": "value", "value": "1"}]}]'
+    )
+    result = gate(
+        project, {"kernelgate.yml": keys, "run": run, "state": state}, {}, command="verify"
+    )
+    assert result.code == 0 and "different numbers of samples" in notes(result), result
+
+
 @pytest.mark.parametrize(
     ("printed", "words"),
     [
@@ -86,6 +98,28 @@ def test_a_crash_fails_even_after_good_output_or_only_in_a_later_run(project):
     assert gate(project, base, {"after": "kill -SEGV $$"}).failed == {("suite", "build")}
     result = gate(project, base, {"after": "mkdir once"})
     assert result.failed == {("suite", "smoke")}, result
+
+
+def test_a_hang_ends_soon_after_call_timeout(project):
+    base = {"kernelgate.yml": config(". ./code; cat times", call_timeout="1s"), "code": ""}
+    result = gate(project, base | {"times": times(a=9)}, {"code": "sleep 60"}, command="verify")
+    assert result.code == 1 and "ran past its limit" in result.stdout, result
+
+
+def test_results_are_found_in_a_long_log(project):
+    command = "yes '[INFO] {a line}' | head -n 300000; printf ...; cat times"
+    base = {"kernelgate.yml": config(command), "times": times(a=9)}
+    result = gate(project, base, {"times": times(a=9, b=9)}, command="verify")
+    assert result.code == 0 and "only head has b" in notes(result), result
+
+
+def test_head_cannot_hide_a_slowdown_by_trimming_the_data(project):
+    measure = benchmark("$(wc -c <corpus)")
+    base = {"kernelgate.yml": config("sh measure"), "measure": measure, "cost": "1"}
+    result = gate(project, base | {"corpus": "x" * 100}, {"corpus": "x" * 10, "cost": "3"})
+    assert result.failed == {("suite", "speed")}, result
+    assert "head edits corpus, so base's copy was timed" in notes(result)
+    assert "head edits cost, which the suite reads" in notes(result)
 
 
 def test_a_broken_base_is_an_error_and_no_pass(project):

@@ -17,13 +17,8 @@ class SuiteTree;
 struct Survey {
   std::shared_ptr<const SuiteTree> tree;
   Readings readings;
-  /// The run's length, and the part of it that any run takes, however little it measures.
-  double seconds = 0;
-  double start_seconds = 0;
-  /// For Google Benchmark: whether it can be told how many iterations to run.
-  bool takes_count = false;
-  /// For nvbench: what this version needs to be told.
-  std::vector<std::string> flags;
+  /// For the report.
+  std::vector<std::string> notes;
   std::optional<OpenedFiles> opened;
   /// To be renewed before each timed run.
   mutable Programs programs;
@@ -53,9 +48,9 @@ class Driver {
 
   using Wanted = std::function<bool(const std::string& name)>;
   /// Runs each wanted benchmark briefly, and maybe others. Throws Fault if the run as a whole goes
-  /// wrong.
+  /// wrong. Base's comes first.
   [[nodiscard]] virtual Survey survey(std::shared_ptr<const SuiteTree> tree,
-                                      const Wanted& wanted) const = 0;
+                                      const Wanted& wanted) = 0;
   /// The surveys and the driver must outlive it.
   [[nodiscard]] virtual std::unique_ptr<SuitePool> pool(PerSide<const Survey*> sides) const = 0;
 };
@@ -67,7 +62,8 @@ inline constexpr std::size_t kMostBenchmarks = 2000;
 /// `spec` must outlive each.
 std::unique_ptr<Driver> google_benchmark_driver(const SuiteSpec& spec, std::uint64_t seed);
 std::unique_ptr<Driver> pytest_driver(const SuiteSpec& spec, std::uint64_t seed);
-/// For the formats whose every run holds every benchmark.
-std::unique_ptr<Driver> command_driver(const SuiteSpec& spec, std::uint64_t seed);
+std::unique_ptr<Driver> nvbench_driver(const SuiteSpec& spec, std::uint64_t seed);
+std::unique_ptr<Driver> json_driver(const SuiteSpec& spec, std::uint64_t seed);
+std::unique_ptr<Driver> wall_time_driver(const SuiteSpec& spec, std::uint64_t seed);
 
 }  // namespace kg::harness

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cctype>
+#include <fstream>
+#include <set>
 #include <sstream>
 
 #include "harness/model/fault.hpp"
+#include "harness/targets/suite/formats.hpp"
 #include "harness/targets/suite/suite_tree.hpp"
 
 namespace kg::harness {
@@ -26,7 +29,7 @@ bool is_known_benchmark_file(const SuiteSpec& spec, const std::string& file,
   };
   if (!spec.benchmark_files.empty()) return std::ranges::any_of(spec.benchmark_files, listed);
   const auto holds_test = [&](const auto& entry) { return entry.second.file == file; };
-  return spec.format == SuiteFormat::pytest &&
+  return format_of(spec).knows_its_files &&
          (configures_pytest(file) || std::ranges::any_of(*readings.base, holds_test) ||
           std::ranges::any_of(*readings.head, holds_test));
 }
@@ -51,15 +54,45 @@ bool looks_like_benchmark_file(const SuiteSpec& spec, const std::string& file,
          source.find("nvbench/nvbench.cuh") != std::string::npos;
 }
 
+bool is_code(const fs::path& file) {
+  static const std::set<fs::path> kExtensions{
+      ".py", ".pyx", ".sh", ".bash", ".js", ".mjs", ".ts", ".rb",   ".lua",
+      ".pl", ".php", ".jl", ".r",    ".R",  ".go",  ".rs", ".java", ".c",
+      ".cc", ".cpp", ".cu", ".cuh",  ".h",  ".hpp", ".cl"};
+  std::string start(2, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return kExtensions.contains(file.extension()) || start == "#!";
+}
+
+/// A file that is gone may only have been renamed, unless the run takes what its folder holds.
+bool has_shrunk(const fs::path& file, const PerSide<fs::path>& trees, const OpenedFiles& opened) {
+  if (!is_regular_file(trees.base / file)) return false;
+  if (!is_regular_file(trees.head / file)) {
+    return file.has_parent_path() && opened.paths.contains(file.parent_path());
+  }
+  return file_size(trees.head / file) < file_size(trees.base / file);
+}
+
 }  // namespace
 
 Edits find_edits(const SuiteSpec& spec, const std::vector<std::string>& changed,
-                 const PerSide<fs::path>& trees, const fs::path& folder,
-                 PerSide<const Readings*> readings) {
+                 PerSide<const Survey*> sides) {
+  const PerSide<fs::path> trees{sides.base->tree->site().tree, sides.head->tree->site().tree};
+  const fs::path folder = sides.base->tree->site().location.folder;
+  const std::optional<OpenedFiles>& opened = sides.base->opened;
+  // Where results are compared, less data shows in them.
+  const bool guesses_at_data = spec.benchmark_files.empty() && !format_of(spec).gives_results;
   Edits edits;
   for (const std::string& file : changed) {
-    const bool known = is_known_benchmark_file(spec, file, readings);
-    if (!known && !looks_like_benchmark_file(spec, file, trees, folder)) continue;
+    const bool known =
+        is_known_benchmark_file(spec, file, {&sides.base->readings, &sides.head->readings});
+    if (!known && !looks_like_benchmark_file(spec, file, trees, folder)) {
+      if (!opened || !opened->paths.contains(file) || is_code(trees.base / file)) continue;
+      if (!guesses_at_data || !has_shrunk(file, trees, *opened)) {
+        edits.data.push_back(file);
+        continue;
+      }
+    }
     edits.all.push_back(file);
     // Any other new file matters only through an edited one, and head's build may need it.
     if (!exists(symlink_status(trees.base / file)) && !configures_pytest(file)) {

@@ -4,7 +4,7 @@
 
 #include "harness/model/suite_spec.hpp"
 #include "harness/model/vocabulary.hpp"
-#include "harness/targets/suite/reading.hpp"
+#include "harness/targets/suite/driver.hpp"
 
 namespace kg::harness {
 
@@ -17,16 +17,17 @@ struct Edits {
   std::vector<std::string> added;
   /// Both `edited` and `added`.
   std::vector<std::string> all;
+  /// Other changed files that base's run read, and that are no code: they may set how much it does.
+  std::vector<std::string> data;
   /// Whether one of `edited` only looks like a benchmark's, and so may hold what is measured.
   bool guessed = false;
   /// Whether the change holds nothing but `all`.
   bool nothing_else = false;
 };
 
-/// `changed` are the files that differ between the sides. The command runs in `folder`.
+/// `changed` are the files that differ between the sides.
 Edits find_edits(const SuiteSpec& spec, const std::vector<std::string>& changed,
-                 const PerSide<std::filesystem::path>& trees, const std::filesystem::path& folder,
-                 PerSide<const Readings*> readings);
+                 PerSide<const Survey*> sides);
 
 /// Makes these files in `into` as they are in `from`, where some may be missing.
 void transplant(const std::vector<std::string>& files, const std::filesystem::path& from,

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "harness/process/waiting.hpp"
-#include "harness/targets/suite/formats.hpp"
+#include "harness/targets/suite/readers.hpp"
 #include "harness/targets/suite/suite_tree.hpp"
 #include "harness/targets/suite/whole_runs.hpp"
 
@@ -34,26 +34,33 @@ struct GoogleWork {
   bool operator==(const GoogleWork&) const = default;
 };
 
+/// What the survey of one tree showed of its program.
+struct GoogleProgram {
+  /// Whether it can be told how many iterations to run.
+  bool takes_count = false;
+  /// The survey's length, and the part of it that any run takes, however little it measures.
+  double seconds = 0;
+  double start_seconds = 0;
+};
+
 class GoogleBenchmark final : public Driver {
  public:
   GoogleBenchmark(const SuiteSpec& spec, std::uint64_t seed) : spec_(spec), seed_(seed) {}
 
   [[nodiscard]] Survey survey(std::shared_ptr<const SuiteTree> tree,
-                              const Wanted& wanted) const override {
+                              const Wanted& wanted) override {
     Survey found{.tree = std::move(tree)};
-    const RunOptions options{.timeout_seconds = found.tree->seconds_for(1)};
-    const Completed help = run(found.tree->command(spec_.command, {"--help"}, {seed_}), options);
-    found.takes_count = (help.output + help.errors).find("<integer>x") != std::string::npos;
+    GoogleProgram& program = programs_[found.tree->site().tree];
+    program.takes_count =
+        found.tree->help(spec_.command, {seed_}).find("<integer>x") != std::string::npos;
+    if (!program.takes_count) {
+      found.notes.emplace_back(
+          "Google Benchmark before 1.8 takes no iteration count, so the sides get the same time");
+    }
 
     const Stopwatch clock;
-    const std::string listed =
-        found.tree
-            ->run_well(found.tree->command(
-                           spec_.command,
-                           {"--benchmark_list_tests=true", "--benchmark_format=console"}, {seed_}),
-                       options)
-            .output;
-    found.start_seconds = clock.seconds();
+    const std::string listed = list(*found.tree);
+    program.start_seconds = clock.seconds();
     std::vector<WholeRuns::Names> parts(1);
     std::size_t length = 0;
     std::size_t count = 0;
@@ -77,7 +84,8 @@ class GoogleBenchmark final : public Driver {
       if (!wants_all && !part.empty())
         found.readings.merge(measure(found, part, part.size(), {}, {seed_}));
     }
-    found.seconds = clock.seconds() - found.start_seconds;
+    program.seconds = clock.seconds() - program.start_seconds;
+    limit_.learn(clock.seconds());
     return found;
   }
 
@@ -89,36 +97,60 @@ class GoogleBenchmark final : public Driver {
       return measure(*sides[side], batch, batch.size(), work_for(sides, batch.front()), placement);
     };
     return std::make_unique<WholeRuns>(
-        WholeRuns::Harness{std::bind_front(batch_for, sides), run_batch,
+        WholeRuns::Harness{std::bind_front(&GoogleBenchmark::batch_for, this, sides), run_batch,
                            sides.base->tree->settings().threads},
         seed_);
   }
 
  private:
+  [[nodiscard]] const GoogleProgram& program_of(const Survey* found) const {
+    return programs_.at(found->tree->site().tree);
+  }
+
+  [[nodiscard]] std::string list(const SuiteTree& tree) const {
+    constexpr std::size_t kLongestListMiB = 16;
+    std::string listed;
+    const std::vector<std::string> flags{"--benchmark_list_tests=true",
+                                         "--benchmark_format=console"};
+    tree.run_reading(tree.command(spec_.command, flags, {seed_}), tree.seconds_for(1),
+                     [&](std::string_view text) {
+                       listed += text;
+                       if (listed.size() > kLongestListMiB << 20) {
+                         throw Fault(
+                             Fault::Kind::raised, tree.site().side,
+                             fmt::format("prints over {} MiB when asked to list its benchmarks",
+                                         kLongestListMiB));
+                       }
+                     });
+    return listed;
+  }
+
   /// With its set-up, which the harness does not time, and so is known only on average.
-  static double repetition_seconds(PerSide<const Survey*> sides, const std::string& name) {
+  [[nodiscard]] double repetition_seconds(PerSide<const Survey*> sides,
+                                          const std::string& name) const {
     double seconds = kRepetitionSeconds;
     for (const Side side : kSides) {
       const Survey& found = *sides[side];
+      const GoogleProgram& program = program_of(&found);
       const double entries = kEntriesInSurvey * static_cast<double>(found.readings.size());
       const Reading& reading = found.readings.at(name);
       // What the source says beats the flags.
       const bool own_count = name.find("/iterations:") != name.npos ||
-                             (!found.takes_count && name.find("/min_time:") != name.npos);
+                             (!program.takes_count && name.find("/min_time:") != name.npos);
       const auto iterations = static_cast<double>(own_count ? reading.iterations : 1);
       seconds = std::max({seconds, iterations * reading.ns.front() / 1e9,
-                          (found.seconds - found.start_seconds) / entries});
+                          (program.seconds - program.start_seconds) / entries});
     }
     return seconds;
   }
 
-  static GoogleWork work_for(PerSide<const Survey*> sides, const std::string& name) {
+  [[nodiscard]] GoogleWork work_for(PerSide<const Survey*> sides, const std::string& name) const {
     GoogleWork work;
     if (const double seconds = repetition_seconds(sides, name); seconds < kWarmsItselfSeconds) {
       work.repetitions = std::clamp(static_cast<int>(kSecondsOfRepetitions / seconds),
                                     kFewestRepetitions, kMostRepetitions);
     }
-    if (sides.base->takes_count && sides.head->takes_count) {
+    if (program_of(sides.base).takes_count && program_of(sides.head).takes_count) {
       const auto fitting = [&](const Survey* found) {
         // The harness's own count allows for paused and manual time, but the source may stretch it.
         const Reading& reading = found->readings.at(name);
@@ -131,11 +163,11 @@ class GoogleBenchmark final : public Driver {
     return work;
   }
 
-  static WholeRuns::Names batch_for(PerSide<const Survey*> sides, const std::string& name,
-                                    const WholeRuns::Names& waiting) {
+  [[nodiscard]] WholeRuns::Names batch_for(PerSide<const Survey*> sides, const std::string& name,
+                                           const WholeRuns::Names& waiting) const {
     const GoogleWork work = work_for(sides, name);
-    const double enough =
-        kWorkPerStart * std::min(sides.base->start_seconds, sides.head->start_seconds);
+    const double enough = kWorkPerStart * std::min(program_of(sides.base).start_seconds,
+                                                   program_of(sides.head).start_seconds);
     WholeRuns::Names batch{name};
     double seconds = work.repetitions * repetition_seconds(sides, name);
     std::size_t length = name.size();
@@ -160,13 +192,12 @@ class GoogleBenchmark final : public Driver {
     flags.insert(flags.end(),
                  {work.iterations > 0 ? fmt::format("--benchmark_min_time={}x", work.iterations)
                                       : fmt::format("--benchmark_min_time={}{}", kRepetitionSeconds,
-                                                    found.takes_count ? "s" : ""),
+                                                    program_of(&found).takes_count ? "s" : ""),
                   fmt::format("--benchmark_repetitions={}", work.repetitions),
                   "--benchmark_report_aggregates_only=false", "--benchmark_out_format=json",
                   "--benchmark_out=" + file.string()});
-    const Completed done =
-        tree.run_well(tree.command(spec_.command, flags, placement),
-                      {.timeout_seconds = tree.seconds_for(benchmarks), .as_log = true});
+    const Completed done = tree.run_well(tree.command(spec_.command, flags, placement),
+                                         limit_.seconds(tree, benchmarks));
     const std::string text = contents_of(file);
     try {
       if (text.empty()) {
@@ -186,6 +217,9 @@ class GoogleBenchmark final : public Driver {
 
   const SuiteSpec& spec_;
   std::uint64_t seed_;
+  /// By tree.
+  std::map<std::filesystem::path, GoogleProgram> programs_;
+  RunLimit limit_;
 };
 
 }  // namespace

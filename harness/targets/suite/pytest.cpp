@@ -1,7 +1,10 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 
 #include "harness/targets/suite/pytest_session.hpp"
+#include "harness/targets/suite/results.hpp"
 #include "harness/targets/suite/whole_runs.hpp"
 #include "harness/workers/origins.hpp"
 
@@ -93,6 +96,36 @@ class PytestPairs final : public SuitePool {
     }
   }
 
+  /// Whether base returned one and the same on each of its first calls, and head did too.
+  [[nodiscard]] bool repeats_one_result(const std::string& name) const {
+    const std::vector<ResultLeaves>& calls = sides_.base->readings.at(name).results;
+    const auto is_alike = [&](const ResultLeaves& other) {
+      const ResultComparison found =
+          compare_results(std::span(calls).first(1), {&other, 1}, sides_.base->tree->settings());
+      return found.equal > 0 && found.differences.empty();
+    };
+    return !calls.empty() && std::ranges::all_of(calls, is_alike) &&
+           std::ranges::all_of(sides_.head->readings.at(name).results, is_alike);
+  }
+
+  /// In a benchmark's first pair, and in one more if they differ there, which may be by chance.
+  void compare_timed_calls(const std::string& name) {
+    if (is_settled_.contains(name) && is_settled_[name]) return;
+    const bool differed = is_settled_.contains(name);
+    is_settled_[name] = true;
+    if (!repeats_one_result(name)) return;
+    const ResultLeaves base = sessions_.base->last_result();
+    const ResultLeaves head = sessions_.head->last_result();
+    const auto lines =
+        compare_results({&base, 1}, {&head, 1}, sides_.base->tree->settings()).differences;
+    if (lines.empty()) return;
+    is_settled_[name] = false;
+    if (!differed) return;
+    throw Fault(Fault::Kind::raised, Side::head,
+                fmt::format("gives another result than base in the timed calls of {}: {}", name,
+                            lines.begin()->second));
+  }
+
   PerSide<std::vector<double>> time_in_turns(const std::string& name, Side first) {
     std::optional<Pace> allowed;
     for (const Side side : {first, other(first)}) {
@@ -111,6 +144,7 @@ class PytestPairs final : public SuitePool {
       const auto blocks = round(name, pace.calls, first);
       for (const Side side : kSides) ns[side].push_back(blocks[side].call_ns);
     }
+    compare_timed_calls(name);
     for (const Side side : kSides) {
       const Reading ending = sessions_[side]->release();
       if (!ending.ran()) throw fault_of(side, name, ending);
@@ -123,6 +157,8 @@ class PytestPairs final : public SuitePool {
   Random random_;
   PerSide<std::unique_ptr<PytestSession>> sessions_;
   std::map<std::string, Pace> paces_;
+  /// Of each benchmark whose timed calls were compared: whether they need not be again.
+  std::map<std::string, bool> is_settled_;
 };
 
 class Pytest final : public Driver {
@@ -130,7 +166,7 @@ class Pytest final : public Driver {
   Pytest(const SuiteSpec& spec, std::uint64_t seed) : spec_(spec), seed_(seed) {}
 
   [[nodiscard]] Survey survey(std::shared_ptr<const SuiteTree> tree,
-                              const Wanted& wanted) const override {
+                              const Wanted& wanted) override {
     Survey found{.tree = std::move(tree)};
     PytestSession session(*found.tree, spec_.command, {seed_}, seed_);
     std::map<std::string, std::string> files = session.collect();

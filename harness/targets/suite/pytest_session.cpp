@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <cstring>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "harness/model/fault.hpp"
@@ -14,6 +14,11 @@ namespace {
 
 using Message = nlohmann::json;
 
+/// The second shows what the first left behind, and the third what takes turns.
+constexpr int kComparedCalls = 3;
+/// Past so many bytes of results, an array is known by its hash alone.
+constexpr std::size_t kRoomForResults = std::size_t{512} << 20;
+
 Reading ending_of(const Message& reply) {
   const std::string status = reply.at("status");
   Reading reading{.why = reply.at("why"), .log_tail = MemoryFile(reply.value("log", "")).tail()};
@@ -23,21 +28,33 @@ Reading ending_of(const Message& reply) {
   return reading;
 }
 
-/// The leaves' values lie one after the other in `bytes`.
-std::vector<ResultLeaf> result_leaves(const Message& leaves, std::string_view bytes) {
-  std::vector<ResultLeaf> results;
-  for (const Message& leaf : leaves) {
-    ResultLeaf& result = results.emplace_back(ResultLeaf{leaf.at("path"), leaf.at("text")});
-    if (!leaf.contains("dtype")) continue;
-    result.precision = dtype_named(leaf.at("precision").get<std::string>()).value();
-    const Tensor& tensor = result.tensor.emplace(Tensor::allocate(
-        dtype_named(leaf.at("dtype").get<std::string>()).value(), leaf.at("shape")));
-    const std::string_view values = bytes.substr(0, tensor.span_bytes());
-    if (values.size() != tensor.span_bytes()) throw std::length_error("a result is cut short");
-    std::memcpy(tensor.data.get(), values.data(), values.size());
-    bytes.remove_prefix(values.size());
+ResultLeaf described_leaf(const Message& leaf) {
+  using enum ResultLeaf::Form;
+  using enum ResultLeaf::Use;
+  static const std::map<std::string, ResultLeaf::Form> kForms{
+      {"plain", plain}, {"array", array}, {"branch", branch}, {"opaque", opaque}};
+  static const std::map<std::string, ResultLeaf::Use> kUses{
+      {"result", result}, {"written", written}, {"read", read}};
+  return {
+      .path = leaf.at("path"),
+      .kind = leaf.at("kind"),
+      .text = leaf.at("text"),
+      .form = kForms.at(leaf.at("form")),
+      .use = kUses.at(leaf.at("use")),
+      .is_attribute = leaf.at("is_attribute"),
+      .is_private = leaf.at("is_private"),
+      .precision = dtype_named(leaf.at("precision").get<std::string>()).value_or(DType::float32)};
+}
+
+Tensor next_array(const Message& leaf, std::istream& file) {
+  const std::optional<DType> dtype = dtype_named(leaf.at("dtype").get<std::string>());
+  if (!dtype) throw std::invalid_argument("a result has an unknown dtype");
+  Tensor tensor = Tensor::allocate(*dtype, leaf.at("shape"));
+  if (!file.read(reinterpret_cast<char*>(tensor.data.get()),
+                 static_cast<std::streamsize>(tensor.span_bytes()))) {
+    throw std::length_error("a result is cut short");
   }
-  return results;
+  return tensor;
 }
 
 }  // namespace
@@ -114,15 +131,52 @@ std::map<std::string, std::string> PytestSession::collect() {
   });
 }
 
+std::optional<ResultLeaves> PytestSession::look() {
+  const std::filesystem::path file = tree_.fresh_file();
+  const Message request{{"file", file},
+                        {"room", kRoomForResults - std::min(array_bytes_, kRoomForResults)},
+                        {"folders", Message::array({tree_.site().tree, file.parent_path()})}};
+  return ask(request.dump(), tree_.settings().build_timeout.count(),
+             [&](const Message& reply) -> std::optional<ResultLeaves> {
+               if (reply.empty()) return std::nullopt;
+               ResultLeaves leaves;
+               std::ifstream values(file, std::ios::binary);
+               for (const Message& each : reply.at("leaves")) {
+                 ResultLeaf& leaf = leaves.emplace_back(described_leaf(each));
+                 const std::string key = leaf.kind + leaf.text;
+                 if (each.at("data").get<bool>()) {
+                   const auto [kept, is_new] = arrays_.emplace(key, next_array(each, values));
+                   if (is_new) array_bytes_ += kept->second.span_bytes();
+                 }
+                 if (const auto kept = arrays_.find(key); kept != arrays_.end())
+                   leaf.tensor = kept->second;
+               }
+               return leaves;
+             });
+}
+
 Reading PytestSession::try_once(const std::string& name, bool with_results) {
   doing_ = "running " + name;
-  const std::string file = with_results ? tree_.fresh_file() : "";
-  return ask(Message{{"test", name}, {"results", file}}.dump(), tree_.seconds_for(1),
-             [&](const Message& reply) {
-               Reading reading = ending_of(reply);
-               reading.results = result_leaves(reply.at("leaves"), contents_of(file));
-               return reading;
-             });
+  const auto unless_paused = [](const Message& reply) {
+    return reply.contains("pause") ? std::nullopt : std::optional(ending_of(reply));
+  };
+  std::vector<ResultLeaves> results;
+  const Message start{
+      {"test", name}, {"calls", with_results ? kComparedCalls : 1}, {"compares", with_results}};
+  for (std::string request = start.dump();; request = "{}") {
+    if (std::optional<Reading> ending = ask(request, tree_.seconds_for(1), unless_paused)) {
+      ending->results = std::move(results);
+      return *std::move(ending);
+    }
+    if (std::optional<ResultLeaves> leaves = look()) results.push_back(*std::move(leaves));
+  }
+}
+
+ResultLeaves PytestSession::last_result() {
+  ResultLeaves leaves = look().value_or(ResultLeaves{});
+  arrays_.clear();
+  array_bytes_ = 0;
+  return leaves;
 }
 
 std::variant<PytestSession::Held, Reading> PytestSession::hold(const std::string& name) {

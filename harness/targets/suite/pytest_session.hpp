@@ -31,12 +31,14 @@ class PytestSession {
 
   /// Comes first. Gives each benchmark's file, by node id.
   std::map<std::string, std::string> collect();
-  /// Runs the test with one call of its function.
+  /// Runs the test with a few calls of its function.
   Reading try_once(const std::string& name, bool with_results);
   /// Runs the test as far as its fixture. Gives the test's end if it does not get there.
   std::variant<Held, Reading> hold(const std::string& name);
   /// Gives the test's end if the function raises.
   std::variant<Block, Reading> time(std::int64_t calls);
+  /// What the last call of the held test returned.
+  ResultLeaves last_result();
   /// Lets the held test go on to its end.
   Reading release();
   /// Tears the fixtures down, and says what was loaded.
@@ -47,7 +49,13 @@ class PytestSession {
   template <typename Read>
   auto ask(const std::string& request, double seconds, const Read& read);
 
+  /// Asks for the leaves that the plug-in has at hand. Nothing if it only takes note of them.
+  std::optional<ResultLeaves> look();
+
   const SuiteTree& tree_;
+  /// Every array that was read, by its kind and its hash, since most calls repeat a result.
+  std::map<std::string, Tensor> arrays_;
+  std::size_t array_bytes_ = 0;
   MemoryFile log_;
   std::optional<Channel> channel_;
   std::optional<Child> child_;

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "harness/targets/suite/benchmark_pairs.hpp"
+#include "harness/targets/suite/formats.hpp"
 #include "harness/targets/suite/loaded_code.hpp"
 #include "harness/targets/suite/results.hpp"
 #include "harness/targets/suite/suite_tree.hpp"
@@ -19,8 +20,6 @@ namespace {
 constexpr std::size_t kAsWritten = 0;
 constexpr std::size_t kBasesBenchmarks = 1;
 constexpr std::size_t kHeadsBenchmarks = 2;
-/// A result that base gives in so many more runs is not one of chance.
-constexpr int kRunsToTrustAResult = 4;
 constexpr std::size_t kMostNamed = 8;
 
 std::string some_of(const std::vector<std::string>& names) {
@@ -37,12 +36,6 @@ const Reading* reading_of(const Survey* survey, const std::string& name) {
 
 bool is_absent(const Reading* reading) {
   return reading == nullptr || reading->status == Reading::Status::skipped;
-}
-
-std::unique_ptr<Driver> driver_for(const SuiteSpec& spec, std::uint64_t seed) {
-  if (spec.format == SuiteFormat::google_benchmark) return google_benchmark_driver(spec, seed);
-  if (spec.format == SuiteFormat::pytest) return pytest_driver(spec, seed);
-  return command_driver(spec, seed);
 }
 
 /// A command that finds no GPU may well run without one, and say nothing.
@@ -65,7 +58,7 @@ void refuse_so_many(std::size_t benchmarks) {
 }
 
 SuiteTarget::SuiteTarget(SuitePlan plan)
-    : plan_(std::move(plan)), driver_(driver_for(plan_.spec, plan_.seed)) {}
+    : plan_(std::move(plan)), driver_(format_of(plan_.spec).driver(plan_.spec, plan_.seed)) {}
 
 void SuiteTarget::list_cells(Observations& seen) const {
   for (const Matchup& matchup : matchups_) {
@@ -79,18 +72,20 @@ void SuiteTarget::list_cells(Observations& seen) const {
         seen.sightings.push_back(
             {name, cells, {.check = Check::build, .failure = {{"no longer runs " + each.name}}}});
       }
-      const Reading* before = reading_of(matchup.sides.base, each.name);
       seen.cells.push_back({.name = name,
                             .untimed_because = each.untimed_because,
-                            .gives_results = each.untimed_because.empty() && each.comparable &&
-                                             !each.as_edited && !before->results.empty()});
+                            .gives_results = each.untimed_because.empty() &&
+                                             plan_.spec.compare_results &&
+                                             format_of(plan_.spec).gives_results});
     }
   }
 }
 
+bool SuiteTarget::wants(const std::string& name) const { return !fits_any(plan_.spec.skip, name); }
+
 Survey SuiteTarget::survey(const BuiltTree& site) const {
   const Side side = site.side;
-  const auto wanted = [&](const std::string& name) { return !fits_any(plan_.spec.skip, name); };
+  const auto wanted = std::bind_front(&SuiteTarget::wants, this);
   const auto tree_of = [&](const BuiltTree& place) {
     return std::make_shared<SuiteTree>(place, plan_.settings, plan_.library, plan_.offline);
   };
@@ -154,14 +149,12 @@ Observations SuiteTarget::prepare(const Preparation& how) {
     std::erase_if(changed, [&](const auto& file) {
       return same_contents(base_tree / file, head_tree / file);
     });
-    edits = find_edits(plan_.spec, changed, {base_tree, head_tree},
-                       base->tree->site().location.folder, {&base->readings, &head->readings});
+    edits = find_edits(plan_.spec, changed, {base, head});
     match_old(edits, notes);
-    if (plan_.spec.format == SuiteFormat::google_benchmark &&
-        !(base->takes_count && head->takes_count)) {
-      notes.emplace_back(
-          "Google Benchmark before 1.8 takes no iteration count, so the sides get the same time");
-    }
+    std::set<std::string> remarks(base->notes.begin(), base->notes.end());
+    remarks.insert(head->notes.begin(), head->notes.end());
+    notes.insert(notes.end(), remarks.begin(), remarks.end());
+    std::ranges::move(remarks_on(base->readings, head->readings), std::back_inserter(notes));
   }
   match_new(edits, notes);
   list_cells(seen);
@@ -202,6 +195,10 @@ void SuiteTarget::match_old(const Edits& edits, std::vector<std::string>& notes)
       heads_version.push_back(name);
     }
   }
+  if (!edits.data.empty()) {
+    notes.push_back(fmt::format(
+        "head edits {}, which the suite reads: see that it measures no less", some_of(edits.data)));
+  }
   if (edits.edited.empty()) return;
   const std::string edit = "head edits " + some_of(edits.edited);
   if (!matchups_[kBasesBenchmarks].benchmarks.empty()) {
@@ -211,7 +208,7 @@ void SuiteTarget::match_old(const Edits& edits, std::vector<std::string>& notes)
     notes.push_back(fmt::format("{}, and each side ran its own version of {}: read that edit", edit,
                                 some_of(heads_version)));
   }
-  if (!edits.removed.empty() && plan_.spec.format != SuiteFormat::pytest) {
+  if (!edits.removed.empty() && !format_of(plan_.spec).knows_its_files) {
     notes.push_back(
         fmt::format("head removes {}, so its build may not use base's copy: read that edit",
                     some_of(edits.removed)));
@@ -230,7 +227,7 @@ void SuiteTarget::match_new(const Edits& edits, std::vector<std::string>& notes)
     if (!is_absent(&after) && is_absent(reading_of(base, name))) added.push_back(name);
   }
   if (added.empty()) {
-    if (!edits.added.empty() && plan_.spec.format != SuiteFormat::pytest) {
+    if (!edits.added.empty() && !format_of(plan_.spec).knows_its_files) {
       notes.push_back(fmt::format(
           "head adds {} but no benchmark: see whether its build runs that in place of base's",
           some_of(edits.added)));
@@ -274,66 +271,53 @@ CheckOutcome SuiteTarget::run_test() const {
                              done.errors}};
 }
 
-void SuiteTarget::drop_unsteady(Differences& differences) const {
-  const Survey& base = surveys_.base.value();
-  const auto differs = [&](const std::string& name) { return differences.contains(name); };
-  for (int run = 0; run < kRunsToTrustAResult && !differences.empty(); ++run) {
-    Survey again = driver_->survey(base.tree, differs);
-    for (auto& [name, lines] : differences) {
-      for (const auto& [path, line] : result_differences(
-               base.readings.at(name).results, again.readings[name].results, plan_.settings)) {
-        lines.erase(path);
-      }
-    }
-    std::erase_if(differences, [](const auto& entry) { return entry.second.empty(); });
-  }
-}
-
-void SuiteTarget::judge_results(Observations& seen) const {
-  Differences differences;
-  std::map<std::string, std::size_t> compared;
-  int ran = 0;
+int SuiteTarget::compare_cells(bool as_edited, Observations& seen) const {
+  std::vector<BenchmarkReadings> compared;
+  std::map<std::string, std::size_t> cells;
   std::size_t cell = 0;
   for (const Matchup& matchup : matchups_) {
     for (const Benchmark& each : matchup.benchmarks) {
-      const Reading* after = reading_of(matchup.sides.head, each.name);
-      ran += after != nullptr && after->ran() && !each.as_edited ? 1 : 0;
-      if (!seen.cells.at(cell++).gives_results) continue;
-      compared[each.name] = cell - 1;
-      auto lines = result_differences(reading_of(matchup.sides.base, each.name)->results,
-                                      after->results, plan_.settings);
-      if (!lines.empty()) differences[each.name] = std::move(lines);
+      if (!seen.cells.at(cell++).gives_results || each.as_edited != as_edited) continue;
+      cells[each.name] = cell - 1;
+      compared.push_back({each.name, reading_of(matchup.sides.base, each.name),
+                          reading_of(matchup.sides.head, each.name),
+                          each.comparable && !as_edited});
     }
   }
-  const Differences at_first = differences;
-  if (!differences.empty()) drop_unsteady(differences);
-  std::vector<std::string> unsteady;
-  int agreed = 0;
-  for (const auto& [name, index] : compared) {
+  // All of it, since one test may leave state to the next.
+  const auto repeat_base = [&] {
+    return driver_
+        ->survey(matchups_[kAsWritten].sides.base->tree, std::bind_front(&SuiteTarget::wants, this))
+        .readings;
+  };
+  const ResultJudgement found = harness::judge_results(compared, plan_.settings, repeat_base);
+  for (const std::string& note : found.notes) {
+    if (std::ranges::count(seen.notes, note) == 0) seen.notes.push_back(note);
+  }
+  for (const auto& [name, index] : cells) {
     CellEvidence& evidence = seen.cells[index];
-    if (const auto found = differences.find(name); found != differences.end()) {
-      Failure failure{"gives another result than base in " + name};
-      for (const auto& [path, line] : found->second) {
-        if (failure.details.size() < kMostNamed) failure.details.push_back(line);
-      }
+    if (const auto wrong = found.wrong.find(name); wrong != found.wrong.end()) {
+      Failure failure{"gives another result than base in " + name, wrong->second};
+      failure.details.resize(std::min(failure.details.size(), kMostNamed));
       seen.sightings.push_back({evidence.name, {index}, {.failure = std::move(failure)}});
-    } else if (at_first.contains(name)) {
-      unsteady.push_back(name);
-      evidence.gives_results = false;
     } else {
-      evidence.agreed = 1;
-      ++agreed;
+      evidence.gives_results = found.equal.contains(name);
+      evidence.agreed = evidence.gives_results ? 1 : 0;
     }
   }
-  if (!unsteady.empty()) {
-    seen.notes.push_back(
-        fmt::format("base's own result varies from run to run in {}, so head's is not held to it",
-                    some_of(unsteady)));
-  }
+  return static_cast<int>(found.equal.size());
+}
+
+void SuiteTarget::judge_results(Observations& seen) const {
+  const int agreed = compare_cells(false, seen);
+  compare_cells(true, seen);
+  int ran = 0;
+  for (const auto& [name, reading] : matchups_[kAsWritten].sides.head->readings)
+    ran += reading.ran() ? 1 : 0;
   const std::string summary =
       agreed > 0 ? fmt::format("head runs without an error, and gives base's result in {} of {}",
                                agreed, ran)
-                 : "head runs without an error; there were no results to compare";
+                 : "head runs without an error; no result was shown to be base's";
   seen.sightings.push_back({.outcome = {Check::smoke, summary, ran}});
 }
 
@@ -391,9 +375,7 @@ std::unique_ptr<PairSource> SuiteTarget::pairs(std::size_t cell, PairOptions opt
     if (!matchup.pool) matchup.pool = driver_->pool(matchup.sides);
     return std::make_unique<BenchmarkPairs>(*matchup.pool, benchmark.name);
   }
-  // In the other compiled formats, each benchmark's second timing would run the whole suite.
-  if (plan_.spec.format != SuiteFormat::google_benchmark ||
-      sites_.head.value().location.build.empty()) {
+  if (!format_of(plan_.spec).can_be_aligned || sites_.head.value().location.build.empty()) {
     return nullptr;
   }
   if (!aligned_twin_) {

@@ -59,10 +59,9 @@ class SuiteTarget final : public Target {
     /// Found when it is first asked for.
     std::optional<Reach> reach;
   };
-  /// By benchmark, and then by leaf.
-  using Differences = std::map<std::string, std::map<std::string, std::string>>;
 
   std::pair<Matchup&, const Benchmark&> at(std::size_t cell);
+  [[nodiscard]] bool wants(const std::string& name) const;
   [[nodiscard]] Survey survey(const BuiltTree& site) const;
   /// That side, with the other's copies of the files. If it does not build or run, notes why.
   const Survey* survey_mixed(Side side, const std::vector<std::string>& files,
@@ -70,8 +69,8 @@ class SuiteTarget final : public Target {
   void match_old(const Edits& edits, std::vector<std::string>& notes);
   void match_new(const Edits& edits, std::vector<std::string>& notes);
   [[nodiscard]] CheckOutcome run_test() const;
-  /// Runs base again. A leaf that differs there too, such as a time of day, says nothing.
-  void drop_unsteady(Differences& differences) const;
+  /// The cells that are `as_edited`, or the others. Gives how many were shown to be equal.
+  int compare_cells(bool as_edited, Observations& seen) const;
   void judge_results(Observations& seen) const;
   void list_cells(Observations& seen) const;
   [[nodiscard]] Reach reach_of(const Matchup& matchup) const;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "harness/model/kernel_spec.hpp"
 #include "harness/process/command.hpp"
 #include "harness/process/files.hpp"
@@ -18,6 +20,8 @@ struct Placement {
 /// So many of the cores that the gate may use, or none if `count` is unset.
 std::vector<int> some_cores(std::optional<int> count);
 
+inline constexpr std::size_t kOutputPieceBytes = std::size_t{64} << 10;
+
 /// A built tree, and the way to run a suite's commands in it.
 class SuiteTree {
  public:
@@ -30,8 +34,13 @@ class SuiteTree {
                                 const Placement& placement) const;
   /// For a run of so many benchmarks.
   [[nodiscard]] double seconds_for(std::size_t benchmarks) const;
-  /// Throws Fault unless it exits with 0.
-  Completed run_well(const Command& command, const RunOptions& options) const;
+  /// Throws Fault unless it exits with 0. Only the end of its log is kept.
+  Completed run_well(const Command& command, double seconds) const;
+  /// Likewise, but hands its output to `read` in pieces, and keeps none. Gives the end of its log.
+  std::string run_reading(const Command& command, double seconds,
+                          const std::function<void(std::string_view)>& read) const;
+  /// What the command says to `--help`, however it ends.
+  [[nodiscard]] std::string help(const std::string& script, const Placement& placement) const;
   /// Where a run may leave its results. No such file is there.
   [[nodiscard]] std::filesystem::path fresh_file() const;
 
@@ -44,6 +53,17 @@ class SuiteTree {
   const RunSettings& settings_;
   std::filesystem::path library_;
   Command blank_;
+};
+
+/// How long a run may take whose benchmarks the gate cannot see one by one.
+class RunLimit {
+ public:
+  /// Of a run of the whole suite. Only the first counts, which is base's.
+  void learn(double seconds) { first_ = first_.value_or(seconds); }
+  [[nodiscard]] double seconds(const SuiteTree& tree, std::size_t benchmarks) const;
+
+ private:
+  std::optional<double> first_;
 };
 
 }  // namespace kg::harness

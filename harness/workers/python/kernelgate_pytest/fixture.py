@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import gc
 import inspect
@@ -44,8 +45,16 @@ class Job:
         self.seconds: list[float] = []
 
     # The clock is bound here, since a test may put a frozen one in every module.
-    def run(self, calls: int, clock: Callable[[], int] = time.perf_counter_ns) -> tuple[int, int]:
-        """The nanoseconds inside the calls, and those with their set-up too."""
+    def run(
+        self,
+        calls: int,
+        watch: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
+        clock: Callable[[], int] = time.perf_counter_ns,
+    ) -> tuple[int, int]:
+        """The nanoseconds inside the calls, and those with their set-up too.
+
+        `watch` surrounds the calls, after any set-up and before any teardown.
+        """
         collects = gc.isenabled()
         began, inside = clock(), 0
         at_once = 1 if self.setup else calls
@@ -54,19 +63,20 @@ class Job:
                 self.args, self.kwargs = made
             function, args, kwargs = self.function, self.args, self.kwargs
             self.result = None
-            if self.pauses_gc:
-                gc.disable()
-            try:
-                _finish_device_work()
-                start = clock()
-                for _ in itertools.repeat(None, at_once):
-                    result = function(*args, **kwargs)
-                _finish_device_work()
-                inside += clock() - start
-            finally:
-                if collects:
-                    gc.enable()
-            self.result = result
+            with watch():
+                if self.pauses_gc:
+                    gc.disable()
+                try:
+                    _finish_device_work()
+                    start = clock()
+                    for _ in itertools.repeat(None, at_once):
+                        result = function(*args, **kwargs)
+                    _finish_device_work()
+                    inside += clock() - start
+                finally:
+                    if collects:
+                        gc.enable()
+                self.result = result
             if self.teardown:
                 self.teardown(*args, **kwargs)
         self.seconds.append(max(inside, 1) / calls / 1e9)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import gc
 import os
@@ -15,7 +16,8 @@ import pytest
 from kernelgate_worker.channel import Channel, Message
 
 from .fixture import Benchmark, Job
-from .leaves import leaves_of
+from .leaves import Leaf, leaves_of
+from .parts import within_reach
 from .seeding import seed, seeded_on_import
 
 _CHANNEL = 3
@@ -61,6 +63,7 @@ class Conductor:
         self._request: Message = {}
         self._ending: Message = {}
         self._used = False
+        self._test_file = ""
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Iterator[None]:
@@ -118,9 +121,9 @@ class Conductor:
 
     def _run(self, item: pytest.Item | None, request: Message) -> Message:
         if item is None:
-            return {"status": "broken", "why": "is not collected in every run", "leaves": []}
-        self._request, self._used = request, False
-        self._ending = {"status": "ran", "why": "", "leaves": []}
+            return {"status": "broken", "why": "is not collected in every run"}
+        self._request, self._used, self._test_file = request, False, str(item.path)
+        self._ending = {"status": "ran", "why": ""}
         # The next test is not known beforehand, so wider fixtures last until one has no use for them.
         item.session._setupstate.teardown_exact(item)
         seed(self._seed)
@@ -145,19 +148,64 @@ class Conductor:
 
     def _serve(self, job: Job) -> None:
         self._used = True
-        if "results" in self._request:
-            job.run(1)
-            if file := self._request["results"]:
-                leaves = leaves_of(job.result, job.args, job.kwargs)
-                Path(file).write_bytes(b"".join(data for _, data in leaves))
-                self._ending["leaves"] = [leaf for leaf, _ in leaves]
+        if calls := self._request.get("calls"):
+            if job.rounds:
+                calls = min(calls, (job.warmup_rounds + job.rounds) * job.iterations)
+            watch = functools.partial(self._watch, job, {})
+            for _ in range(calls):
+                job.run(1, watch if self._request["compares"] else contextlib.nullcontext)
             return
         for _ in range(job.warmup_rounds if job.rounds else 1):
             job.run(job.iterations)
         self._channel.send({"most_blocks": job.rounds, "calls": job.iterations})
-        while calls := self._receive().get("time"):
-            ns, cost_ns = job.run(calls)
-            self._channel.send({"ns": ns, "cost_ns": cost_ns})
+        while "release" not in (request := self._receive()):
+            if "time" in request:
+                ns, cost_ns = job.run(request["time"])
+                self._channel.send({"ns": ns, "cost_ns": cost_ns})
+            else:
+                self._send(self._result_of(job, request), request)
+
+    def _pause(self) -> Message:
+        """A look at values is not held to the limit of a call."""
+        self._channel.send({"pause": True})
+        return self._receive()
+
+    def _handed_to(self, job: Job, request: Message) -> list[Leaf]:
+        handed = within_reach(job.function, job.args, job.kwargs, self._test_file)
+        folders = request["folders"]
+        return [leaf for name, value in handed.items() for leaf in leaves_of(name, value, folders)]
+
+    @staticmethod
+    def _result_of(job: Job, request: Message) -> list[Leaf]:
+        return [] if job.result is None else leaves_of("result", job.result, request["folders"])
+
+    @contextlib.contextmanager
+    def _watch(self, job: Job, before: dict[str, tuple[str, str]]) -> Iterator[None]:
+        if job.setup or not job.seconds:
+            leaves = self._handed_to(job, self._pause())
+            before.clear()
+            before.update({leaf.path: (leaf.kind, leaf.text) for leaf in leaves})
+            del leaves
+            self._channel.send({})
+            self._receive()
+        yield
+        request = self._pause()
+        handed = self._handed_to(job, request)
+        for leaf in handed:
+            leaf.use = "read" if before.get(leaf.path) == (leaf.kind, leaf.text) else "written"
+        self._send(self._result_of(job, request) + handed, request)
+        self._receive()
+
+    def _send(self, leaves: list[Leaf], request: Message) -> None:
+        """Arrays go in a file, one after the other, as far as the gate has room for them."""
+        room, described = request["room"], []
+        with open(request["file"], "wb") as file:
+            for leaf in leaves:
+                sent = leaf.form == "array" and leaf.use != "read" and len(leaf.data) <= room
+                if sent:
+                    room -= file.write(leaf.data)
+                described.append({**vars(leaf), "data": sent})
+        self._channel.send({"leaves": described})
 
 
 def _status() -> Message:

@@ -1,4 +1,4 @@
-#include "harness/targets/suite/formats.hpp"
+#include "harness/targets/suite/readers.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -9,6 +9,13 @@ namespace kg::harness {
 namespace {
 
 using Times = std::vector<double>;
+
+/// In small pieces, so that one may end anywhere.
+Readings read_named_times(std::string_view text) {
+  NamedTimes times;
+  for (std::size_t at = 0; at < text.size(); at += 3) times.feed(text.substr(at, 3));
+  return times.finish();
+}
 
 constexpr std::string_view kGoogleRows = R"({"context": {"note": "NaN"}, "benchmarks": [
   {"name": "sum/8", "run_name": "sum/8", "run_type": "iteration", "iterations": 64, "threads": 2,
@@ -29,7 +36,8 @@ constexpr std::string_view kGoogleRows = R"({"context": {"note": "NaN"}, "benchm
   {"name": "off", "skipped": true, "skip_message": "no AVX-512", "real_time": 0},
   {"name": "empty", "iterations": 9, "real_time": 0, "time_unit": "ns"}]})";
 
-constexpr std::string_view kNvbenchStates = R"({"benchmarks": [{"name": "2d_conv", "states": [
+constexpr std::string_view kNvbenchStates =
+    R"({"benchmarks": [{"name": "2d_conv", "devices": [0, 1, 2, 3], "states": [
   {"device": 0, "axis_values": [{"name": "T", "value": "F32"}, {"name": "N", "value": "64"}],
    "summaries": [{"tag": "nv/cold/time/cpu/mean", "data": [{"name": "value", "value": "9"}]},
                  {"tag": "nv/cold/time/gpu/mean", "data": [{"name": "value", "value": "0.5"}]}]},
@@ -37,7 +45,7 @@ constexpr std::string_view kNvbenchStates = R"({"benchmarks": [{"name": "2d_conv
    "skip_reason": "Unexpected error: out of memory"},
   {"device": 2, "is_skipped": true, "skip_reason": "too small"},
   {"device": 3, "summaries": []},
-  {"device": null,
+  {"device": 16,
    "summaries": [{"tag": "nv/cpu_only/time/cpu/mean", "data": [{"name": "value", "value": "2"}]}]}
 ]}]})";
 
@@ -73,6 +81,12 @@ TEST_CASE("named times are the same however they are laid out") {
            fmt::format("\xEF\xBB\xBF{}\r\n\r\n  {}\r\n", a, b),
            fmt::format("[\n  {},\n  {}\n]", a, b),
            fmt::format("[INFO] say \"hi\n{}\n{{'x': 1}}\n\n{{\"level\": 3}}\n{}\ndone", a, b),
+           fmt::format("....{}\r50% [==> ]{} ok", a, b),
+           fmt::format("{{\"results\": [{}, {}]}}", a, b),
+           fmt::format("{}\n{{\"request\": [\n{}\n", a, b),
+           fmt::format("{}\n{{\"name\": \"db\", \"level\": \"W\", \"error\": \"retry\"}}\n{}", a,
+                       b),
+           fmt::format("{}\nreply: {{\"error\": 1}} {{\"x\": oops}}\n{}", a, b),
            std::string(R"({"a": {"latency": {"value": 2000}}, "b": {"latency": {"value": 7}}})"),
        }) {
     INFO(text);
@@ -81,6 +95,22 @@ TEST_CASE("named times are the same however they are laid out") {
     CHECK(found["a"].ns == Times{2000});
     CHECK(found["b"].ns == Times{7});
   }
+}
+
+TEST_CASE("no row is pooled or passed over without a word") {
+  Readings found = read_named_times(R"(
+    {"name": "sum", "size": 1, "value": 1, "unit": "ns"}
+    {"name": "sum", "size": 9, "value": 7, "unit": "ns"}
+    {"name": "sum", "size": 1, "value": 2, "unit": "ns"}
+    {"name": "sort", "time": 3}
+    {"copy": {"throughput": {"value": 4}}})");
+  CHECK(found["sum"].ns == Times{1, 2});
+  CHECK(found["sum"].remark.ends_with("repetitions"));
+  CHECK(found["sum #2"].ns == Times{7});
+  CHECK(found["sum #2"].remark.starts_with("rows that share a name"));
+  CHECK(found["sort"].status == Reading::Status::skipped);
+  CHECK(found["copy"].status == Reading::Status::skipped);
+  CHECK_THROWS_AS(read_named_times("..{\"name\": \"a\", \"value\": 1,5}\n"), Unreadable);
 }
 
 TEST_CASE("a row that is no time fails its benchmark, whatever other rows say") {
