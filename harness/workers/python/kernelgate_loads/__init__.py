@@ -1,0 +1,1 @@
+"""Put on the PYTHONPATH of a suite, for its sitecustomize."""
