@@ -65,9 +65,11 @@ def test_google_benchmarks_traps(project, compiler, tmp_path):
     (tmp_path / "bench.cpp").write_text(AWKWARD)
     program = tmp_path / "bench"
     build = f"[ -e {program} ] || {compiler} {program}.cpp -o {program} -lbenchmark -pthread"
+    # Compiled once, but each side must run a program of its own tree.
+    build += f"; cp {program} bench"
 
     def gate(mode, flags="", **keys):
-        suite = {"build": build, "command": f"{program} {flags}\n", "skip": "BM_Crash"}
+        suite = {"build": build, "command": f"./bench {flags}\n", "skip": "BM_Crash"}
         suite |= {"format": "google_benchmark", "noise_band": "90%", **keys}
         project.commit({"kernelgate.yml": json.dumps({"suites": {"suite": suite}}), "mode": "0"})
         project.commit({"mode": str(mode)})
