@@ -73,7 +73,10 @@ std::string shown(const TensorSpec& tensor) {
   constexpr std::array kRoles{"", " out", " inout", " scratch"};
   std::string text = shown(tensor.shape) + kRoles.at(static_cast<std::size_t>(tensor.role));
   if (tensor.dtype) text += " " + shown(*tensor.dtype);
-  if (tensor.range) text += " in " + shown(std::vector{tensor.range->low, tensor.range->high});
+  if (tensor.range) {
+    text += tensor.range_is_promise ? " in " : " seen in ";
+    text += shown(std::vector{tensor.range->low, tensor.range->high});
+  }
   if (tensor.data) text += " from " + shown(*tensor.data);
   if (!tensor.strides.empty()) text += " with strides " + shown(tensor.strides);
   if (!tensor.extra_values.empty()) text += " with " + shown(tensor.extra_values);
@@ -140,6 +143,11 @@ Facts facts_of(const RunSettings& settings) {
   add(facts, "threads", settings.threads);
   add(facts, "warmup_calls", settings.warmup_calls);
   add(facts, "memory_limit", settings.memory_limit);
+  std::vector<std::string> seen;
+  seen.reserve(settings.seen.size());
+  for (const Usage usage : settings.seen)
+    seen.emplace_back(kUsageNames.at(static_cast<std::size_t>(usage)));
+  if (!seen.empty()) facts["seen"] = shown(seen);
   if (!settings.outputs.empty()) facts["outputs"] = shown(settings.outputs);
   for (const auto& [name, value] : settings.env) facts["env." + name] = '"' + value + '"';
   // Dtypes with the same bounds share an entry, so that one edit makes one line.

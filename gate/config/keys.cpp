@@ -32,8 +32,8 @@ const Keys& dim() {
 }
 
 const Keys& tensor() {
-  static const Keys keys{"shape",  "dtype",        "range",         "role", "constant",
-                         "layout", "extra_values", "requires_grad", "data", "strides"};
+  static const Keys keys{"shape",        "dtype",         "range", "role",    "constant",  "layout",
+                         "extra_values", "requires_grad", "data",  "strides", "seen_range"};
   return keys;
 }
 

@@ -145,6 +145,16 @@ std::vector<std::string> read_patterns(const Node& node) {
   return patterns;
 }
 
+std::set<harness::Usage> read_usages(const Node& node) {
+  const std::vector<std::string> names(harness::kUsageNames.begin(), harness::kUsageNames.end());
+  std::set<harness::Usage> usages;
+  for (const Node& item : node.items()) {
+    usages.insert(static_cast<harness::Usage>(std::ranges::find(names, read_choice(item, names)) -
+                                              names.begin()));
+  }
+  return usages;
+}
+
 struct Setting {
   const char* key;
   void (*apply)(const Node&, Kernel&);
@@ -185,6 +195,7 @@ const std::vector<Setting>& table() {
       {"backward", [](N n, K k) { k.settings.backward = read_flag(n); }},
       {"deterministic", [](N n, K k) { k.settings.deterministic = read_flag(n); }},
       {"strict", [](N n, K k) { k.settings.strict = read_flag(n); }},
+      {"seen", [](N n, K k) { k.settings.seen = read_usages(n); }},
       {"random", [](N n, K k) { k.settings.random = read_flag(n); }},
       {"allow_tf32", [](N n, K k) { k.settings.allow_tf32 = read_flag(n); }},
       {"tolerance", [](N n, K k) { apply_tolerance(n, k.settings.tolerances); }},

@@ -173,11 +173,16 @@ std::vector<double> read_numbers(const Node& node) {
   return numbers;
 }
 
-/// `data` and `range` each take the other's place in what a case inherits.
+/// `data`, `range` and `seen_range` each take the others' place in what a case inherits.
 void read_contents(const Node& node, const Names& sizes, TensorSpec& tensor) {
-  const Node* range = node.find("range");
+  const Node* promised = node.find("range");
+  const Node* seen = node.find("seen_range");
+  if (promised != nullptr && seen != nullptr)
+    seen->fail("give \"range:\" or \"seen_range:\", not both");
+  const Node* range = seen != nullptr ? seen : promised;
   const Node* data = node.find("data");
   if (range != nullptr) {
+    tensor.range_is_promise = seen == nullptr;
     tensor.range = read_range(*range, sizes);
     tensor.data.reset();
   }

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -84,6 +85,9 @@ struct TensorSpec {
   std::optional<DType> dtype;
   /// Required for integer dtypes with the role `in` or `inout`, unless they have `data`.
   std::optional<Range> range;
+  /// False for a `seen_range`, which says only where ordinary values lie. Checks then go past each
+  /// end that is not a natural bound: 0, 1 or -1.
+  bool range_is_promise = true;
   /// Its values in every call.
   std::optional<DataFile> data;
   Role role = Role::in;
@@ -166,6 +170,30 @@ struct CompileOptions {
   bool operator==(const CompileOptions&) const = default;
 };
 
+/// A way in which callers may use a kernel.
+enum class Usage {
+  autocast,
+  inference_mode,
+  /// Inputs that need a gradient, whether or not a backward pass follows.
+  requires_grad,
+  /// With a stride of 0.
+  expanded_inputs,
+  /// One tensor given as two arguments.
+  aliased_inputs,
+  /// A result is written to, so it must not share memory.
+  aliased_outputs,
+  second_derivatives,
+  two_callers,
+  ties,
+  other_layouts,
+  varying_sizes,
+};
+
+inline constexpr std::array<std::string_view, 11> kUsageNames{
+    "autocast",       "inference_mode",  "requires_grad",      "expanded_inputs",
+    "aliased_inputs", "aliased_outputs", "second_derivatives", "two_callers",
+    "ties",           "other_layouts",   "varying_sizes"};
+
 /// What a kernel must do, and how it is run: the part that base's config decides for both sides.
 struct RunSettings {
   Device device = Device::cpu;
@@ -179,6 +207,8 @@ struct RunSettings {
   bool deterministic = false;
   /// Differences that many honest kernels have are failures, and not notes.
   bool strict = false;
+  /// What the project's callers are known to do.
+  std::set<Usage> seen;
   /// Head may draw other random numbers than the reference, of the same distribution.
   bool random = false;
   bool allow_tf32 = false;
@@ -196,6 +226,9 @@ struct RunSettings {
   std::optional<std::uint64_t> memory_limit;
   std::map<std::string, std::string> env;
   bool operator==(const RunSettings&) const = default;
+
+  /// Whether a difference under `usage` is a failure, even if many honest kernels have it.
+  [[nodiscard]] bool holds(Usage usage) const { return strict || seen.contains(usage); }
 };
 
 /// Where a kernel lives in one side's tree, and how it is built: each side's own config decides.
