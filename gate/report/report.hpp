@@ -49,6 +49,8 @@ struct Provenance {
   std::string compiler;
   /// The file of the OpenMP runtime that a native kernel loaded.
   std::string openmp;
+  /// Its version, where the kernel was given NumPy's arrays.
+  std::string numpy;
 };
 
 /// A reason to fail, or to give no verdict.

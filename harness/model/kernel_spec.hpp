@@ -245,6 +245,8 @@ struct Location {
   /// Where commands and kernels run: the config's own folder in a monorepo, and else empty. The
   /// paths above are from the tree's root all the same.
   std::string folder;
+  /// Unset: the function shows which it was written for.
+  std::optional<Framework> framework;
   bool operator==(const Location&) const = default;
 };
 

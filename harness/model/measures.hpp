@@ -46,6 +46,8 @@ struct CallProfile {
 struct Provenance {
   std::string python;
   std::string torch;
+  /// Its version, where the kernel was given NumPy's arrays.
+  std::string numpy;
   std::string gpu;
   bool debug_build = false;
   int threads = 0;

@@ -27,6 +27,9 @@ std::string_view name_of(Side side) { return side == Side::base ? "base" : "head
 std::string_view name_of(DType dtype) { return row(kDTypeNames, dtype); }
 std::string_view name_of(Runtime runtime) { return row(kRuntimeNames, runtime); }
 std::string_view name_of(Device device) { return device == Device::cpu ? "cpu" : "cuda"; }
+std::string_view name_of(Framework framework) {
+  return framework == Framework::torch ? "torch" : "numpy";
+}
 
 std::optional<DType> dtype_named(std::string_view name) {
   const auto* found = std::ranges::find(kDTypeNames, name);

@@ -49,6 +49,9 @@ enum class Runtime { pytorch_eager, torch_compile, aot_inductor, cuda_graphs, li
 
 enum class Device { cpu, cuda };
 
+/// Whose arrays a Python function takes.
+enum class Framework { torch, numpy };
+
 /// The names that configs, reports and workers use, in the order of each enum.
 inline constexpr std::array<std::string_view, 19> kDTypeNames{
     "float64",         "float32",   "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2",
@@ -62,6 +65,7 @@ std::string_view name_of(Side side);
 std::string_view name_of(DType dtype);
 std::string_view name_of(Runtime runtime);
 std::string_view name_of(Device device);
+std::string_view name_of(Framework framework);
 
 std::optional<DType> dtype_named(std::string_view name);
 
