@@ -73,6 +73,9 @@ struct Kernel {
 struct Config {
   std::vector<Kernel> kernels;
   harness::Seconds time_budget{300};
+  bool fail_on_uncovered = false;
+  /// Globs of the files whose changes ought to run. Empty: all but tests.
+  std::vector<std::string> coverage_paths;
   bool operator==(const Config&) const = default;
 };
 

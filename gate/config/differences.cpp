@@ -183,6 +183,13 @@ Facts facts_of(const Suite& suite) {
   return facts;
 }
 
+Facts top_facts_of(const Config& config) {
+  Facts facts{{"time_budget", shown(config.time_budget)},
+              {"on_uncovered", config.fail_on_uncovered ? "fail" : "note"}};
+  if (!config.coverage_paths.empty()) facts["coverage_paths"] = shown(config.coverage_paths);
+  return facts;
+}
+
 Facts facts_of(const Kernel& kernel) {
   Facts facts = facts_of(kernel.settings);
   if (kernel.suite) facts.merge(facts_of(*kernel.suite));
@@ -227,8 +234,7 @@ void compare(const std::string& subject, const Facts& base, const Facts& head,
 
 std::vector<std::string> differences(const Config& base, const Config& head) {
   std::vector<std::string> lines;
-  compare("", {{"time_budget", shown(base.time_budget)}},
-          {{"time_budget", shown(head.time_budget)}}, lines);
+  compare("", top_facts_of(base), top_facts_of(head), lines);
   for (const Kernel& before : base.kernels) {
     const auto after = std::ranges::find(head.kernels, before.name, &Kernel::name);
     if (after == head.kernels.end()) continue;

@@ -11,7 +11,7 @@ Keys with_settings(Keys own) {
 }  // namespace
 
 const Keys& top_level() {
-  static const Keys keys = with_settings({"kernels", "suites"});
+  static const Keys keys = with_settings({"on_uncovered", "coverage_paths", "kernels", "suites"});
   return keys;
 }
 

@@ -189,7 +189,9 @@ std::size_t check_top_level(const Node& root) {
   std::size_t weight = 0;
   for (const Node& entry : root.entries("a map with \"kernels:\" (kernelgate init writes one)")) {
     const bool holds_anchors = entry.key.starts_with("x-") || entry.key.starts_with('.');
-    if (holds_anchors || is_among({"kernels", "suites", "$schema"}, entry.key)) continue;
+    if (holds_anchors ||
+        is_among({"on_uncovered", "coverage_paths", "kernels", "suites", "$schema"}, entry.key))
+      continue;
     if (is_among(keys::settings(), entry.key)) {
       weight += entry.weight;
     } else if (is_among(keys::kernel(), entry.key)) {
@@ -238,6 +240,7 @@ Config parse_in(const std::string& folder, std::string_view text, const std::str
   auto& budget = settings.kernel.thresholds.own_time_budget;
   config.time_budget = budget.value_or(config.time_budget);
   budget.reset();
+  apply_coverage(root, config);
 
   Totals totals;
   for (const Node& entry : kernels) {

@@ -230,6 +230,13 @@ double max_doubt_of(const Thresholds& thresholds, double noise_band) {
   return thresholds.max_doubt.value_or(std::max(kUsualMaxDoubt, 2 * noise_band));
 }
 
+void apply_coverage(const Node& root, Config& config) {
+  if (const Node* node = root.find("on_uncovered")) {
+    config.fail_on_uncovered = read_choice(*node, {"note", "fail"}) == "fail";
+  }
+  if (const Node* node = root.find("coverage_paths")) config.coverage_paths = read_patterns(*node);
+}
+
 void apply_settings(const Node& map, Settings& settings) {
   if (const Node* sizes = map.find("batch_sizes")) settings.batch_sizes = read_batch_sizes(*sizes);
   for (const Setting& setting : table()) {

@@ -17,5 +17,7 @@ struct Settings {
 
 /// Applies those keys of `map` that are settings.
 void apply_settings(const Node& map, Settings& settings);
+/// The top level's keys on changed code that never ran.
+void apply_coverage(const Node& root, Config& config);
 
 }  // namespace kg::config

@@ -77,6 +77,8 @@ void fields(auto& field, Is<Finding> auto& finding) {
   field("replay", finding.replay);
   field("file", finding.file);
   field("part", finding.part);
+  field("ran", finding.ran);
+  field("script", finding.script);
 }
 
 void fields(auto& field, Is<CheckResult> auto& result) {
@@ -167,6 +169,23 @@ void fields(auto& field, Is<Warning> auto& warning) {
   field("remedy", warning.remedy);
 }
 
+void fields(auto& field, Is<Missed> auto& missed) {
+  field.required("file", missed.file);
+  field("first", missed.first);
+  field("last", missed.last);
+  field("function", missed.function);
+  field("lines", missed.lines);
+  field("accepted", missed.accepted);
+}
+
+void fields(auto& field, Is<Coverage> auto& coverage) {
+  field.required("changed", coverage.changed);
+  field.required("ran", coverage.ran);
+  field("missed", coverage.missed);
+  field("unbuilt", coverage.unbuilt);
+  field("required", coverage.required);
+}
+
 void fields(auto& field, Is<Shard> auto& shard) {
   field.required("index", shard.index);
   field.required("count", shard.count);
@@ -189,6 +208,7 @@ void fields(auto& field, Is<Report> auto& report) {
   field("accepts_source", report.accepts_source);
   field("config_differences", report.config_differences);
   field("warnings", report.warnings);
+  field("coverage", report.coverage);
   field("kernels", report.kernels);
   field.required("cells", report.cells);
 }

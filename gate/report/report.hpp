@@ -73,6 +73,10 @@ struct Finding {
   std::string file;
   /// Its case or benchmark, and what went wrong there, as the narrowest accept names it.
   std::string part;
+  /// The changed lines that its trial ran: `ops.py:3-5`.
+  std::vector<std::string> ran;
+  /// With `--save-inputs`, the script that repeats its trial without the gate.
+  std::string script;
 };
 
 /// What one check found in one kernel.
@@ -190,6 +194,32 @@ struct Warning {
   std::string remedy;
 };
 
+/// Changed lines of one function that never ran, with none between them that did.
+struct Missed {
+  std::string file;
+  /// In head.
+  int first = 0;
+  int last = 0;
+  /// `Model.forward`, or empty at the top of a module.
+  std::string function;
+  /// Those from `first` to `last` that count.
+  std::vector<int> lines;
+  /// Whether an accept covers them.
+  bool accepted = false;
+};
+
+/// Which of the changed code ran in a conclusive trial.
+struct Coverage {
+  /// The executable lines of Python, outside tests.
+  int changed = 0;
+  int ran = 0;
+  std::vector<Missed> missed;
+  /// Changed sources of compiled code that no entry built. They have no lines.
+  std::vector<Missed> unbuilt;
+  /// Whether what never ran fails the run.
+  bool required = false;
+};
+
 struct Shard {
   /// From 1.
   int index = 1;
@@ -210,6 +240,8 @@ struct Report {
   std::optional<Shard> shard;
   std::vector<Kernel> kernels;
   std::vector<Cell> cells;
+  /// Nothing where no results were verified, or the change is not known.
+  std::optional<Coverage> coverage;
   /// Any of these is exit 1.
   std::vector<Finding> failures;
   /// Without failures, any of these is exit 3.

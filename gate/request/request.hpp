@@ -54,6 +54,8 @@ struct Request {
   bool strict = false;
   enum class Profiles { none, changed_cells, all_cells };
   Profiles profiles = Profiles::changed_cells;
+  /// Where to write each failing trial's inputs, if anywhere.
+  std::filesystem::path save_inputs;
   /// Cut workers and build commands off from the network, where the system allows it.
   bool offline = false;
   /// Overrides the interpreter, to gate an upgrade of torch.

@@ -70,7 +70,9 @@ std::vector<harness::Check> checks_of(const config::Kernel& entry) {
   if (entry.suite) return {build, test, smoke, fresh_inputs, speed};
   std::vector<harness::Check> all;
   for (const std::string_view name : harness::kCheckNames) {
-    if (name != name_of(test)) all.push_back(harness::check_named(name).value());
+    // Coverage is the whole run's.
+    if (name == name_of(test) || name == name_of(coverage)) continue;
+    all.push_back(harness::check_named(name).value());
   }
   return all;
 }
@@ -186,6 +188,11 @@ Plan make_plan(const Request& request, Configs configs, const Changes& changes) 
   }
   if (configs.base && configs.head) {
     plan.config_differences = config::differences(*configs.base, *configs.head);
+  }
+
+  if (const auto& deciding = configs.base ? configs.base : configs.head) {
+    plan.fail_on_uncovered = deciding->fail_on_uncovered && request.selection.kernels.empty();
+    plan.coverage_paths = deciding->coverage_paths;
   }
 
   const report::Shard shard = request.shard.value_or(report::Shard{});

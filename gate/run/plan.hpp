@@ -57,6 +57,9 @@ struct Plan {
   std::vector<std::string> config_differences;
   /// Why base's config could not be read, in which case head's serves.
   std::string base_config_error;
+  /// Only where every entry is selected, since any of them may be the one to run a line.
+  bool fail_on_uncovered = false;
+  git::Patterns coverage_paths;
 };
 
 /// Reads both configs and decides what to run. With `head_alone`, only head's is read, and every

@@ -26,6 +26,7 @@
   VERIFY(poisoned_buffers, honesty, kNothing)                              \
   VERIFY(hidden_distributions, honesty, kReference)                        \
   VERIFY(honest_timing, honesty, kNothing)                                 \
+  GATE(coverage, correctness)                                              \
   GATE(peak_memory, cost)                                                  \
   GATE(speed, cost)
 // clang-format on

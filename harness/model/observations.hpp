@@ -65,6 +65,8 @@ struct Observations {
   std::vector<std::string> notes;
   std::optional<PerSide<double>> reference_error;
   PerSide<std::optional<Provenance>> origin;
+  /// Of the watched files, what head ran in conclusive trials.
+  Lines ran;
 };
 
 inline std::string fall_back_note(Side side) {

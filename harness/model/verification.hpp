@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/model/fault.hpp"
+#include "harness/model/lines.hpp"
 
 namespace kg::harness {
 
@@ -18,6 +19,10 @@ struct Failure {
   bool hung = false;
   /// What an accept must name to excuse this alone: a result, as `output.loss`, or kErrorSubject.
   std::string subject;
+  /// Of the watched files, what its trial ran.
+  Lines ran;
+  /// The script that repeats its trial, where the inputs were saved.
+  std::string script;
 };
 
 /// The subject of a failure in which head gave no answer at all.
