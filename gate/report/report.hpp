@@ -105,6 +105,17 @@ struct ReferenceError {
   double head = 0;
 };
 
+/// What was learnt of a kernel that is meant for a GPU.
+struct GpuUse {
+  /// Whether the run had none for it, and then whether its results were checked all the same.
+  bool absent = false;
+  bool verified = false;
+  /// Those for which head's code was read.
+  std::vector<std::string> architectures;
+  /// Why only a GPU can tell the rest. Empty where its work was shown to be unchanged.
+  std::string needed_because;
+};
+
 enum class Presence { both, added, removed, untouched };
 
 struct Kernel {
@@ -116,6 +127,7 @@ struct Kernel {
   std::vector<std::string> notes;
   std::optional<ReferenceError> reference_error;
   std::optional<CostBasis> cost;
+  std::optional<GpuUse> gpu;
   Provenance base;
   Provenance head;
 };

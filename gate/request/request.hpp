@@ -52,6 +52,8 @@ struct Request {
   bool skip_unchanged = false;
   /// Gate every kernel as if it had `strict: true`.
   bool strict = false;
+  /// Judge what can be judged of `device: cuda` with no GPU.
+  bool without_gpu = false;
   enum class Profiles { none, changed_cells, all_cells };
   Profiles profiles = Profiles::changed_cells;
   /// Where to write each failing trial's inputs, if anywhere.

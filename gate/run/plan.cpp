@@ -70,8 +70,8 @@ std::vector<harness::Check> checks_of(const config::Kernel& entry) {
   if (entry.suite) return {build, test, smoke, fresh_inputs, speed};
   std::vector<harness::Check> all;
   for (const std::string_view name : harness::kCheckNames) {
-    // Coverage is the whole run's.
-    if (name == name_of(test) || name == name_of(coverage)) continue;
+    // Coverage is the whole run's, and only code for a GPU gets a line for that.
+    if (name == name_of(test) || name == name_of(coverage) || name == name_of(gpu_code)) continue;
     all.push_back(harness::check_named(name).value());
   }
   return all;

@@ -27,6 +27,7 @@
   VERIFY(hidden_distributions, honesty, kReference)                        \
   VERIFY(honest_timing, honesty, kNothing)                                 \
   GATE(coverage, correctness)                                              \
+  GATE(gpu_code, correctness)                                              \
   GATE(peak_memory, cost)                                                  \
   GATE(speed, cost)
 // clang-format on

@@ -93,6 +93,8 @@ struct TensorSpec {
   Role role = Role::in;
   /// A weight: the same for a worker's whole life, so a kernel may prepare it once.
   bool constant = false;
+  /// It stays in the host's memory, though the kernel runs on a GPU.
+  bool on_host = false;
   /// If set, the only layout that the kernel gets. `transposed` swaps the last two dimensions.
   enum class Layout { contiguous, transposed, channels_last };
   std::optional<Layout> layout;
@@ -197,6 +199,10 @@ inline constexpr std::array<std::string_view, 11> kUsageNames{
 /// What a kernel must do, and how it is run: the part that base's config decides for both sides.
 struct RunSettings {
   Device device = Device::cpu;
+  /// The config says `cuda`, and the CPU stands in for it, so `device` is `cpu`.
+  bool without_gpu = false;
+  /// What `gpu_code` compiles for, such as `sm_90`.
+  std::vector<std::string> architectures;
   std::optional<Symbol> reference;
   std::optional<Symbol> compare;
   /// Indices or keys of the outputs that count. Empty: all.

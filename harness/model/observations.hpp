@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/gpu_code.hpp"
 #include "harness/model/measures.hpp"
 #include "harness/model/verification.hpp"
 
@@ -65,6 +66,7 @@ struct Observations {
   std::vector<std::string> notes;
   std::optional<PerSide<double>> reference_error;
   PerSide<std::optional<Provenance>> origin;
+  GpuEvidence gpu;
   /// Of the watched files, what head ran in conclusive trials.
   Lines ran;
 };

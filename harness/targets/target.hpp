@@ -34,6 +34,9 @@ struct Inquiry {
     /// Of one cell, in new processes.
     memory,
     reach,
+    /// Whether the cells run in Triton's interpreter, and what they would ask of a GPU.
+    interpreter,
+    gpu_code,
   };
   Aspect aspect = Aspect::results;
   std::vector<std::size_t> cells;

@@ -95,6 +95,11 @@ struct Outcome {
   double hertz = 0;
   bool recorded = false;
   bool waited = false;
+  /// Whether it launched a kernel in Triton's interpreter.
+  bool interpreted = false;
+  /// With a `tuner_turn`: the most configs that any tuner had, and those that were taken.
+  int tuner_configs = 0;
+  std::string tuner_choice;
 
   /// A copy that lasts.
   [[nodiscard]] Outcome kept() const;
@@ -116,6 +121,8 @@ struct CallOptions {
   bool observe = false;
   /// Report the call's counts, which slows it.
   bool count = false;
+  /// Each of Triton's tuners takes this one of its configs, counted round, and times none.
+  std::optional<int> tuner_turn;
 };
 
 /// Consecutive calls in one request.

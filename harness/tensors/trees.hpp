@@ -29,6 +29,7 @@ struct Argument {
   std::int64_t lead = 0;
   /// If not empty, the kernel gets it with these strides, over more memory than can be filled.
   Shape far_strides;
+  bool on_host = false;
 
   [[nodiscard]] const Tensor* tensor() const { return std::get_if<Tensor>(&held); }
 };

@@ -109,6 +109,9 @@ void KernelTarget::examine(const Inquiry& inquiry, Observations& seen) {
     case Inquiry::Aspect::memory:
       weigh(first, seen.cells.at(first));
       break;
+    case Inquiry::Aspect::interpreter:
+    case Inquiry::Aspect::gpu_code:
+      break;
     case Inquiry::Aspect::reach:
       seen.cells.at(first).reach = reach(first);
       break;

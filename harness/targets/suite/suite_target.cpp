@@ -343,6 +343,8 @@ void SuiteTarget::examine(const Inquiry& inquiry, Observations& seen) {
       seen.cells.at(inquiry.cells[0]).reach = *matchup.reach;
       break;
     }
+    case Inquiry::Aspect::interpreter:
+    case Inquiry::Aspect::gpu_code:
     case Inquiry::Aspect::compiled_results:
     case Inquiry::Aspect::memory:
       throw std::logic_error("a suite is neither compiled nor weighed");
