@@ -32,6 +32,10 @@ struct Thresholds {
   /// Unset: see max_doubt_of().
   std::optional<double> max_doubt;
   double max_memory_increase = 0.10;
+  /// Of the import and the first call together. Unset: they are only shown.
+  std::optional<harness::Seconds> max_startup_increase;
+  /// If not, a cell whose time is only a call's overhead fails only on a cliff.
+  bool fail_on_overhead = true;
   /// For sampling. A top-level budget is shared by all kernels that have none of their own.
   std::optional<harness::Seconds> own_time_budget;
   bool operator==(const Thresholds&) const = default;

@@ -200,6 +200,8 @@ Facts facts_of(const Kernel& kernel) {
   facts["on_undecided"] = kernel.thresholds.fail_on_undecided ? "fail" : "warn";
   if (const auto doubt = kernel.thresholds.max_doubt) facts["max_doubt"] = percent(*doubt);
   facts["max_memory_increase"] = percent(kernel.thresholds.max_memory_increase);
+  add(facts, "max_startup_increase", kernel.thresholds.max_startup_increase);
+  facts["on_overhead"] = kernel.thresholds.fail_on_overhead ? "fail" : "note";
   add(facts, "time_budget", kernel.thresholds.own_time_budget);
   if (!kernel.paths.empty()) facts["paths"] = shown(kernel.paths);
   facts["skip_unchanged"] = shown(kernel.skip_unchanged);

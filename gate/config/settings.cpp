@@ -184,6 +184,12 @@ const std::vector<Setting>& table() {
        [](N n, K k) { k.thresholds.max_doubt = read_between(n, 0, HUGE_VAL, "above 0%"); }},
       {"max_memory_increase",
        [](N n, K k) { k.thresholds.max_memory_increase = read_fraction(n); }},
+      {"max_startup_increase",
+       [](N n, K k) { k.thresholds.max_startup_increase = read_duration(n); }},
+      {"on_overhead",
+       [](N n, K k) {
+         k.thresholds.fail_on_overhead = read_choice(n, {"note", "fail"}) == "fail";
+       }},
       {"time_budget", [](N n, K k) { k.thresholds.own_time_budget = read_duration(n); }},
       {"python_path", [](N n, K k) { k.location.python_path = read_paths(n); }},
       {"python", [](N n, K k) { k.location.python = n.text("an interpreter's name or path"); }},

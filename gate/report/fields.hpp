@@ -134,6 +134,7 @@ void fields(auto& field, Is<Timing> auto& timing) {
   field("seconds", timing.seconds);
   field("kernel_seconds", timing.kernel_seconds);
   field("seconds_to_settle", timing.seconds_to_settle);
+  field("watched_calls", timing.watched_calls);
   field("pairs", timing.pairs);
 }
 
@@ -141,6 +142,13 @@ void fields(auto& field, Is<Memory> auto& memory) {
   field("base_bytes", memory.base_bytes);
   field("head_bytes", memory.head_bytes);
   field("over_limit", memory.over_limit);
+}
+
+void fields(auto& field, Is<Startup> auto& startup) {
+  field("base_import_ns", startup.base_import_ns);
+  field("head_import_ns", startup.head_import_ns);
+  field("base_first_call_ns", startup.base_first_call_ns);
+  field("head_first_call_ns", startup.head_first_call_ns);
 }
 
 void fields(auto& field, Is<Cell> auto& cell) {
@@ -159,6 +167,9 @@ void fields(auto& field, Is<Cell> auto& cell) {
   field("notes", cell.notes);
   field("unchanged", cell.unchanged);
   field("agreed", cell.agreed);
+  field("startup", cell.startup);
+  field("cliffs", cell.cliffs);
+  field("only_overhead", cell.only_overhead);
   field("base_profile", cell.base_profile);
   field("head_profile", cell.head_profile);
 }

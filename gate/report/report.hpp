@@ -166,12 +166,22 @@ struct Timing {
   /// Whether head's calls wait for the device, and base's do not.
   bool new_wait = false;
   std::vector<PairSamples> pairs;
+  /// The most calls that one process of each side was watched for.
+  int watched_calls = 0;
 };
 
 struct Memory {
   std::uint64_t base_bytes = 0;
   std::uint64_t head_bytes = 0;
   bool over_limit = false;
+};
+
+/// What a new process spends before its first result. The first call includes the constructor.
+struct Startup {
+  double base_import_ns = 0;
+  double head_import_ns = 0;
+  double base_first_call_ns = 0;
+  double head_first_call_ns = 0;
 };
 
 struct Cell {
@@ -197,6 +207,11 @@ struct Cell {
   std::string unchanged;
   /// The calls at this cell in which head was shown to be right. 0: it gives only a time.
   std::optional<int> agreed;
+  std::optional<Startup> startup;
+  /// Where head is far slower than its verdict says: `8.1x slower on another layout`.
+  std::vector<std::string> cliffs;
+  /// Whether its sizes are too small to add to the time that any call takes.
+  bool only_overhead = false;
 };
 
 /// Something about the machine or the build that makes the times less trustworthy.

@@ -72,6 +72,7 @@ std::vector<harness::Check> checks_of(const config::Kernel& entry) {
   for (const std::string_view name : harness::kCheckNames) {
     // Coverage is the whole run's, and only code for a GPU gets a line for that.
     if (name == name_of(test) || name == name_of(coverage) || name == name_of(gpu_code)) continue;
+    if (name == name_of(startup) && !entry.thresholds.max_startup_increase) continue;
     all.push_back(harness::check_named(name).value());
   }
   return all;

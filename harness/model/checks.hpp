@@ -29,6 +29,7 @@
   GATE(coverage, correctness)                                              \
   GATE(gpu_code, correctness)                                              \
   GATE(peak_memory, cost)                                                  \
+  GATE(startup, cost)                                                      \
   GATE(speed, cost)
 // clang-format on
 

@@ -18,6 +18,13 @@ struct MemoryUse {
   std::uint64_t growth = 0;
 };
 
+/// What a new process spends on the kernel before it has its first result.
+struct Startup {
+  double import_ns = 0;
+  /// With the constructor, and any compile.
+  double first_call_ns = 0;
+};
+
 /// One op's part in one call. The row with no name is the time between ops.
 struct OpTotals {
   std::string name;

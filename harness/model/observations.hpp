@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/cliff.hpp"
 #include "harness/model/gpu_code.hpp"
 #include "harness/model/measures.hpp"
 #include "harness/model/verification.hpp"
@@ -57,6 +58,11 @@ struct CellEvidence {
   std::vector<std::optional<PerSide<MemoryUse>>> memory;
   Reach reach;
   std::vector<std::string> notes;
+  /// One for each time that it was started to see.
+  std::vector<PerSide<Startup>> startups;
+  std::vector<Cliff> cliffs;
+  /// Whether its sizes are too small to add to the time that any call takes.
+  bool only_overhead = false;
 };
 
 struct Observations {

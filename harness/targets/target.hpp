@@ -33,6 +33,11 @@ struct Inquiry {
     origin,
     /// Of one cell, in new processes.
     memory,
+    /// Of one cell, in processes that import everything anew.
+    startup,
+    /// Of the cells of one group that are not `compiled`, after their results. It also finds those
+    /// whose time is only overhead.
+    cliffs,
     reach,
     /// Whether the cells run in Triton's interpreter, and what they would ask of a GPU.
     interpreter,

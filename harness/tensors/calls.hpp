@@ -123,6 +123,8 @@ struct CallOptions {
   bool count = false;
   /// Each of Triton's tuners takes this one of its configs, counted round, and times none.
   std::optional<int> tuner_turn;
+  /// Its time counts, so a garbage collection must see the whole heap, as in any other process.
+  bool timed = false;
 };
 
 /// Consecutive calls in one request.

@@ -273,6 +273,7 @@ Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Sec
   request["reseed_all"] = options.reseed_all;
   request["observe"] = options.observe;
   request["count"] = options.count;
+  request["timed"] = options.timed;
   request["keep"] = options.keep;
   request["discard"] = options.discard;
 

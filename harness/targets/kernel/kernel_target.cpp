@@ -111,6 +111,8 @@ void KernelTarget::examine(const Inquiry& inquiry, Observations& seen) {
       break;
     case Inquiry::Aspect::interpreter:
     case Inquiry::Aspect::gpu_code:
+    case Inquiry::Aspect::startup:
+    case Inquiry::Aspect::cliffs:
       break;
     case Inquiry::Aspect::reach:
       seen.cells.at(first).reach = reach(first);

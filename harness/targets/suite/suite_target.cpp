@@ -343,6 +343,9 @@ void SuiteTarget::examine(const Inquiry& inquiry, Observations& seen) {
       seen.cells.at(inquiry.cells[0]).reach = *matchup.reach;
       break;
     }
+    case Inquiry::Aspect::cliffs:
+      break;
+    case Inquiry::Aspect::startup:
     case Inquiry::Aspect::interpreter:
     case Inquiry::Aspect::gpu_code:
     case Inquiry::Aspect::compiled_results:
