@@ -9,7 +9,7 @@
 namespace kg::harness {
 
 /// What a kernel has used of its tree, from its import to its last call. Files are relative to it.
-struct Usage {
+struct TreeUsage {
   /// A Python file in digests, which comments and layout do not move.
   struct Outline {
     /// Of all that importing it does, short of calling its functions.

@@ -400,14 +400,14 @@ DeviceMemory Worker::device_memory() {
   });
 }
 
-Usage Worker::usage(bool compiled) {
+TreeUsage Worker::usage(bool compiled) {
   Exchange exchange(*this, "usage", settings_->call_timeout);
   exchange.request["compiled"] = compiled;
   return exchange.then([](const Json& reply) {
-    Usage used{.sources = reply.at("sources"),
-               .opened = reply.at("opened"),
-               .open_ended = reply.at("open_ended"),
-               .opens_files = reply.at("opens_files")};
+    TreeUsage used{.sources = reply.at("sources"),
+                   .opened = reply.at("opened"),
+                   .open_ended = reply.at("open_ended"),
+                   .opens_files = reply.at("opens_files")};
     for (const auto& [file, outline] : reply.at("outlines").items()) {
       used.outlines[file] = {outline.at("frame"), outline.at("used")};
     }

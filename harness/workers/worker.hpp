@@ -109,7 +109,7 @@ class Worker {
   DeviceMemory device_memory();
   virtual Status status();
   /// Of a worker that traces. With `compiled`, also what its import may have given to a compiler.
-  Usage usage(bool compiled);
+  TreeUsage usage(bool compiled);
 
  private:
   class Exchange;

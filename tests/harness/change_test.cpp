@@ -15,7 +15,7 @@ struct Trees {
   Scratch scratch;
   PerSide<BuiltTree> sites{{.side = Side::base, .tree = scratch.path() / "base"},
                            {.side = Side::head, .tree = scratch.path() / "head"}};
-  PerSide<Usage> used;
+  PerSide<TreeUsage> used;
   std::vector<std::string> changed;
 
   /// As a build would, so that git does not know of it.
@@ -105,7 +105,7 @@ TEST_CASE_FIXTURE(Trees, "a changed Python file goes by its import and by the fu
   used.base = {.sources = {"ops.py"}, .outlines = {{"ops.py", {"frame", {{"add", "1"}}}}}};
   used.head = used.base;
   CHECK(reached_by() == "nothing");
-  Usage::Outline& outline = used.head.outlines["ops.py"];
+  TreeUsage::Outline& outline = used.head.outlines["ops.py"];
   std::string expected;
   SUBCASE("a body") {
     outline.used[0].second = "2";

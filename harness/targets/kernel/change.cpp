@@ -91,7 +91,7 @@ std::string without_build_marks(std::string bytes, const BuiltTree& site) {
 }
 
 /// Each library by a name that both sides would give it.
-std::map<std::string, fs::path> by_shared_name(const BuiltTree& site, const Usage& used) {
+std::map<std::string, fs::path> by_shared_name(const BuiltTree& site, const TreeUsage& used) {
   Environment folders = site.environment;
   folders[""] = site.tree;
   std::map<std::string, fs::path> named;
@@ -117,7 +117,7 @@ bool is_loader(const std::string& library) {
              names);
 }
 
-bool compiles_as_it_runs(const Usage& used) {
+bool compiles_as_it_runs(const TreeUsage& used) {
   return std::ranges::any_of(used.libraries, [](const fs::path& library) {
     return library.filename().native().starts_with("libnvrtc");
   });
@@ -165,11 +165,11 @@ std::optional<std::string> TreeChange::reaching_any(const PerSide<BuiltTree>& si
 }
 
 std::optional<std::string> TreeChange::reaching(const PerSide<BuiltTree>& sites,
-                                                const PerSide<Usage>& used) {
+                                                const PerSide<TreeUsage>& used) {
   if (auto found = in_python(sites, used)) return found;
   if (auto found = in_libraries(sites, used)) return found;
   for (const Side side : kSides) {
-    const Usage& own = used[side];
+    const TreeUsage& own = used[side];
     const bool is_open_ended = own.open_ended || may_load_more(sites[side], own);
     for (const std::string& file : own.opened) {
       const fs::path path(file);
@@ -188,7 +188,7 @@ std::optional<std::string> TreeChange::reaching(const PerSide<BuiltTree>& sites,
   return in_built_data(sites);
 }
 
-bool TreeChange::may_load_more(const BuiltTree& site, const Usage& used) {
+bool TreeChange::may_load_more(const BuiltTree& site, const TreeUsage& used) {
   const std::scoped_lock lock(mutex_);
   return std::ranges::any_of(used.libraries, [&](const fs::path& library) {
     if (!library.native().starts_with(site.tree.native() + "/")) return false;
@@ -215,7 +215,7 @@ std::optional<std::string> TreeChange::in_built_data(const PerSide<BuiltTree>& s
 }
 
 std::optional<std::string> TreeChange::in_python(const PerSide<BuiltTree>& sites,
-                                                 const PerSide<Usage>& used) {
+                                                 const PerSide<TreeUsage>& used) {
   for (const Side side : kSides) {
     for (const std::string& file : used[side].sources) {
       if (!used[other(side)].sources.contains(file)) return "the import of " + file;
@@ -236,7 +236,7 @@ std::optional<std::string> TreeChange::in_python(const PerSide<BuiltTree>& sites
 }
 
 std::optional<std::string> TreeChange::in_libraries(const PerSide<BuiltTree>& sites,
-                                                    const PerSide<Usage>& used) {
+                                                    const PerSide<TreeUsage>& used) {
   const PerSide named{by_shared_name(sites.base, used.base), by_shared_name(sites.head, used.head)};
   for (const Side side : kSides) {
     for (const auto& [name, library] : named[side]) {

@@ -19,15 +19,17 @@ class TreeChange {
   /// Each names a part of the change that may alter the kernel's speed, or else gives nothing.
   /// This one goes by what can be told without running it.
   std::optional<std::string> reaching_any(const PerSide<BuiltTree>& sites);
-  std::optional<std::string> reaching(const PerSide<BuiltTree>& sites, const PerSide<Usage>& used);
+  std::optional<std::string> reaching(const PerSide<BuiltTree>& sites,
+                                      const PerSide<TreeUsage>& used);
 
  private:
-  std::optional<std::string> in_python(const PerSide<BuiltTree>& sites, const PerSide<Usage>& used);
+  std::optional<std::string> in_python(const PerSide<BuiltTree>& sites,
+                                       const PerSide<TreeUsage>& used);
   std::optional<std::string> in_libraries(const PerSide<BuiltTree>& sites,
-                                          const PerSide<Usage>& used);
+                                          const PerSide<TreeUsage>& used);
   std::optional<std::string> in_built_data(const PerSide<BuiltTree>& sites);
   /// Whether one of the tree's libraries that it has loaded could load another, or start a program.
-  bool may_load_more(const BuiltTree& site, const Usage& used);
+  bool may_load_more(const BuiltTree& site, const TreeUsage& used);
   bool differs(const PerSide<BuiltTree>& sites, const std::string& file);
   bool differs(const PerSide<BuiltTree>& sites, const PerSide<std::filesystem::path>& files);
 

@@ -33,7 +33,7 @@ std::optional<std::string> reach_of(TreeChange& change, KernelWorkers& workers,
   if (auto found = change.reaching_any(workers.sites())) return found;
   std::optional<std::string> found;
   try {
-    PerSide<Usage> used;
+    PerSide<TreeUsage> used;
     const PerSide<Runner*> runners = workers.tracers(change.python_files());
     int calls = 0;
     for (const Side side : kSides) {
@@ -56,7 +56,7 @@ std::optional<std::string> reach_of(TreeChange& change, KernelWorkers& workers,
 
 std::optional<std::string> reach_by_files(TreeChange& change, KernelWorkers& workers) {
   if (auto found = change.reaching_any(workers.sites())) return found;
-  PerSide<Usage> used;
+  PerSide<TreeUsage> used;
   for (const Side side : kSides) used[side].sources = workers.side(side).files();
   return change.reaching(workers.sites(), used);
 }
