@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(kernelgate VERSION 0.1.0 LANGUAGES CXX
+project(kernelgate VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "A CI gate for PyTorch, C++ and CUDA kernels")
 
 set(CMAKE_CXX_STANDARD 20)

@@ -15,7 +15,7 @@ inputs:
   kernel:
     description: Only these kernels, separated by commas or white space.
   accept:
-    description: Failures to accept, as KERNEL:CHECK, separated by commas or white space. Either may be *.
+    description: Failures to accept, as KERNEL:CHECK or KERNEL:CHECK:PART, separated by commas or white space. Each may be *.
   post:
     description: In check and merge modes, whether to post the verdict as a check and a comment.
     default: "true"

@@ -62,7 +62,7 @@ void RevisionOptions::add_options(CLI::App& command) {
   command
       .add_option("--accept", accepts,
                   "Turn this failure into a line in the report; either part may be *. Repeatable")
-      ->option_text("KERNEL:CHECK");
+      ->option_text("KERNEL:CHECK[:PART]");
 }
 
 bool RevisionOptions::resolve(run::Request& request) const {

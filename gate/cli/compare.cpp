@@ -34,7 +34,7 @@ void add_compare(CLI::App& program) {
   command
       .add_option("--accept", options->request.accepts,
                   "Turn this failure into a line in the report; either part may be *. Repeatable")
-      ->option_text("KERNEL:CHECK");
+      ->option_text("KERNEL:CHECK[:PART]");
   options->run_options.add_options(command);
   add_interpreter_options(command, options->request);
   command.footer(

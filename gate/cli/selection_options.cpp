@@ -54,7 +54,9 @@ void SelectionOptions::apply_to(run::Request& request) const {
     request.config = std::filesystem::absolute(*config_);
   }
   request.folder = std::filesystem::current_path();
-  request.selection = {.kernels = split_at_commas(selection_.kernels, "--kernel"),
+  // Only the config can tell a list from a name that holds a comma.
+  split_at_commas(selection_.kernels, "--kernel");
+  request.selection = {.kernels = selection_.kernels,
                        .runtimes = split_at_commas(selection_.runtimes, "--runtime"),
                        .dtypes = split_at_commas(selection_.dtypes, "--dtype"),
                        .batch_sizes = split_at_commas(selection_.batch_sizes, "--batch-size"),

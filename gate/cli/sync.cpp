@@ -98,7 +98,8 @@ void add_sync(CLI::App& program) {
       .add_option("--check-name", options->step.check_name,
                   "The check whose comment that is (default: kernelgate)")
       ->option_text("NAME");
-  command.add_option("--accept", revisions.accepts, "As for `check`")->option_text("KERNEL:CHECK");
+  command.add_option("--accept", revisions.accepts, "As for `check`")
+      ->option_text("KERNEL:CHECK[:PART]");
   command.add_option("--seed", options->seed, "As for `check`")->option_text("N");
   options->selection.add_options(command);
   options->store.add_options(command);

@@ -95,6 +95,10 @@ struct Selection {
   std::optional<std::string> time_budget;
 };
 
+/// Its `kernels`, where each that is not among `known` is read as a list, parted by commas.
+std::vector<std::string> names_in(const Selection& selection,
+                                  const std::vector<std::string>& known);
+
 /// Applies all of the selection but `kernels`, which may name a kernel of the other side's config.
 /// Throws UsageError on a bad value, or when the result is past a limit.
 Config overridden(Config config, const Selection& selection);

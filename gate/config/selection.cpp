@@ -7,6 +7,7 @@
 #include "gate/config/validation.hpp"
 #include "gate/config/values.hpp"
 #include "gate/config/workload.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::config {
 namespace {
@@ -40,6 +41,18 @@ void override_batch_sizes(const Node& given, std::vector<Kernel>& kernels) {
 
 }  // namespace
 
+std::vector<std::string> names_in(const Selection& selection,
+                                  const std::vector<std::string>& known) {
+  std::vector<std::string> names;
+  for (const std::string& given : selection.kernels) {
+    const bool is_whole = std::ranges::count(known, given) > 0;
+    for (const std::string& name : is_whole ? std::vector{given} : split(given, ',')) {
+      names.push_back(is_whole ? name : trimmed(name));
+    }
+  }
+  return names;
+}
+
 Config overridden(Config config, const Selection& selection) {
   if (!selection.runtimes.empty()) {
     override_runtimes(argument("--runtime", selection.runtimes), config.kernels);
@@ -58,8 +71,8 @@ Config overridden(Config config, const Selection& selection) {
   Totals totals;
   for (const Kernel& kernel : config.kernels) {
     // An override need not suit a kernel that will not run.
-    if (!selection.kernels.empty() && std::ranges::count(selection.kernels, kernel.name) == 0)
-      continue;
+    const std::vector<std::string> wanted = names_in(selection, {kernel.name});
+    if (!wanted.empty() && std::ranges::count(wanted, kernel.name) == 0) continue;
     if (kernel.suite) continue;
     totals.add(kernel);
     validate(kernel);

@@ -115,7 +115,7 @@ std::vector<PlannedCell> cells_of(const config::Kernel& kernel) {
 }
 
 std::vector<std::string> selected(const Request& request, const std::vector<std::string>& known) {
-  const std::vector<std::string>& wanted = request.selection.kernels;
+  const std::vector<std::string> wanted = config::names_in(request.selection, known);
   for (const std::string& name : wanted) {
     if (std::ranges::count(known, name) == 0) {
       throw UsageError(fmt::format("--kernel: the config has no kernel \"{}\"{}", name,
@@ -221,6 +221,7 @@ Plan make_plan(const Request& request, Configs configs, const Changes& changes) 
       kernel.runs_here |= kernel.is_dealt(turn++ - kernel.first_turn);
     }
   }
+  for (const auto& [name, former] : renamed) plan.known_names.push_back(former);
   if (request.shard && request.head.kind == Source::Kind::working_tree) {
     whole += changes.working_tree();
   }

@@ -23,16 +23,18 @@ def mixed(tmp_path_factory):
         "hangs": "import time\ndef run(x):\n    time.sleep(600)\n",
         "hoards": "import time\ndef run(x):\n    kept = b'x' * 2**30\n    time.sleep(600)\n",
         "typo": "def run(x:\n",
-        "unbuilt": repeating(20),
         "removed": repeating(20),
         "loosened": repeating(20) + "    \nplain = run\ndef run(x):\n    return plain(x) * 1.01\n",
         "elsewhere": repeating(20),
+        "unbuilt": repeating(20),
     }
     settings = {
         "hangs": "call_timeout: 2s",
         "hoards": "memory_limit: 700MiB",
         "unbuilt": "build: 'cat reason; test ! -s reason'",
         "elsewhere": "paths: [docs]",
+        "added": "build: []",
+        "added_broken": "build: []",
     }
     bases = {f"{name}.py": repeating(20) for name in heads}
     project.commit(

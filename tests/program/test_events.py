@@ -218,7 +218,7 @@ def test_a_failed_post_keeps_the_exit_code_and_the_label_accepts(history, tmp_pa
         assert (refused.code, "checks: write" in refused.stderr) == (1, True), refused
         assert "verdict=fail" in job["GITHUB_OUTPUT"].read_text()
 
-        assert "`kernelgate:accept:double:smoke`" in job["GITHUB_STEP_SUMMARY"].read_text()
+        assert "`kernelgate:accept:double:smoke:output`" in job["GITHUB_STEP_SUMMARY"].read_text()
 
         labelled = history.pull_request(["kernelgate:accept:double:speed", "kg:duoble:smoke"])
         job = github.variables(tmp_path, "pull_request", labelled, history.change)

@@ -72,7 +72,7 @@ def test_each_side_has_its_own_tree_and_no_token(project, tmp_path):
     }
     project.commit(
         {f"{name}.py": text for name, text in kernels.items()}
-        | {"kernelgate.yml": config_of(kernels, {"spy": "build: env > seen"})}
+        | {"kernelgate.yml": config_of(kernels, {"spy": "build: env > seen", "stray": "build: []"})}
         | {"steps.py": "def step(x):\n    return x + 1\n", "tools/unlisted.py": ""}
     )
     # Head is the working tree, with an untracked file and a changed submodule.
@@ -88,7 +88,7 @@ def test_each_side_has_its_own_tree_and_no_token(project, tmp_path):
         "GITHUB_TOKEN": "hunter2-hunter2",
         "INNOCENT": "Bearer hunter2-hunter2",
     }
-    result = project.run("verify", "--seed", "1", "--accept", "stray:*", env=env, json_report=True)
+    result = project.run("verify", "--seed", "1", env=env, json_report=True)
     assert result.failed == {("helper", "smoke"), ("submodule", "smoke")}, result
     (error,) = result.report["errors"]
     assert error["kernel"] == "stray"

@@ -103,6 +103,9 @@ TEST_CASE_FIXTURE(Planning, "a selection narrows the plan, and a typo in it is r
   request.selection.kernels = {"norm"};
   CHECK(plan_of(two).entries.size() == 1);
   CHECK(plan_of(two).known_names.size() == 2);
+  request.selection.kernels = {"norm, softmax"};
+  CHECK(plan_of(two).entries.size() == 2);
+  CHECK(plan_of(two + ", 'norm, softmax': {file: both.py}").entries.size() == 1);
   request.selection.kernels = {"softmx"};
   CHECK_THROWS_WITH_AS((void)plan_of(two), doctest::Contains("softmax"), UsageError);
 }
