@@ -157,7 +157,7 @@ harness::BuiltTree Workspace::build(Side side, const harness::Location& location
       !(location.entry.file + location.entry.module + location.python).empty();
   if (site.python.empty() && location.library.empty() && wants_python) {
     throw Fault(Fault::Kind::no_worker, side,
-                fmt::format("has no interpreter{}; name one that has torch with `python:`",
+                fmt::format("has no interpreter{}; name one that has torch or NumPy with `python:`",
                             location.python.empty() ? "" : " " + location.python));
   }
   return site;

@@ -65,9 +65,13 @@ void settle_runtimes(const Node& map, Kernel& kernel) {
   const Node* own = map.find("runtimes");
   const std::vector<Runtime> runtimes = fitting(kernel, kernel.runtimes);
   if ((own != nullptr && runtimes != kernel.runtimes) || (runtimes.empty() && !is_native)) {
-    (own == nullptr ? map : *own)
-        .fail(is_native ? "a kernel with \"library:\" runs only on libtorch"
-                        : "libtorch runs only a kernel with \"library:\"");
+    const Node& place = own == nullptr ? map : *own;
+    if (!is_native && kernel.location.framework == harness::Framework::numpy) {
+      place.fail(
+          "a kernel with \"framework: numpy\" is called as it is; write \"runtimes: [eager]\"");
+    }
+    place.fail(is_native ? "a kernel with \"library:\" runs only on libtorch"
+                         : "libtorch runs only a kernel with \"library:\"");
   }
   kernel.runtimes = is_native ? std::vector{Runtime::libtorch} : runtimes;
 }

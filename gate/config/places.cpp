@@ -108,6 +108,8 @@ std::vector<std::string> moves(const harness::Location& base, const harness::Loc
   compare_key("library", [](Where at) { return at.library; });
   compare_key("build", [](Where at) { return at.build; });
   compare_key("python", [](Where at) { return at.python; });
+  compare_key("framework",
+              [](Where at) { return std::string(at.framework ? name_of(*at.framework) : ""); });
   compare_key("python_path", [](Where at) { return joined(at.python_path, ", "); });
   return lines;
 }

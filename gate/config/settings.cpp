@@ -29,6 +29,11 @@ harness::Device read_device(const Node& node) {
   return read_choice(node, {"cpu", "cuda"}) == "cpu" ? harness::Device::cpu : harness::Device::cuda;
 }
 
+harness::Framework read_framework(const Node& node) {
+  return read_choice(node, {"torch", "numpy"}) == "torch" ? harness::Framework::torch
+                                                          : harness::Framework::numpy;
+}
+
 /// A zero in a Tolerance means the default, so a zero that was asked for becomes all but zero.
 double read_bound(const Node& node) {
   return std::max(read_fraction(node), std::numeric_limits<double>::min());
@@ -193,6 +198,7 @@ const std::vector<Setting>& table() {
       {"time_budget", [](N n, K k) { k.thresholds.own_time_budget = read_duration(n); }},
       {"python_path", [](N n, K k) { k.location.python_path = read_paths(n); }},
       {"python", [](N n, K k) { k.location.python = n.text("an interpreter's name or path"); }},
+      {"framework", [](N n, K k) { k.location.framework = read_framework(n); }},
       {"build", [](N n, K k) { k.location.build = read_build(n); }},
       {"env", [](N n, K k) { apply_env(n, k.settings.env); }},
       {"paths", [](N n, K k) { k.paths = read_patterns(n); }},

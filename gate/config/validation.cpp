@@ -231,6 +231,7 @@ void Totals::add(const Kernel& kernel) {
 std::vector<harness::Runtime> fitting(const Kernel& kernel,
                                       std::vector<harness::Runtime> runtimes) {
   std::erase_if(runtimes, [&](harness::Runtime runtime) {
+    if (is_compiled(runtime) && kernel.location.framework == harness::Framework::numpy) return true;
     return (runtime == harness::Runtime::libtorch) == kernel.location.library.empty();
   });
   return runtimes;

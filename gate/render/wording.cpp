@@ -188,6 +188,7 @@ std::string machine_line(const report::Machine& machine) {
 std::string software_line(const report::Provenance& side) {
   return joined({side.python.empty() ? "" : "Python " + side.python,
                  side.torch.empty() ? "" : "torch " + side.torch,
+                 side.numpy.empty() ? "" : "NumPy " + side.numpy,
                  side.compiler.empty() ? "" : "built by " + side.compiler,
                  side.openmp.empty() ? "" : "OpenMP from " + side.openmp,
                  side.threads > 0 ? counted(static_cast<std::size_t>(side.threads), "thread") : ""},

@@ -64,6 +64,7 @@ void fields(auto& field, Is<Provenance> auto& side) {
   field("files", side.files);
   field("compiler", side.compiler);
   field("openmp", side.openmp);
+  field("numpy", side.numpy);
 }
 
 void fields(auto& field, Is<Finding> auto& finding) {

@@ -118,6 +118,7 @@ void add_check(CheckResult& whole, const CheckResult& part) {
 void add_provenance(Provenance& whole, const Provenance& part) {
   add_phrase(whole.python, part.python);
   add_phrase(whole.torch, part.torch);
+  add_phrase(whole.numpy, part.numpy);
   add_phrase(whole.compiler, part.compiler);
   add_phrase(whole.openmp, part.openmp);
   whole.threads = std::max(whole.threads, part.threads);

@@ -32,7 +32,7 @@ bool repeats(const Sighting& heads, const Sighting& bases) {
 
 report::Provenance provenance_of(const harness::Provenance& found) {
   report::Provenance shown{found.python, found.torch,    found.threads, found.flags,
-                           {},           found.compiler, found.openmp};
+                           {},           found.compiler, found.openmp,  found.numpy};
   for (std::size_t index = 0; index < found.hashes.size(); ++index) {
     shown.files.push_back({found.files.at(index), found.hashes[index]});
   }

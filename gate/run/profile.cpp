@@ -45,7 +45,9 @@ std::vector<report::Profile> profile(const Request& request, Progress& progress,
         progress.begin("profiling " + cell.id, std::nullopt);
         const fs::path file =
             !trace || one_cell ? trace.value_or("") : numbered(*trace, profiles.size() + 1);
-        profiles.push_back(profile_cell(*target, index, Side::head, cell, file).value());
+        if (auto profile = profile_cell(*target, index, Side::head, cell, file)) {
+          profiles.push_back(std::move(*profile));
+        }
       }
     } catch (const harness::Fault& fault) {
       throw std::runtime_error(explained(spec.name, fault));
@@ -55,7 +57,8 @@ std::vector<report::Profile> profile(const Request& request, Progress& progress,
   }
   if (profiles.empty()) {
     throw UsageError(
-        "a native kernel or a suite has no ops for torch's profiler to see; use perf or nsys on "
+        "a native kernel, a NumPy kernel or a suite has no ops for torch's profiler to see; use "
+        "perf or nsys on "
         "it");
   }
   return profiles;

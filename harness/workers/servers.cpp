@@ -55,10 +55,15 @@ std::shared_ptr<WorkerProcess> Servers::serving(const BuiltTree& site,
   environment["TMPDIR"] = folder_;
   environment["KERNELGATE_LIBRARY"] = library_;
   environment["OMP_NUM_THREADS"] = std::to_string(threads_of(settings));
+  environment["NUMBA_NUM_THREADS"] = environment["OMP_NUM_THREADS"];
+  if (const auto framework = site.location.framework) {
+    environment["KERNELGATE_FRAMEWORK"] = name_of(*framework);
+  }
   // A pool of compiler processes would not survive a fork, and neither would a CUDA context.
   environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
   environment["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1";
   if (settings.device != Device::cpu) {
+    environment["KERNELGATE_FRAMEWORK"] = name_of(Framework::torch);
     environment.emplace("TRITON_CACHE_AUTOTUNING", "1");
     // So that it is allocated once, and is no part of a call's peak.
     environment.emplace("TORCH_CUBLAS_WORKSPACE_CACHE", "1");

@@ -17,7 +17,7 @@ std::uint64_t memory_limit_of(const RunSettings& settings);
 /// interpreter's tools first on PATH, and the config's `env`.
 Environment environment_for(const BuiltTree& site, const RunSettings& settings);
 
-/// The processes that have imported torch, from which workers are forked. Sides that share an
+/// The processes that have imported a framework, from which workers are forked. Sides that share an
 /// interpreter share a server, and so its memory layout and hash seed.
 class Servers {
  public:

@@ -35,6 +35,12 @@ double duration_in(const Json& reply, const char* key) {
   return std::max(ns, 1.0);
 }
 
+std::optional<Framework> framework_in(const Json& reply, const char* key) {
+  const std::string name = reply.value(key, "");
+  if (name.empty()) return std::nullopt;
+  return name == name_of(Framework::numpy) ? Framework::numpy : Framework::torch;
+}
+
 /// Small tensors leave their pages for the next to use.
 void release_if_large(const SharedMemory& memory, std::size_t bytes) {
   constexpr std::size_t kMostBytesLeft = 64 << 20;
@@ -187,8 +193,14 @@ Loaded Worker::load(const LoadRequest& load) {
        {"has_init", load.has_init},
        {"device", name_of(load.calls_kernel ? settings_->device : Device::cpu)}});
   const auto read = [](const Json& reply) {
-    return Loaded{reply.at("own_inputs"), reply.at("has_state"), reply.at("sizes"),
-                  reply.at("threads") == 1, reply.value("hints", "")};
+    return Loaded{reply.at("own_inputs"),
+                  reply.at("has_state"),
+                  reply.at("sizes"),
+                  reply.at("threads") == 1,
+                  reply.value("hints", ""),
+                  framework_in(reply, "framework").value_or(Framework::torch),
+                  framework_in(reply, "annotated_for"),
+                  framework_in(reply, "imports_suggest")};
   };
   return exchange.then(read, {inputs_->fd(), results_->fd(), inputs_->queue_fd()});
 }
@@ -421,6 +433,7 @@ Status Worker::status() {
     return Status{
         .python = reply.at("python"),
         .torch = reply.at("torch"),
+        .numpy = reply.value("numpy", ""),
         .gpu = reply.at("gpu"),
         .debug_build = reply.at("debug_build"),
         .threads = reply.at("threads"),

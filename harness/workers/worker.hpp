@@ -37,6 +37,10 @@ struct Loaded {
   bool forkable = true;
   /// The entry's annotations, as the worker spells them. The gate never reads them.
   std::string hints;
+  /// The worker's own, the one that the entry's annotations name, and the one that its module uses.
+  Framework framework = Framework::torch;
+  std::optional<Framework> annotated_for;
+  std::optional<Framework> imports_suggest;
 };
 
 struct CompilerStatus {
@@ -49,6 +53,7 @@ struct CompilerStatus {
 struct Status {
   std::string python;
   std::string torch;
+  std::string numpy;
   std::string gpu;
   bool debug_build = false;
   int threads = 0;

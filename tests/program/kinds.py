@@ -42,6 +42,10 @@ PYTHON_BODIES = {
     "unloadable": "(",
 }
 PYTHON = "import os, time\ndef run(x):\n    BODY\n    return x * 2\n"
+NUMPY = PYTHON.replace("time\n", "sys, time\n").replace(
+    "    return",
+    "    assert 'torch' not in sys.modules and type(x).__name__ == 'ndarray'\n    return",
+)
 INSTALLED_PYTHON = {"build": "cp lib/code_of.py SHARED", "python_path": ["."]}
 
 NATIVE = """
@@ -111,6 +115,14 @@ KINDS = {
         {"entry": "code_of:run", "python_path": ["lib"]} | INPUTS,
         "lib/code_of.py",
         PYTHON,
+        PYTHON_BODIES,
+        installed=INSTALLED_PYTHON,
+    ),
+    "numpy": Kind(
+        "kernels",
+        {"entry": "code_of:run", "python_path": ["lib"], "framework": "numpy"} | INPUTS,
+        "lib/code_of.py",
+        NUMPY,
         PYTHON_BODIES,
         installed=INSTALLED_PYTHON,
     ),

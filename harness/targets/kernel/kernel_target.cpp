@@ -22,8 +22,8 @@ Observations KernelTarget::load(const PerSide<BuiltTree>& sites) {
   workers_.emplace(lane_ != nullptr ? lane_->servers : commons_.servers,
                    lane_ != nullptr ? lane_->inputs : commons_.inputs, plan_.settings, sites,
                    plan_.workloads);
-  workers_->start_sides();
-  workers_->side(Side::head).loaded();
+  Observations seen;
+  settle_frameworks(seen);
   plain_runtime_ = KernelWorkers::plain_runtime(workers_->side(Side::head));
   Runner& base = workers_->side(Side::base);
   const Loaded& loaded = base.loaded();
@@ -36,7 +36,6 @@ Observations KernelTarget::load(const PerSide<BuiltTree>& sites) {
                     bare->case_name.empty() ? "" : " in case " + bare->case_name,
                     location.library.empty() ? location.entry.file : location.library));
   }
-  Observations seen;
   // A file in the KernelBench form need not have a batch size to set.
   if (loaded.own_inputs && !loaded.sizes.contains(kBatch) && drop_batches()) {
     seen.notes.emplace_back("get_inputs() reads no `batch_size`, so `batch_sizes` has no effect");
@@ -47,6 +46,30 @@ Observations KernelTarget::load(const PerSide<BuiltTree>& sites) {
     seen.cells.emplace_back(cell.outline).group = &group - groups_.data();
   }
   return seen;
+}
+
+void KernelTarget::settle_frameworks(Observations& seen) {
+  const PerSide<WrittenFor> signs = workers_->settle_frameworks();
+  std::optional<std::string> obstacle = needs_torch(plan_.settings);
+  for (const KernelCell& cell : plan_.cells) {
+    if (!obstacle)
+      obstacle = needs_torch(plan_.workloads.at(cell.workload), cell.dtype, cell.runtime);
+  }
+  for (const Side side : kSides) {
+    const WrittenFor& sign = signs[side];
+    if (sign.given == Framework::numpy && obstacle) {
+      throw Misconfigured(fmt::format(
+          "is written for NumPy, and {} needs torch; drop that, or write `framework: torch` if it "
+          "takes tensors",
+          *obstacle));
+    }
+    if (sign.given == Framework::torch && !sign.declared && sign.suggested == Framework::numpy) {
+      seen.notes.push_back(
+          fmt::format("{} uses NumPy and not torch, but was given tensors; say which it takes with "
+                      "`framework: numpy` or `framework: torch`",
+                      name_of(side)));
+    }
+  }
 }
 
 /// Keeps one cell of those that differ only by batch. False if none had a batch.
@@ -160,6 +183,7 @@ Provenance KernelTarget::origin(Side side) {
   const Status status = runner.inspect();
   Provenance found{.python = status.python,
                    .torch = status.torch,
+                   .numpy = status.numpy,
                    .gpu = status.gpu,
                    .debug_build = status.debug_build,
                    .threads = status.threads,
@@ -255,6 +279,7 @@ std::unique_ptr<PairSource> KernelTarget::pairs(std::size_t cell, PairOptions op
 std::optional<CallProfile> KernelTarget::profile(std::size_t cell, Side side,
                                                  const ProfileOptions& options) {
   if (plan_.cells.at(cell).runtime == Runtime::libtorch) return std::nullopt;
+  if (workers_->side(side).loaded().framework != Framework::torch) return std::nullopt;
   const Point point = point_of(cell);
   std::optional<PeakRates>& peaks =
       commons_.peaks[{plan_.settings.device, plan_.cells[cell].dtype}];

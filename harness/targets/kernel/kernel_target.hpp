@@ -87,6 +87,7 @@ class KernelTarget final : public Target, private PairPool {
   void new_generation() override { commons_.servers.renew(); }
 
   Observations load(const PerSide<BuiltTree>& sites);
+  void settle_frameworks(Observations& seen);
   bool drop_batches();
   Group& group_of(const KernelCell& cell);
   Point point_of(std::size_t cell);

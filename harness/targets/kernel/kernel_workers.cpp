@@ -7,6 +7,14 @@
 #include "harness/workers/resident_worker.hpp"
 
 namespace kg::harness {
+namespace {
+
+bool runs_reference(KernelWorkers::Job job) {
+  using enum KernelWorkers::Job;
+  return job == reference || job == probe || job == precise;
+}
+
+}  // namespace
 
 KernelWorkers::KernelWorkers(Servers& servers, InputRegion& inputs, RunSettings settings,
                              PerSide<BuiltTree> sites, const std::vector<Workload>& workloads)
@@ -21,6 +29,18 @@ KernelWorkers::KernelWorkers(Servers& servers, InputRegion& inputs, RunSettings 
 Runner& KernelWorkers::runner(Job job) {
   std::unique_ptr<Runner>& found = runners_[job];
   if (found) return *found;
+  found = new_runner(job);
+  if (!settings_.reference || !runs_reference(job) || needs_torch(settings_)) return *found;
+  const Loaded& loaded = found->loaded();
+  const auto wanted = loaded.annotated_for ? loaded.annotated_for : loaded.imports_suggest;
+  if (wanted && wanted != loaded.framework) {
+    references_framework_ = wanted;
+    found = new_runner(job);
+  }
+  return *found;
+}
+
+std::unique_ptr<Runner> KernelWorkers::new_runner(Job job) {
   LoadRequest request{
       .site = job == Job::head || job == Job::traced_head ? sites_.head : sites_.base,
       .default_entries = {"ModelNew", "Model", "run"},
@@ -33,8 +53,9 @@ Runner& KernelWorkers::runner(Job job) {
     location.library.clear();
     request.is_aside = true;
   };
-  if (settings_.reference && (job == Job::reference || job == Job::probe || job == Job::precise)) {
+  if (settings_.reference && runs_reference(job)) {
     load_python(*settings_.reference);
+    if (references_framework_) location.framework = references_framework_;
     request.default_entries = {"Model", "ModelNew", "run"};
   } else if (job == Job::helper && !location.library.empty()) {
     // A native kernel's generator and comparison are Python all the same, and need no entry.
@@ -45,16 +66,39 @@ Runner& KernelWorkers::runner(Job job) {
   if (!own_inputs_) std::ranges::rotate(request.default_entries, request.default_entries.end() - 1);
   std::unique_ptr<Spawner> spawner = spawner_for(*servers_, *inputs_, settings_);
   if (settings_.device == Device::cpu) {
-    found = std::make_unique<ForkedWorkers>(std::move(spawner), settings_, std::move(request));
-  } else {
-    found = std::make_unique<ResidentWorker>(
-        std::move(spawner), settings_, std::move(request),
-        [this, job](bool desperate) { return make_room_for(job, desperate); });
+    return std::make_unique<ForkedWorkers>(std::move(spawner), settings_, std::move(request));
   }
-  return *found;
+  return std::make_unique<ResidentWorker>(
+      std::move(spawner), settings_, std::move(request),
+      [this, job](bool desperate) { return make_room_for(job, desperate); });
 }
 
 void KernelWorkers::start_sides() { start_together({&side(Side::base), &side(Side::head)}); }
+
+PerSide<WrittenFor> KernelWorkers::settle_frameworks() {
+  start_sides();
+  PerSide<WrittenFor> signs;
+  for (const Side each : {Side::head, Side::base}) {
+    const Loaded& loaded = side(each).loaded();
+    const Location& location = sites_[each].location;
+    if (!location.library.empty()) continue;
+    signs[each] = {location.framework ? location.framework : loaded.annotated_for,
+                   loaded.imports_suggest, loaded.framework};
+  }
+  const PerSide<Framework> chosen = frameworks_for(signs, settings_);
+  bool changed = false;
+  for (const Side each : kSides) {
+    Location& location = sites_[each].location;
+    if (!location.library.empty() || signs[each].given == chosen[each]) continue;
+    location.framework = signs[each].given = chosen[each];
+    changed = true;
+  }
+  if (changed) {
+    runners_.clear();
+    start_sides();
+  }
+  return signs;
+}
 
 void KernelWorkers::start_together(const PerSide<Runner*>& runners) {
   // On a GPU one side may have to make room for the other.

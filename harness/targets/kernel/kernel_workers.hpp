@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "harness/targets/kernel/frameworks.hpp"
 #include "harness/workers/runner.hpp"
 
 namespace kg::harness {
@@ -32,6 +33,8 @@ class KernelWorkers {
   Runner& side(Side side) { return runner(side == Side::base ? Job::base : Job::head); }
   /// Gives base and head a worker each, both at once where that is safe. Head's fault comes first.
   void start_sides();
+  /// Loads both sides, and starts them again if they were written for another framework.
+  PerSide<WrittenFor> settle_frameworks();
   /// The sides again, in workers that trace what they run and outline these Python files.
   PerSide<Runner*> tracers(const std::vector<std::string>& changed);
   void drop_tracers();
@@ -53,6 +56,7 @@ class KernelWorkers {
   void move_to(Servers& servers, InputRegion& inputs);
 
  private:
+  std::unique_ptr<Runner> new_runner(Job job);
   void start_together(const PerSide<Runner*>& runners);
   bool make_room_for(Job job, bool desperate);
 
@@ -62,6 +66,8 @@ class KernelWorkers {
   PerSide<BuiltTree> sites_;
   bool own_inputs_;
   bool has_init_;
+  /// Set once the reference has shown that it takes other arrays than base.
+  std::optional<Framework> references_framework_;
   bool takes_turns_ = false;
   std::vector<std::string> changed_;
   std::map<Job, std::unique_ptr<Runner>> runners_;

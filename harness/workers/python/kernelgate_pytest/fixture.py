@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 import pytest
+from kernelgate_worker import values
 from kernelgate_worker.parameters import parameters_of
 
 
@@ -21,6 +22,29 @@ def _finish_device_work() -> None:
     cuda = sys.modules.get("torch.cuda")
     if cuda is not None and cuda.is_initialized():
         cuda.synchronize()
+
+
+def _finish_jax_work(value: Any) -> bool:
+    """JAX gives its arrays before it has worked them out. False if the value holds none."""
+    kind = getattr(sys.modules.get("jax"), "Array", None)
+    if kind is None:
+        return False
+    if isinstance(value, kind):
+        # One that was donated to a later call has no values left to wait for.
+        if not value.is_deleted():
+            value.block_until_ready()
+        return True
+    below = values.leaves(
+        value, lambda part: None if isinstance(part, kind) else values.children(part)
+    )
+    return (
+        sum(
+            _finish_jax_work(leaf.value)
+            for _, leaf in below
+            if type(leaf) is values.Opaque and isinstance(leaf.value, kind)
+        )
+        > 0
+    )
 
 
 def _needs_arguments(function: Callable[..., Any]) -> bool:
@@ -41,6 +65,8 @@ class Job:
         self.rounds = self.warmup_rounds = 0
         self.iterations = 1
         self.pauses_gc = False
+        # Until a result has shown that it holds nothing of JAX's.
+        self._waits = True
         self.result: Any = None
         self.seconds: list[float] = []
 
@@ -68,9 +94,13 @@ class Job:
                     gc.disable()
                 try:
                     _finish_device_work()
+                    if self._waits:
+                        _finish_jax_work((args, kwargs))
                     start = clock()
                     for _ in itertools.repeat(None, at_once):
                         result = function(*args, **kwargs)
+                        if self._waits:
+                            self._waits = _finish_jax_work(result)
                     _finish_device_work()
                     inside += clock() - start
                 finally:

@@ -8,18 +8,18 @@ import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import torch
-
-from . import effects, wire
+from . import arrays, effects, wire
 from .channel import Message
-from .counting import Counter
 from .devices import Cpu, Input
 from .entry import reseed
+from .framework import HAS_TORCH, framework
 from .kernel import Kernel
-from .outputs import Leaves, Subclassed
+from .outputs import Leaves, Subclassed, spread
 
-_NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, complex: torch.complex128}
-_without_overrides = torch._C.DisableTorchFunction
+if HAS_TORCH:
+    import torch
+
+_without_overrides = torch._C.DisableTorchFunction if HAS_TORCH else contextlib.nullcontext
 
 
 class Staged(NamedTuple):
@@ -76,12 +76,12 @@ class Caller:
         kernel.reset(call, self._inputs.leaves(call.get("updates", [])))
         reseed(call["seed"], everything=request["reseed_all"])
         before = (effects.settings(), kernel.state.contents()) if observes else None
-        counter = Counter() if request.get("count") else None
+        counter = framework.counter() if request.get("count") else None
         invoke = functools.partial(counter.run, staged.invoke) if counter else staged.invoke
         with contextlib.nullcontext() if poison is None else device.poisoned(poison):
             timed = device.time(invoke)
         leaves = timed.result if type(timed.result) is list else [("result", (), timed.result)]
-        leaves += kernel.written_state()
+        leaves = spread(leaves) + kernel.written_state()
         # At once, so that work which is still running shows as a wrong result.
         results = [] if request["discard"] else self.export(leaves)
         reply = {"outputs": results, **device.read(timed)}
@@ -120,19 +120,16 @@ class Caller:
         if type(value) is Subclassed:
             self.saw_subclass = True
             value = value.tensor
-        if isinstance(value, torch.Tensor):
-            dense = value if value.layout is torch.strided else value.to_dense()
-            device = "cpu" if value.is_cpu else value.device.type
+        if isinstance(value, framework.Array) or arrays.is_numpy(value) or arrays.is_sparse(value):
+            dense = framework.adopt(value)
+            device = framework.device_of(dense)
             if device not in ("cpu", self._device.name):
                 return {"form": "plain", "text": f"a tensor on {device}"}
             placed = self._device.download(dense, self._results)
-            return {"form": "tensor", "device": device, "own_strides": dense.stride(), **placed}
+            strides = framework.strides_of(dense)
+            return {"form": "tensor", "device": device, "own_strides": strides, **placed}
         if isinstance(value, numbers.Number):
-            dtype = _NUMBER_DTYPES.get(type(value), torch.float64)
-            return {
-                "form": "number",
-                **self._results.put(torch.tensor(value, dtype=dtype, device="cpu")),
-            }
+            return {"form": "number", **self._results.put(framework.adopt(value))}
         return {"form": "plain", "text": repr(value)}
 
     def _tensor(self, item: Message) -> Input:

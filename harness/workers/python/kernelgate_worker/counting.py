@@ -1,4 +1,4 @@
-"""Counts what a call does. Unlike its time, that is the same on every machine."""
+"""Counts torch's part of what a call does."""
 
 from __future__ import annotations
 
@@ -6,38 +6,24 @@ import contextlib
 import math
 import re
 import sys
-import tracemalloc
 from collections.abc import Callable, Iterable, Iterator
-from types import FrameType
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
 
+from . import effort
 from .channel import Message
 
 _PRODUCTS = re.compile(r"mm_?$|matmul|linear|conv|attention|einsum|tensordot|cdist|lstm|gru|linalg")
-# Counting a line takes many times as long as running it.
-_MOST_LINES = 2_000_000
 
 
-class Counter(TorchFunctionMode):
-    def __init__(self) -> None:
-        super().__init__()
-        self.counts: Message = dict.fromkeys(("lines", "operations", "bytes", "products"), 0)
+class Counter(effort.Counter, TorchFunctionMode):
+    _file = __file__
 
     def run(self, call: Callable[[], Any]) -> Any:
-        before = sys.gettrace()
         with _uncompiled(), self:
-            tracemalloc.start()
-            sys.settrace(self._count_line)
-            try:
-                return call()
-            finally:
-                sys.settrace(before)
-                # NumPy's work shows only in its temporaries, each of which is written and read.
-                self.counts["bytes"] += 2 * _whole_mebibytes(tracemalloc.get_traced_memory()[1])
-                tracemalloc.stop()
+            return super().run(call)
 
     def __torch_function__(
         self, function: Any, _: Any, args: tuple[Any, ...] = (), kwargs: Message | None = None
@@ -59,12 +45,6 @@ class Counter(TorchFunctionMode):
                 self.counts["products"] += math.isqrt(math.prod(largest))
         return result
 
-    def _count_line(self, frame: FrameType, event: str, _: Any) -> Any:
-        self.counts["lines"] += event == "line"
-        if self.counts["lines"] >= _MOST_LINES:
-            sys.settrace(None)
-        return None if frame.f_code.co_filename == __file__ else self._count_line
-
 
 def _computes(name: str, given: list[torch.Tensor], result: torch.Tensor) -> bool:
     """False for what only makes room, or gives another view of an operand."""
@@ -72,11 +52,6 @@ def _computes(name: str, given: list[torch.Tensor], result: torch.Tensor) -> boo
         return True
     owner = _owner_of(result)
     return "empty" not in name and all(_owner_of(each) is not owner for each in given)
-
-
-def _whole_mebibytes(count: int) -> int:
-    """The rest is the interpreter's own, and varies."""
-    return count >> 20 << 20
 
 
 def _owner_of(tensor: torch.Tensor) -> torch.Tensor:

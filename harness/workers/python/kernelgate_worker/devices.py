@@ -7,8 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import torch
-
 from . import system, wire
 from .channel import Message
 
@@ -32,7 +30,7 @@ class Input:
     # Whether it takes far more of the device's memory than its elements do.
     is_vast = False
 
-    def __init__(self, tensor: torch.Tensor) -> None:
+    def __init__(self, tensor: Any) -> None:
         self.tensor = tensor
 
     def write_back(self) -> bool:
@@ -47,10 +45,10 @@ class Cpu:
         """The accelerator's name, if this is one."""
         return ""
 
-    def upload(self, shared: torch.Tensor, region: wire.Region) -> Input:
+    def upload(self, shared: Any, region: wire.Region) -> Input:
         return Input(shared)
 
-    def download(self, tensor: torch.Tensor, region: wire.Region) -> Message:
+    def download(self, tensor: Any, region: wire.Region) -> Message:
         return region.put(tensor)
 
     def time(self, call: Callable[[], Any], clock: Callable[[], int] = CLOCK) -> Timed:

@@ -9,10 +9,9 @@ from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any
 
-import torch
-
-from . import signatures
+from . import signatures, written_for
 from .channel import Message
+from .framework import framework
 from .loading import Tree, attribute_of
 from .parameters import parameters_of
 
@@ -21,11 +20,9 @@ _BATCH_GLOBAL = "batch_size"
 
 
 def reseed(seed: int, everything: bool = True) -> None:
-    torch.default_generator.manual_seed(seed)
+    framework.seed(seed, everything)
     if everything:
         random.seed(seed)
-        if torch.cuda.is_initialized():
-            torch.cuda.manual_seed_all(seed)
         if numpy_random := sys.modules.get("numpy.random"):
             numpy_random.seed(seed % 2**32)
 
@@ -56,14 +53,25 @@ class Entry:
         self._target, self._method = _target_and_method(self._module, name, request["has_init"])
         self.is_kernelbench = request["own_inputs"] and hasattr(self._module, "get_inputs")
         self._needs_construction = inspect.isclass(self._target) or request["has_init"]
-        self.has_state = self._needs_construction or isinstance(self._target, torch.nn.Module)
+        self.has_state = self._needs_construction or isinstance(self._target, framework.Module)
 
     def hints(self) -> signatures.Hints:
         """Of the call's parameters, as far as they are known before anything is constructed."""
+        return signatures.hints_of(self._called())
+
+    def written_for(self, tree: Tree) -> Message:
+        """The framework that its annotations name, and the one that its imports suggest."""
+        called = self._called()
+        return {
+            "annotated_for": written_for.by_annotations(called, self.hints()),
+            "imports_suggest": written_for.by_imports(called, self._module, tree.holds),
+        }
+
+    def _called(self) -> Any:
         method = self._method or ("forward" if hasattr(self._target, "forward") else "")
         if inspect.isclass(self._target):
             method = method or "__call__"
-        return signatures.hints_of(getattr(self._target, method, self._target))
+        return getattr(self._target, method, self._target)
 
     def sizes(self) -> dict[str, int]:
         """The whole-number globals that get_inputs() reads."""
@@ -113,7 +121,7 @@ def _target_and_method(module: ModuleType, name: str, has_init: bool) -> tuple[A
         is_method = inspect.isfunction(inspect.getattr_static(owner, method, None))
     else:
         from_factory = has_init and callable(owner) and not hasattr(owner, method)
-        is_method = from_factory or (isinstance(owner, torch.nn.Module) and not has_init)
+        is_method = from_factory or (isinstance(owner, framework.Module) and not has_init)
     return (owner, method) if is_method else (attribute_of(module, name, module), "")
 
 

@@ -90,6 +90,9 @@ class Tree:
         self._modules.clear()
         return True
 
+    def holds(self, module: ModuleType) -> bool:
+        return self._is_own(str(vars(module).get("__file__")))
+
     def _is_own(self, file: str) -> bool:
         """An environment may lie inside the checkout."""
         return Path(file).is_relative_to(self._root) and not Path(file).is_relative_to(sys.prefix)

@@ -8,16 +8,18 @@ import numbers
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import torch
-
-from . import trees, values
+from . import arrays, trees, values
+from .framework import HAS_TORCH, framework
 from .parameters import parameters_of
+
+if HAS_TORCH:
+    import torch
 
 Path = tuple[Any, ...]
 # Each is its role, the keys that lead to it, and its value.
 Leaves = list[tuple[str, Path, Any]]
 Placed = list[tuple[list[Any], Any]]
-Tensor = torch.Tensor
+Tensor = framework.Array
 _PLAIN_RESULTS = (type(None), numbers.Number, str)
 
 
@@ -67,10 +69,10 @@ def flatten(value: Any, role: str, path: Path, leaves: Leaves) -> None:
                 settings_below = len(steps)
         elif type(leaf) in trees.PLAIN_TENSORS or isinstance(leaf, _PLAIN_RESULTS):
             leaves.append((role, place, leaf))
-        elif isinstance(leaf, Tensor):
+        elif HAS_TORCH and isinstance(leaf, Tensor):
             leaves.append((role, place, Subclassed(_plain(leaf))))
-        elif values.is_array(leaf):
-            leaves.append((role, place, torch.tensor(leaf)))
+        elif _is_other_array(values.unwrapped(leaf)):
+            leaves.append((role, place, _finished(values.unwrapped(leaf))))
         elif settings_below is None and type(leaf) is not values.Loop:
             raise UncomparableOutputError(
                 f"output{''.join(f'[{key!r}]' for key in place)} is a "
@@ -79,17 +81,43 @@ def flatten(value: Any, role: str, path: Path, leaves: Leaves) -> None:
             )
 
 
+def _is_other_array(value: Any) -> bool:
+    return values.is_array(value) or arrays.is_sparse(value) or arrays.is_foreign(value)
+
+
+def _finished(array: Any) -> Any:
+    """With no copy. Reading one of JAX's waits for its values."""
+    if arrays.is_numpy(array) or arrays.is_sparse(array):
+        return array
+    import numpy  # noqa: PLC0415 - torch can do without it
+
+    return numpy.asarray(array)
+
+
+def spread(leaves: Leaves) -> Leaves:
+    """After the timer: an array with a mask, fields or objects becomes several leaves."""
+    found: Leaves = []
+    for role, path, value in leaves:
+        if arrays.is_numpy(value) and (pieces := arrays.pieces(value)) is not None:
+            below: Leaves = []
+            flatten(pieces, role, path, below)
+            found += spread(below)
+        else:
+            found.append((role, path, value))
+    return found
+
+
 def _has_settings(branch: Any) -> bool:
     containers = (*values.SEQUENCES, Mapping, Iterator)
     return not (isinstance(branch, containers) or dataclasses.is_dataclass(branch))
 
 
 def _parts(value: Any) -> values.Parts:
-    if isinstance(value, Tensor):
+    if _is_other_array(value):
         return None
     if isinstance(value, (*values.SEQUENCES, Iterator)):
         return enumerate(value)
-    parts = None if isinstance(value, torch.nn.Module) else values.children(value)
+    parts = None if isinstance(value, framework.Module) else values.children(value)
     if parts is None or (_has_settings(value) and not trees.tensors_in(value)):
         return None
     return sorted(parts, key=lambda part: repr(part[0]))

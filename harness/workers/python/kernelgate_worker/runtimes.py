@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 from .channel import Message
+from .framework import HAS_TORCH
+
+if HAS_TORCH:
+    import torch
 
 # The leaves of a call's arguments, by name.
 Arguments = dict[str, Any]

@@ -1,4 +1,4 @@
-"""The request loop. The first process imports torch and only forks; its forks run kernels."""
+"""The request loop. The first process imports the framework and only forks; its forks run kernels."""
 
 from __future__ import annotations
 

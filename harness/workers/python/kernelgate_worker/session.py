@@ -2,34 +2,36 @@
 
 from __future__ import annotations
 
-import contextlib
+import math
 import os
 import platform
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-import torch
-
-from . import outputs, profiling, signatures, system, trees, wire
+from . import outputs, signatures, system, trees, wire
 from .calling import Caller
 from .channel import Message
-from .cuda import Cuda
 from .devices import Cpu
 from .entry import Entry, call_with_known, import_ahead, reseed
-from .graphs import CudaGraphs
+from .framework import HAS_TORCH, framework
 from .kernel import Kernel
-from .library import Library
 from .loading import Tree
 from .parameters import parameters_of
 from .runtimes import Eager, TorchCompile
 from .state import State
 
+if HAS_TORCH:
+    from . import profiling
+    from .cuda import Cuda
+    from .graphs import CudaGraphs
+    from .library import Library
+
 _LIBRARY = "kernelgate_library"
+_FLOAT32 = wire.dtype_named("float32")
 _CLOCKS = {
     name + suffix: getattr(time, name + suffix)
     for name in ("perf_counter", "monotonic", "time", "process_time")
@@ -56,7 +58,7 @@ class Session:
         """The first steps of load(), which forks of this process then need not take."""
         self._enter_tree(request)
         import_ahead(self._tree, request["entry"], request["up"])
-        return {"threads": _thread_count()}
+        return {"threads": system.threads_lost_to_a_fork() + 1}
 
     def load(self, request: Message) -> Message:
         self._enter_tree(request)
@@ -79,7 +81,9 @@ class Session:
             "has_state": self._entry.has_state,
             "sizes": self._entry.sizes(),
             "hints": signatures.pack(self._entry.hints()),
-            "threads": _thread_count(),
+            "threads": system.threads_lost_to_a_fork() + 1 if self._device.name == "cpu" else 1,
+            "framework": framework.NAME,
+            **self._entry.written_for(self._tree),
         }
 
     def reload(self, _: Message) -> Message:
@@ -88,7 +92,7 @@ class Session:
             return {"reloaded": False}
         self._kernel = self.function = None
         self._caller = Caller(self._inputs, self._results, self._queue, self._device)
-        torch.set_grad_enabled(True)
+        framework.set_grad_enabled(True)
         self._entry = Entry(self._tree, self._loading)
         self._device.release()
         return {"reloaded": True}
@@ -110,7 +114,7 @@ class Session:
             made = {f"input {index}": value for index, value in enumerate(items)}
         casts = not generator or "dtype" not in parameters_of(generator)
         self._results.clear()
-        return {"named": named, **self._pack(made, dtype if casts else torch.float32)}
+        return {"named": named, **self._pack(made, dtype if casts else _FLOAT32)}
 
     def construct(self, request: Message) -> Message:
         """The constructor's arguments and the weights. Base's serve both sides."""
@@ -119,7 +123,7 @@ class Session:
         given = request.get("init")
         arguments = self._init(given) if given else self._entry.init_arguments(_values(request))
         self._results.clear()
-        init = self._pack({"init": arguments}, torch.float32)
+        init = self._pack({"init": arguments}, _FLOAT32)
         state = State(self._entry.construct(arguments, request["seed"]))
         state.place("cpu", wire.dtype_named(request["dtype"]), request["training"])
         parameters = dict(state.module.named_parameters(remove_duplicate=False))
@@ -127,7 +131,7 @@ class Session:
         weights = [
             ("parameter" if name in parameters else "buffer", name, value)
             for name, value in state.module.state_dict().items()
-            if isinstance(value, torch.Tensor) and value.layout is torch.strided
+            if framework.is_strided(value)
         ]
         weights += [("attribute", *each) for each in state.attribute_tensors().items()]
         return {
@@ -144,9 +148,7 @@ class Session:
         owner = self._entry.construct(self._init(request["init"]), request["seed"])
         state = State(owner if self._entry.has_state else None)
         state.place(self._device.name, wire.dtype_named(request["dtype"]), request["training"])
-        torch.set_num_threads(request["threads"])
-        _allow_tf32(request["allow_tf32"])
-        torch.backends.cudnn.benchmark = False
+        framework.pin(request)
         function, weights = self._entry.function_of(owner), self._inputs.leaves(request["weights"])
         self.function = function
         runtime = self._library or _open_runtime(request)
@@ -202,19 +204,10 @@ class Session:
         return self._device.memory()
 
     def status(self, _: Message) -> Message:
-        flags = {}
-        # Newer versions refuse these two once a kernel has used their newer forms.
-        with contextlib.suppress(RuntimeError):
-            flags["float32_matmul_precision"] = torch.get_float32_matmul_precision()
-            flags["cudnn.allow_tf32"] = str(torch.backends.cudnn.allow_tf32).lower()
         return {
             "python": platform.python_version(),
-            "torch": torch.__version__,
-            "debug_build": bool(torch.version.debug),
+            **framework.status(pinned=self._kernel is not None),
             "gpu": self._device.describe(),
-            "threads": torch.get_num_threads(),
-            # They are pinned only once a kernel is bound.
-            "flags": [f"{name}={value}" for name, value in flags.items() if self._kernel],
             "installations": [sys.prefix, sys.base_prefix],
             "modules": self._tree.imported(),
             "replaced_clocks": [k for k, v in _CLOCKS.items() if getattr(time, k) is not v],
@@ -226,29 +219,24 @@ class Session:
     def _enter_tree(self, request: Message) -> None:
         if not hasattr(self, "_tree"):
             os.environ.update(request["environment"])
-            # torch read this one when the server imported it.
-            with contextlib.suppress(AttributeError):  # An older torch has no tag.
-                torch.compiler.config.cache_key_tag = os.environ.get(
-                    "TORCH_COMPILE_CACHE_KEY_TAG", ""
-                )
+            framework.reread_environment()
             tempfile.tempdir = None
             self._tree = Tree(request["tree"], request["folder"], request["python_path"])
 
     def _init(self, given: Message) -> Any:
         copies = {
-            k: tensor.clone() for k, tensor in self._inputs.leaves(given["arguments"]).items()
+            k: framework.copy(tensor)
+            for k, tensor in self._inputs.leaves(given["arguments"]).items()
         }
         return trees.by_parameter(given.get("tree"), copies).get("init", ([], {}))
 
-    def _pack(self, values: Mapping[str, Any], dtype: torch.dtype) -> Message:
+    def _pack(self, values: Mapping[str, Any], dtype: Any) -> Message:
         """As leaves and a tree. Tensors of float32 become `dtype`."""
         leaves: dict[str, Any] = {}
         tree: list[Message] = []
         for name, value in values.items():
-            is_tensor = isinstance(value, torch.Tensor) and value.layout is torch.strided
-            if wire.is_plain(value) or (
-                is_tensor and not (value.is_leaf and value.grad is not None)
-            ):
+            is_tensor = framework.is_strided(value)
+            if wire.is_plain(value) or (is_tensor and framework.gradient_of(value) is None):
                 leaves[name] = value
                 tree.append({"key": name, "kind": "leaf", "leaf": name})
                 continue
@@ -256,12 +244,14 @@ class Session:
             leaves |= tensors
             below = [{"key": path, "kind": "leaf", "leaf": path} for path in tensors]
             tree.append({"key": name, "kind": "object", "skeleton": skeleton, "children": below})
-        cast = {k: v.detach().to(dtype) if _is_float32(v) else v for k, v in leaves.items()}
+        cast = {
+            k: framework.converted(v, dtype) if _is_float32(v) else v for k, v in leaves.items()
+        }
         return {"arguments": [self._leaf(*each) for each in cast.items()], "tree": tree}
 
     def _leaf(self, name: str, value: Any) -> Message:
-        if isinstance(value, torch.Tensor):
-            return {"name": name, **self._results.put(_dense(value.detach().cpu()))}
+        if isinstance(value, framework.Array):
+            return {"name": name, **self._results.put(_dense(framework.converted(value, "cpu")))}
         return {"name": name, "value": value}
 
 
@@ -279,30 +269,15 @@ def _open_runtime(request: Message) -> Eager:
     raise NotImplementedError(f"the Python worker has no runtime {request['runtime']}")
 
 
-def _allow_tf32(allowed: bool) -> None:
-    # The newer flags are inherited from these two, whatever the older ones below say.
-    scopes: list[Any] = [torch.backends, torch.backends.cudnn]
-    for scope in scopes:
-        if hasattr(scope, "fp32_precision"):
-            scope.fp32_precision = "none"
-    torch.set_float32_matmul_precision("high" if allowed else "highest")
-    torch.backends.cudnn.allow_tf32 = allowed
-
-
-def _thread_count() -> int:
-    """A progress bar's watchdog, which loading a model leaves behind, is no loss to a fork."""
-    return sum(type(each).__module__ != "tqdm._monitor" for each in threading.enumerate())
-
-
 def _values(request: Message) -> dict[str, Any]:
     return {item["name"]: wire.plain_value(item) for item in request["values"]}
 
 
 def _is_float32(value: Any) -> bool:
-    return isinstance(value, torch.Tensor) and value.dtype is torch.float32
+    return isinstance(value, framework.Array) and value.dtype == _FLOAT32
 
 
-def _dense(tensor: torch.Tensor) -> torch.Tensor:
+def _dense(tensor: Any) -> Any:
     """An expanded tensor's elements overlap, so the gate could not write new values into it."""
-    overlaps = wire.span_of(tensor.shape, tensor.stride()) < tensor.numel()
-    return tensor.contiguous() if overlaps else tensor
+    overlaps = wire.span_of(tensor.shape, framework.strides_of(tensor)) < math.prod(tensor.shape)
+    return framework.contiguous(tensor) if overlaps else tensor

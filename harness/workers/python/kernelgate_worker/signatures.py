@@ -11,9 +11,9 @@ import typing
 from collections.abc import Mapping
 from typing import Any
 
-import torch
-
+from .framework import framework
 from .parameters import parameters_of
+from .written_for import named_by
 
 Hints = dict[str, Any]
 _UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
@@ -54,11 +54,23 @@ def conformed_all(values: dict[str, Any], hints: Hints) -> dict[str, Any]:
     return {name: conformed(value, hints.get(name)) for name, value in values.items()}
 
 
+def arrays_among_tensors(own: Hints, with_bases: Hints) -> set[str]:
+    """Where tensors are given, the parameters that ask for NumPy's arrays all the same."""
+    is_mixed = any("torch" in named_by(hint) for hint in with_bases.values())
+    hints = (with_bases if is_mixed else own) if framework.NAME == "torch" else {}
+    return {name for name, hint in hints.items() if set(named_by(hint)) == {"numpy"}}
+
+
 def conformed(value: Any, hint: Any) -> Any:
-    if hint is torch.dtype and type(value) is str:
-        return getattr(torch, value.removeprefix("torch."))
-    if type(value) is str and value.startswith("torch.") and torch.dtype in typing.get_args(hint):
-        return getattr(torch, value.removeprefix("torch."), value)
+    if type(value) is str and _is_dtype(hint):
+        return framework.dtype_named(value.removeprefix("torch."))
+    if (
+        type(value) is str
+        and value.startswith("torch.")
+        and any(map(_is_dtype, typing.get_args(hint)))
+    ):
+        with contextlib.suppress(AttributeError, TypeError):
+            return framework.dtype_named(value.removeprefix("torch."))
     if hint is None or type(value) not in (list, dict):
         return value
     kind, inner = typing.get_origin(hint) or hint, typing.get_args(hint)
@@ -67,7 +79,11 @@ def conformed(value: Any, hint: Any) -> Any:
             return value
         made = (conformed(value, each) for each in inner)
         return next((each for each in made if each is not value), value)
-    if not isinstance(kind, type) or kind.__module__ == "typing" or issubclass(kind, torch.Tensor):
+    if (
+        not isinstance(kind, type)
+        or kind.__module__ == "typing"
+        or issubclass(kind, framework.Array)
+    ):
         return value
     if type(value) is list:
         return _conformed_list(value, kind, inner)
@@ -76,6 +92,10 @@ def conformed(value: Any, hint: Any) -> Any:
     if kind.__module__ in ("builtins", "collections.abc"):
         return value
     return kind(**conformed_all(value, hints_of(kind)))
+
+
+def _is_dtype(hint: Any) -> bool:
+    return isinstance(hint, type) and (hint.__module__, hint.__name__) == (framework.NAME, "dtype")
 
 
 def _conformed_list(value: list[Any], kind: type, inner: tuple[Any, ...]) -> Any:

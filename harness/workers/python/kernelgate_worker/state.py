@@ -9,11 +9,10 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import torch
-
 from . import trees, values
+from .framework import framework
 
-_MODULE_INTERNALS = frozenset(vars(torch.nn.Module()))
+_MODULE_INTERNALS = frozenset(vars(framework.Module()))
 _PLAIN_VALUES = (type(None), bool, int, float, str)
 
 
@@ -27,27 +26,27 @@ class State:
     def __init__(self, owner: Any) -> None:
         """`owner` is a module, a plain object, or a function with the variables it closes over."""
         self._owner = owner
-        if isinstance(owner, torch.nn.Module):
+        if isinstance(owner, framework.Module):
             self.module = owner
         else:
-            self.module = torch.nn.Module()
+            self.module = framework.Module()
             for name, value in self._own_variables().items():
-                if isinstance(value, torch.nn.Module):
+                if isinstance(value, framework.Module):
                     self.module.add_module(name, value)
 
-    def place(self, device: str, dtype: torch.dtype, training: bool | None) -> None:
+    def place(self, device: str, dtype: Any, training: bool | None) -> None:
         """As .to() would, and attributes move too. They keep their dtype, as they do under .to()."""
         self.module.to(device)
-        if dtype is not torch.float32:
+        if dtype != framework.dtype_named("float32"):
             self.module.to(dtype)
         if training is not None:
             self.module.train(training)
         for tensor in self.attribute_tensors().values():
-            tensor.data = tensor.data.to(device)
+            framework.replace(tensor, framework.converted(tensor, device))
 
     def slots(self) -> Iterator[Slot]:
         for name, value in self._own_variables().items():
-            if not isinstance(value, torch.nn.Module):
+            if not isinstance(value, framework.Module):
                 yield Slot("attribute", name, value)
         for path, part in self.module.named_modules():
             prefix = path and path + "."
@@ -60,7 +59,7 @@ class State:
                 if name not in _MODULE_INTERNALS:
                     yield Slot("attribute", prefix + name, value)
 
-    def attribute_tensors(self, only: set[str] | None = None) -> dict[str, torch.Tensor]:
+    def attribute_tensors(self, only: set[str] | None = None) -> dict[str, Any]:
         """The tensors in attributes, however deep, that are not also parameters or buffers."""
         slots = list(self.slots())
         seen = self._modules() | {id(slot.value) for slot in slots if slot.role != "attribute"}
@@ -69,16 +68,16 @@ class State:
             for slot in slots
             if slot.role == "attribute" and (only is None or slot.name in only)
             for name, value in trees.walk(slot.value, slot.name, seen)
-            if type(value) in trees.PLAIN_TENSORS and value.layout is torch.strided
+            if trees.is_plain_tensor(value)
         }
 
     def contents(self) -> dict[tuple[str, str], list[Any]]:
         """A copy of the tensors and plain values in each slot, for changes() to compare."""
         return {
             (slot.role, slot.name): [
-                value.detach().clone() if isinstance(value, torch.Tensor) else value
+                framework.copy(value) if isinstance(value, framework.Array) else value
                 for _, value in trees.walk(slot.value, "", self._modules())
-                if isinstance(value, (torch.Tensor, *_PLAIN_VALUES))
+                if isinstance(value, (framework.Array, *_PLAIN_VALUES))
             ]
             for slot in self.slots()
         }
@@ -120,7 +119,7 @@ class State:
         return cells
 
     def _own_variables(self) -> dict[str, Any]:
-        if isinstance(self._owner, torch.nn.Module):
+        if isinstance(self._owner, framework.Module):
             return {}
         if values.is_object(self._owner):
             return values.attributes(self._owner)
@@ -128,29 +127,17 @@ class State:
 
 
 def _same(old: Any, new: Any) -> bool:
-    if not isinstance(old, torch.Tensor) or not isinstance(new, torch.Tensor):
+    if not isinstance(old, framework.Array) or not isinstance(new, framework.Array):
         return type(old) is type(new) and repr(old) == repr(new)
-    if (old.dtype, old.shape, old.device) != (new.dtype, new.shape, new.device):
-        return False
-    old, new = old.to_dense(), new.to_dense()
-    return bool(((old == new) | ((old != old) & (new != new))).all())
+    return framework.same(old, new)
 
 
 def _restoring(value: Any) -> list[Callable[[], Any]]:
     """In place, so that whatever refers to the value still does."""
-    if isinstance(value, torch.Tensor):
-        if value.layout is not torch.strided or 0 in value.stride():
-            return []
-        return [functools.partial(_refill, value, value.detach(), value.detach().clone())]
+    if isinstance(value, framework.Array):
+        return framework.restoring(value)
     if isinstance(value, (dict, set)):
         return [value.clear, functools.partial(value.update, value.copy())]
     if isinstance(value, (list, collections.deque)):
         return [value.clear, functools.partial(value.extend, list(value))]
     return _restoring(vars(value)) if values.is_object(value) and hasattr(value, "__dict__") else []
-
-
-def _refill(tensor: torch.Tensor, memory: torch.Tensor, values: torch.Tensor) -> None:
-    if tensor.grad_fn is not None:
-        tensor.detach_()
-    tensor.data = memory.copy_(values)
-    tensor.grad = None

@@ -1,4 +1,4 @@
-"""The C library's allocator, OpenMP's threads and the parent-death signal."""
+"""The C library's allocator, threads, and the parent-death signal."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import ctypes
 import gc
 import os
 import signal
+import threading
+import time
 from pathlib import Path
 
 _libc = ctypes.CDLL(None)
@@ -67,3 +69,25 @@ def release_openmp_threads() -> None:
     for path in loaded_libraries("/libgomp"):
         with contextlib.suppress(OSError, AttributeError):
             ctypes.CDLL(path).omp_pause_resource_all(_OMP_PAUSE_SOFT)
+
+
+def threads_lost_to_a_fork() -> int:
+    """Python's and native ones, but not those of a pool that knows to start again, as a BLAS's does."""
+    # A progress bar's watchdog, which loading a model leaves behind, is no loss.
+    spared = 1 + sum(type(each).__module__ == "tqdm._monitor" for each in threading.enumerate())
+
+    def others() -> int:
+        return len(os.listdir("/proc/self/task")) - spared
+
+    if others() and threading.active_count() == spared:
+        release_openmp_threads()
+        # Such a pool ends its threads ahead of a fork. This one runs none of Python's hooks.
+        if (child := ctypes.PyDLL(None).fork()) == 0:
+            os._exit(0)
+        if child > 0:
+            os.waitpid(child, 0)
+        # A thread that has been joined is listed for a moment longer.
+        for _ in range(10):
+            if others():
+                time.sleep(0.002)
+    return others()

@@ -13,9 +13,8 @@ from collections.abc import Iterator, Mapping
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-import torch
-
 from .channel import Message
+from .framework import framework
 from .mentions import (
     Holdings,
     Mentions,
@@ -61,8 +60,7 @@ class Tracer:
     def listening(self, importing: bool) -> Iterator[None]:
         profile = cProfile.Profile()
         self._phase = "import" if importing else "call"
-        # A GPU's backward pass would run in a thread that the profiler does not see.
-        with torch.autograd.set_multithreading_enabled(False), profile:
+        with framework.in_this_thread(), profile:
             yield
         self._phase = ""
         for entry in profile.getstats():

@@ -8,12 +8,18 @@ import pickle
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import torch
-
 from . import values
 from .channel import Message
+from .framework import HAS_TORCH, framework
 
-PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
+if HAS_TORCH:
+    import torch
+
+PLAIN_TENSORS = framework.PLAIN
+
+
+def is_plain_tensor(value: Any) -> bool:
+    return type(value) in PLAIN_TENSORS and framework.is_strided(value)
 
 
 def walk(value: Any, name: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
@@ -22,18 +28,18 @@ def walk(value: Any, name: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
         yield name + values.spelled(path), values.unwrapped(node)
 
 
-def tensors_in(value: Any) -> list[torch.Tensor]:
+def tensors_in(value: Any) -> list[Any]:
     """In the order of with_tensors(), and once for each place that holds it."""
-    if isinstance(value, torch.Tensor):
+    if isinstance(value, framework.Array):
         return [value]
     if values.is_plain(value):
         return []
-    return [leaf for _, leaf in values.leaves(value) if isinstance(leaf, torch.Tensor)]
+    return [leaf for _, leaf in values.leaves(value) if isinstance(leaf, framework.Array)]
 
 
-def with_tensors(value: Any, tensors: Iterator[torch.Tensor]) -> Any:
+def with_tensors(value: Any, tensors: Iterator[Any]) -> Any:
     """A copy of the tree, with these in the places of its tensors."""
-    if isinstance(value, torch.Tensor):
+    if isinstance(value, framework.Array):
         return next(tensors)
     if not tensors_in(value):
         return value
@@ -49,20 +55,20 @@ def with_tensors(value: Any, tensors: Iterator[torch.Tensor]) -> Any:
     return made
 
 
-def split(value: Any, name: str) -> tuple[str, dict[str, torch.Tensor]]:
+def split(value: Any, name: str) -> tuple[str, dict[str, Any]]:
     """A pickle of all but the value's tensors, and those by name."""
     names = {id(item): path for path, item in walk(value, name, set())}
-    tensors: dict[str, torch.Tensor] = {}
+    tensors: dict[str, Any] = {}
 
     def place_of(item: Any) -> tuple[str, bool, str | None] | None:
-        if type(item) not in PLAIN_TENSORS or item.layout is not torch.strided or item.is_quantized:
+        if not is_plain_tensor(item) or getattr(item, "is_quantized", False):
             return None
         path = names.setdefault(id(item), f"{name}[#{len(tensors)}]")
         tensors[path] = item
-        gradient = f"{path}.grad" if item.is_leaf and item.grad is not None else None
+        gradient = f"{path}.grad" if framework.gradient_of(item) is not None else None
         if gradient:
             tensors[gradient] = item.grad
-        return path, isinstance(item, torch.nn.Parameter), gradient
+        return path, type(item) is not framework.Array, gradient
 
     class Splitter(pickle.Pickler):
         persistent_id = staticmethod(place_of)

@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import mmap
 import os
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 from .channel import Message
+from .framework import framework
 
 _ALIGNMENT = 256
-# Taken before any kernel is loaded, and unbound, so that a kernel cannot put its work into them.
-_address_of = torch.Tensor.data_ptr
-_size_of = torch.Tensor.size
-_strides_of = torch.Tensor.stride
+# Taken before any kernel is loaded, so that a kernel cannot put its work into it.
 _copy_bytes = ctypes.memmove
-
-
-def dtype_named(name: str) -> torch.dtype:
-    dtype: torch.dtype = getattr(torch, name)
-    return dtype
+dtype_named = framework.dtype_named
 
 
 def span_of(shape: Any, strides: Any) -> int:
@@ -31,7 +24,7 @@ def span_of(shape: Any, strides: Any) -> int:
 
 
 def is_mostly_gaps(shape: Any, strides: Any) -> bool:
-    return span_of(shape, strides) > 2 * torch.Size(shape).numel()
+    return span_of(shape, strides) > 2 * int(math.prod(shape))
 
 
 def is_plain(value: Any) -> bool:
@@ -55,16 +48,8 @@ class Region:
         self._used = 0
         os.close(descriptor)
 
-    def view(self, item: Message) -> torch.Tensor:
-        dtype, shape, strides = dtype_named(item["dtype"]), item["shape"], item["strides"]
-        span = span_of(shape, strides)
-        if span == 0:
-            return torch.empty(shape, dtype=dtype, device="cpu")
-        lead = item.get("lead", 0)
-        start = item["offset"] - lead * dtype.itemsize
-        flat = torch.frombuffer(self._memory, dtype=dtype, count=lead + span, offset=start)
-        # Detached, so that autograd and the compiler see a tensor of its own and not a view.
-        return flat.as_strided(shape, strides, lead).detach()
+    def view(self, item: Message) -> Any:
+        return framework.view(self._memory, item, span_of(item["shape"], item["strides"]))
 
     def leaves(self, items: list[Message]) -> dict[str, Any]:
         return {i["name"]: self.view(i) if "dtype" in i else plain_value(i) for i in items}
@@ -81,21 +66,16 @@ class Region:
             self._memory[-8:] = os.urandom(8)
         return self._memory[-8:]
 
-    def put(
-        self, tensor: torch.Tensor, copy: Callable[[int, int, int], Any] = _copy_bytes
-    ) -> Message:
+    def put(self, tensor: Any, copy: Callable[[int, int, int], Any] = _copy_bytes) -> Message:
         """Copy a tensor in, strides and all: any dense layout then costs the same."""
-        if tensor.is_conj() or tensor.is_neg():
-            tensor = tensor.resolve_conj().resolve_neg()
-        shape, strides = tuple(_size_of(tensor)), _strides_of(tensor)
+        tensor, name, shape, strides, address = framework.layout_of(tensor)
         if is_mostly_gaps(shape, strides):
-            return self.put(tensor.contiguous(), copy)
+            return self.put(framework.contiguous(tensor), copy)
         offset, size = self._used, span_of(shape, strides) * tensor.dtype.itemsize
         if offset + size > len(self._memory):
             raise MemoryError("the outputs do not fit in this machine's memory")
-        copy(self.address + offset, _address_of(tensor), size)
+        copy(self.address + offset, address, size)
         self._used += -(-size // _ALIGNMENT) * _ALIGNMENT
-        name = str(tensor.dtype).removeprefix("torch.")
         return {"dtype": name, "shape": shape, "strides": strides, "offset": offset}
 
 
