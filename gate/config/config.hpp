@@ -15,6 +15,8 @@ namespace kg::config {
 inline constexpr const char* kFileName = "kernelgate.yml";
 inline constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxCells = 2000;
+/// The input that holds a case's `before:`. The worker makes those calls, and does not pass it on.
+inline constexpr const char* kEarlierCalls = "$before";
 
 struct Case {
   harness::Workload workload;
@@ -74,9 +76,21 @@ struct Kernel {
   bool operator==(const Kernel&) const = default;
 };
 
+/// Where kernels come from that no config names: the calls that a command makes of changed code.
+struct Calls {
+  /// For a shell. Empty: none.
+  std::string command;
+  /// For watching it.
+  harness::Seconds budget{300};
+  /// The top level's settings, which such kernels take.
+  Kernel settings{.runtimes = {harness::Runtime::pytorch_eager}};
+  bool operator==(const Calls&) const = default;
+};
+
 struct Config {
   std::vector<Kernel> kernels;
   harness::Seconds time_budget{300};
+  Calls calls;
   bool fail_on_uncovered = false;
   /// Globs of the files whose changes ought to run. Empty: all but tests.
   std::vector<std::string> coverage_paths;
@@ -93,6 +107,7 @@ struct Selection {
   std::vector<std::string> dtypes;
   std::vector<std::string> batch_sizes;
   std::optional<std::string> time_budget;
+  std::optional<std::string> calls_budget;
 };
 
 /// Its `kernels`, where each that is not among `known` is read as a list, parted by commas.

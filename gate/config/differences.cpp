@@ -237,6 +237,14 @@ void compare(const std::string& subject, const Facts& base, const Facts& head,
 std::vector<std::string> differences(const Config& base, const Config& head) {
   std::vector<std::string> lines;
   compare("", top_facts_of(base), top_facts_of(head), lines);
+  const auto facts_of_calls = [](const Calls& calls) {
+    if (calls.command.empty()) return Facts{};
+    return Facts{{"calls_from", '"' + calls.command + '"'}, {"calls_budget", shown(calls.budget)}};
+  };
+  compare("", facts_of_calls(base.calls), facts_of_calls(head.calls), lines);
+  if (!base.calls.command.empty() && !head.calls.command.empty()) {
+    compare("calls_from: ", facts_of(base.calls.settings), facts_of(head.calls.settings), lines);
+  }
   for (const Kernel& before : base.kernels) {
     const auto after = std::ranges::find(head.kernels, before.name, &Kernel::name);
     if (after == head.kernels.end()) continue;

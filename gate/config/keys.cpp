@@ -11,18 +11,21 @@ Keys with_settings(Keys own) {
 }  // namespace
 
 const Keys& top_level() {
-  static const Keys keys = with_settings({"on_uncovered", "coverage_paths", "kernels", "suites"});
+  static const Keys keys = with_settings(
+      {"on_uncovered", "coverage_paths", "kernels", "suites", "calls_from", "calls_budget"});
   return keys;
 }
 
 const Keys& kernel() {
-  static const Keys keys = with_settings({"file", "entry", "library", "dims", "inputs", "generator",
-                                          "init", "cases", "reference", "compare", "outputs"});
+  static const Keys keys =
+      with_settings({"file", "entry", "library", "dims", "inputs", "generator", "init", "before",
+                     "cases", "reference", "compare", "outputs"});
   return keys;
 }
 
 const Keys& named_case() {
-  static const Keys keys{"dims", "inputs", "values", "generator", "init", "batch_sizes", "timed"};
+  static const Keys keys{"dims", "inputs", "values",      "generator",
+                         "init", "before", "batch_sizes", "timed"};
   return keys;
 }
 

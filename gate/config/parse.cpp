@@ -92,7 +92,7 @@ BatchSizes batch_sizes_for(const harness::Workload& workload, const BatchSizes& 
 void refuse_unused_sizes(const Node& node, const harness::Workload& workload) {
   const Node* dims = node.find("dims");
   if (dims == nullptr || is_kernelbench(workload) || workload.generator) return;
-  for (const char* user : {"inputs", "values", "init", "generator"}) {
+  for (const char* user : {"inputs", "values", "init", "before", "generator"}) {
     if (node.find(user) != nullptr) return;
   }
   keys::Keys known{harness::kBatch};
@@ -193,8 +193,9 @@ std::size_t check_top_level(const Node& root) {
   std::size_t weight = 0;
   for (const Node& entry : root.entries("a map with \"kernels:\" (kernelgate init writes one)")) {
     const bool holds_anchors = entry.key.starts_with("x-") || entry.key.starts_with('.');
-    if (holds_anchors ||
-        is_among({"on_uncovered", "coverage_paths", "kernels", "suites", "$schema"}, entry.key))
+    if (holds_anchors || is_among({"on_uncovered", "coverage_paths", "kernels", "suites",
+                                   "calls_from", "calls_budget", "$schema"},
+                                  entry.key))
       continue;
     if (is_among(keys::settings(), entry.key)) {
       weight += entry.weight;
@@ -230,11 +231,13 @@ Config parse_in(const std::string& folder, std::string_view text, const std::str
   const std::size_t inherited_weight = check_top_level(root);
   const auto kernels = entries_under(root, "kernels", "kernel", inherited_weight);
   const auto suites = entries_under(root, "suites", "suite", inherited_weight);
-  if (kernels.empty() && suites.empty()) {
+  const Node* calls_from = root.find("calls_from");
+  if (kernels.empty() && suites.empty() && calls_from == nullptr) {
     const Node* empty = root.find("kernels");
     (empty == nullptr ? root.place : empty->key_place)
         .fail(
-            "the config names no kernel; add one under \"kernels:\", or a suite under \"suites:\"");
+            "the config names no kernel; add one under \"kernels:\", or a suite under \"suites:\", "
+            "or a command as \"calls_from:\"");
   }
   Settings settings;
   if (!folder.empty())
@@ -244,6 +247,9 @@ Config parse_in(const std::string& folder, std::string_view text, const std::str
   auto& budget = settings.kernel.thresholds.own_time_budget;
   config.time_budget = budget.value_or(config.time_budget);
   budget.reset();
+  config.calls.settings = settings.kernel;
+  if (calls_from != nullptr) config.calls.command = calls_from->text("a shell command");
+  if (const Node* limit = root.find("calls_budget")) config.calls.budget = read_duration(*limit);
   apply_coverage(root, config);
 
   Totals totals;

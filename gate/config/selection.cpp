@@ -68,6 +68,9 @@ Config overridden(Config config, const Selection& selection) {
     config.time_budget = read_duration(Node::argument("--time-budget", *selection.time_budget));
     for (Kernel& kernel : config.kernels) kernel.thresholds.own_time_budget.reset();
   }
+  if (selection.calls_budget) {
+    config.calls.budget = read_duration(Node::argument("--calls-budget", *selection.calls_budget));
+  }
   Totals totals;
   for (const Kernel& kernel : config.kernels) {
     // An override need not suit a kernel that will not run.

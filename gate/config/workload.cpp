@@ -349,6 +349,23 @@ void apply_input(const Node& node, const Names& sizes, Workload& workload) {
   read_input(node, is_new, sizes, find_or_add(workload.inputs, node.key));
 }
 
+/// They are one input, a list of maps from a method's name to its arguments.
+void apply_earlier_calls(const Node& node, const Names& sizes, Workload& workload) {
+  constexpr const char* kExpected = "a list of method: {argument: [shape]}, one method to an item";
+  if (!node.is_list() || node.children.size() > kMaxNames) node.fail_expecting(kExpected);
+  harness::InputGroup calls;
+  for (const Node& item : node.children) {
+    if (named_entries(item, kExpected).size() != 1) item.fail_expecting(kExpected);
+    const Node& method = item.children.front();
+    harness::InputGroup arguments{.is_map = true};
+    for (const Node& input : named_entries(method, "a map of argument: [shape], or {} for none")) {
+      read_input(input, true, sizes, arguments.items.emplace_back(InputSpec{input.key}));
+    }
+    calls.items.push_back({"", harness::InputGroup{true, {{method.key, std::move(arguments)}}}});
+  }
+  find_or_add(workload.inputs, kEarlierCalls).what = std::move(calls);
+}
+
 void apply_values(const Node& node, const Names& sizes, Workload& workload) {
   for (const Node& entry : named_entries(node, "a map of argument: value")) {
     find_or_add(workload.inputs, entry.key).what = read_value(entry, sizes);
@@ -409,6 +426,10 @@ void apply_workload(const Node& map, const harness::Symbol& home, Workload& work
   }
   if (const Node* values = map.find("values")) apply_values(*values, sizes, workload);
   if (const Node* init = map.find("init")) apply_init(*init, sizes, workload);
+  if (const Node* before = map.find("before")) {
+    if (!workload.init) before->fail("these are calls of an object, so give \"init:\" too");
+    apply_earlier_calls(*before, sizes, workload);
+  }
 }
 
 bool is_kernelbench(const Workload& workload) {

@@ -25,6 +25,14 @@ struct Source {
   static Source of_working_tree() { return {Kind::working_tree, {"working tree", ""}, {}}; }
 };
 
+/// Kernels that were made from a command's calls, and are gated beside the config's.
+struct FoundKernels {
+  std::vector<config::Kernel> base;
+  std::vector<config::Kernel> head;
+  /// As a config would spell them.
+  std::string text;
+};
+
 struct Request {
   /// The repository's root. Unused when both sources are loose files.
   std::filesystem::path repository;
@@ -63,6 +71,9 @@ struct Request {
   /// Overrides the interpreter, to gate an upgrade of torch.
   std::string base_python;
   std::string head_python;
+  /// Takes the place of the config's. With it, there need be no config.
+  std::string calls_from;
+  FoundKernels found;
 };
 
 }  // namespace kg::run

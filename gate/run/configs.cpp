@@ -18,6 +18,9 @@ using Text = std::optional<std::string>;
 /// All that two loose files in the KernelBench form need.
 constexpr const char* kLooseConfig = "kernels: {kernel: {file: kernel.py}}";
 
+/// Every default, for a command that is given on the command line.
+constexpr const char* kNoConfig = "calls_from: the command";
+
 /// Each side's config, before it is parsed.
 struct Texts {
   /// As messages name it.
@@ -77,9 +80,10 @@ Texts nearest_texts(const Request& request, bool head_alone) {
       return {.name = path, .folder = config::folder_of(path), .head = std::move(text)};
     }
   }
+  if (!request.calls_from.empty()) return {config::kFileName, "", kNoConfig, kNoConfig};
   throw UsageError(fmt::format(
       "neither side has a {} {}the repository's root; write one with `kernelgate init FILE` and "
-      "commit it, or name one with --config",
+      "commit it, name one with --config, or give a command after --, such as `python -m pytest`",
       config::kFileName, paths.size() > 1 ? "in this folder or any up to " : "at "));
 }
 
@@ -138,6 +142,10 @@ config::Config with_data(config::Config config, const Request& request, const So
   return config;
 }
 
+void add_kernels(const std::vector<config::Kernel>& kernels, std::optional<config::Config>& to) {
+  if (to) to->kernels.insert(to->kernels.end(), kernels.begin(), kernels.end());
+}
+
 }  // namespace
 
 Configs read_configs(const Request& request, bool head_alone) {
@@ -161,6 +169,9 @@ Configs read_configs(const Request& request, bool head_alone) {
   if (!configs.base && !configs.head) throw UsageError(configs.base_error);
   configs.shared = !configs.base && !head_alone;
   if (configs.shared) configs.base = configs.head;
+  add_kernels(request.found.base, configs.base);
+  add_kernels(request.found.head, configs.head);
+  configs.text += request.found.text;
   for (auto* config : {&configs.base, &configs.head}) {
     if (*config) *config = config::overridden(**config, request.selection);
   }

@@ -33,6 +33,8 @@ std::string replay_command(const Request& request, const std::string& kernel, st
   // Without them it would stop at a failure that this run went past.
   for (const std::string& accept : request.accepts) add("--accept", accept);
   add("--seed", std::to_string(seed));
+  add("--calls-budget", request.selection.calls_budget.value_or(""));
+  add("--calls-from", request.calls_from);
   return joined(words, " ");
 }
 
