@@ -31,7 +31,10 @@ std::string replay_command(const Request& request, const std::string& kernel, st
   if (request.shard)
     add("--shard", fmt::format("{}/{}", request.shard->index, request.shard->count));
   // Without them it would stop at a failure that this run went past.
-  for (const std::string& accept : request.accepts) add("--accept", accept);
+  for (const std::string& accept : request.accepts) {
+    const bool may_be_its = accept.starts_with(kernel + ":") || accept.find_first_of("*#") == 0;
+    if (may_be_its) add("--accept", accept);
+  }
   add("--seed", std::to_string(seed));
   add("--calls-budget", request.selection.calls_budget.value_or(""));
   add("--calls-from", request.calls_from);

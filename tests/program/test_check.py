@@ -115,7 +115,9 @@ def test_an_accepted_failure_is_a_line_in_the_report(mixed):
 def test_a_fault_names_the_side_the_cell_and_the_log(mixed, kernel, message, log):
     (failure,) = own(mixed, "failures", kernel)
     assert failure["message"].startswith(message)
-    assert failure["cell"] == "pytorch_eager / float32 / b2"
+    assert failure["cell"] == (
+        "" if failure["check"] == "build" else "pytorch_eager / float32 / b2"
+    )
     assert log in failure["log_tail"]
     (cell,) = own(mixed, "cells", kernel)
     assert (cell["verdict"], cell["speedup"]) == ("untimed", None)
