@@ -1,3 +1,16 @@
+# Under pip, which can fetch no C++ library, the system's package manager adds those that are missing.
+if(SKBUILD AND NOT KERNELGATE_STATIC)
+  foreach(header boost/math/distributions.hpp CLI/CLI.hpp curl/curl.h fmt/format.h
+                 nlohmann/json.hpp yaml-cpp/yaml.h)
+    unset(folder)
+    find_path(folder ${header} NO_CACHE)
+    if(NOT folder)
+      execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/install libraries)
+      break()
+    endif()
+  endforeach()
+endif()
+
 find_path(BOOST_INCLUDE boost/math/distributions.hpp)
 if(NOT BOOST_INCLUDE)
   message(FATAL_ERROR "Boost's headers are missing. `scripts/install libraries` installs every "

@@ -112,7 +112,6 @@ def test_pip_adds_the_gate_and_nothing_else(request, environments, source, examp
     folder, env = environments(torch), system_environment()
     pip = (folder / "bin/python", "-m", "pip")
     if way == "git":
-        sh(source / "scripts/install", "libraries")
         wanted = f"git+file://{source}"
     else:
         (wanted,) = request.getfixturevalue("dist").glob("*.whl")
