@@ -108,7 +108,8 @@ std::size_t DocumentFinder::take(std::string_view text, bool is_last) {
                          ? fmt::format("wrote a JSON value of over {} MiB; write a line for each "
                                        "benchmark",
                                        kLongestDocumentMiB)
-                         : "wrote results that are cut short, or are not JSON");
+                         : "wrote results that are cut short, or are not JSON; if a log runs into "
+                           "them, write them to the file $KERNELGATE_RESULTS");
   }
   stands_alone_ = false;
   return line_length;

@@ -317,7 +317,7 @@ void SuiteTarget::judge_results(Observations& seen) const {
   const std::string summary =
       agreed > 0 ? fmt::format("head runs without an error, and gives base's result in {} of {}",
                                agreed, ran)
-                 : "head runs without an error; no result was shown to be base's";
+                 : "head runs without an error; its results were not compared";
   seen.sightings.push_back({.outcome = {Check::smoke, summary, ran}});
 }
 
