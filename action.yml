@@ -49,7 +49,7 @@ inputs:
     description: Whether to keep the built program and the compile caches in the Actions cache.
     default: "true"
   torch:
-    description: Whether to install a torch where the job has none - true, false, or auto, which does unless every kernel is plainly C or C++.
+    description: Whether to install a torch where the job has none - true, false, or auto, which does unless every kernel is plainly C, C++ or NumPy.
     default: auto
   releases:
     description: The address of a mirror of the releases, with a folder for each tag. By default, the action's repository.

@@ -25,14 +25,16 @@ fs::path on_path(const std::string& name) {
   return first_runnable({folders.begin(), folders.end()}, name);
 }
 
-fs::path default_interpreter() {
+/// `suits` is a Python expression, in which `has` tells of a package.
+fs::path default_interpreter(const std::string& suits) {
   const fs::path candidate = on_path("python3");
   fs::path built_with = first_runnable({"/"}, kBuiltWithPython);
   if (candidate.empty() || candidate == built_with) return built_with;
-  constexpr const char* kHasTorch =
-      "import importlib.util as u, sys; u.find_spec('torch').loader; print(sys.executable)";
+  const std::string script =
+      "import sys; from importlib.util import find_spec as has; print(sys.executable) if " + suits +
+      " else sys.exit(1)";
   const harness::Completed found =
-      harness::run({.arguments = {candidate, "-c", kHasTorch}, .folder = "/"});
+      harness::run({.arguments = {candidate, "-c", script}, .folder = "/"});
   const std::vector<std::string> lines = split(found.output, '\n');
   if (found.code == 0 && !lines.empty()) return lines.back();
   return built_with.empty() ? candidate : built_with;
@@ -44,10 +46,21 @@ fs::path library_folder() {
   return fs::canonical("/proc/self/exe").parent_path().parent_path() / kLibraryFolder;
 }
 
-fs::path find_interpreter(const std::string& name, const std::vector<fs::path>& folders) {
+fs::path find_interpreter(const std::string& name, const std::vector<fs::path>& folders,
+                          std::optional<harness::Framework> framework) {
   const std::string wanted = name.empty() ? harness::variable("KERNELGATE_PYTHON") : name;
+  if (wanted.empty() && framework == harness::Framework::numpy) {
+    static const fs::path with_numpy = default_interpreter("has('numpy')");
+    return with_numpy;
+  }
+  if (wanted.empty() && framework) {
+    static const fs::path with_torch = default_interpreter("has('torch')");
+    return with_torch;
+  }
   if (wanted.empty()) {
-    static const fs::path usual = default_interpreter();
+    // A system's interpreter may have NumPy by chance, but an environment was made for the project.
+    static const fs::path usual =
+        default_interpreter("has('torch') or has('numpy') and sys.prefix != sys.base_prefix");
     return usual;
   }
   return wanted.find('/') == wanted.npos ? on_path(wanted) : first_runnable(folders, wanted);

@@ -95,10 +95,11 @@ harness::BuiltTree Workspace::site_of(Side side, const harness::Location& locati
   harness::BuiltTree site{.side = side, .tree = path_of(side, tree), .location = location};
   const std::string& forced = side == Side::base ? request_.base_python : request_.head_python;
   const fs::path checkout = request_.repository.empty() ? fs::current_path() : request_.repository;
-  site.python = forced.empty()
-                    ? find_interpreter(location.python, {site.working_folder(),
-                                                         checkout / location.folder, checkout})
-                    : find_interpreter(forced, {fs::current_path()});
+  site.python = forced.empty() ? find_interpreter(
+                                     location.python,
+                                     {site.working_folder(), checkout / location.folder, checkout},
+                                     location.framework)
+                               : find_interpreter(forced, {fs::current_path()});
   site.environment = cache_.variables(side);
   site.environment["TMPDIR"] = trees_[side].string() + "-tmp";
   site.foreign = {trees_[other(side)]};

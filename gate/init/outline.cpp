@@ -37,7 +37,9 @@ std::vector<Definition> outline(const std::filesystem::path& file, const std::st
   for (const std::string& line : split(facts_about(file, python), '\n')) {
     const std::vector<std::string> fields = split(line, '\t');
     if (fields.size() == 2) {
-      definitions.push_back({.name = fields[1], .is_module = fields[0] == "module"});
+      definitions.push_back({.name = fields[1],
+                             .is_module = fields[0] == "module",
+                             .takes_numpy = fields[0] == "numpy_function"});
     } else if (fields.size() > 2 && !definitions.empty()) {
       Definition& owner = definitions.back();
       (fields[0] == "init" ? owner.init_parameters : owner.parameters)

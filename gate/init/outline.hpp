@@ -20,6 +20,7 @@ struct Definition {
   bool is_module = false;
   std::vector<Parameter> parameters;
   std::vector<Parameter> init_parameters;
+  bool takes_numpy = false;
 };
 
 /// What a Python file defines, read by the interpreter's parser and never run. Throws UsageError.

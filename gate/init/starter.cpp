@@ -149,6 +149,7 @@ class Guesser {
   static std::optional<std::string> plain_value(const Parameter& parameter) {
     const std::string& type = parameter.annotation;
     if (type.find("Tensor") != std::string::npos) return std::nullopt;
+    if (lowered(type).find("ndarray") != std::string::npos) return std::nullopt;
     if (is_one_of(parameter.name, {"eps", "epsilon"})) return "1.0e-5";
     if (is_one_of(parameter.name, {"dim", "axis"})) return "-1";
     if (type == "bool" || is_one_of(parameter.name, {"causal", "is_causal"})) return "false";
@@ -215,6 +216,7 @@ std::string starter_config(const fs::path& root, const fs::path& file,
     const Definition& callable = chosen(file, definitions, entry);
     if (callable.name != "run") name = callable.name;
     body = location(root, file, callable.name) + description(callable);
+    if (callable.takes_numpy) body += "    framework: numpy\n    dtypes: [float64]\n";
   }
   return fmt::format("kernels:\n  {}:\n{}{}", scalar(name), body, kDefaults);
 }

@@ -84,6 +84,7 @@ def test_the_container_gets_the_proxy_and_the_private_authority(step, tmp_path):
 
 
 NATIVE = "kernels:\n  k:\n    # not a file: glue\n    library: k.so\n"
+NUMPY = "kernels:\n  k: {file: k.py, framework: numpy}\n"
 
 
 @pytest.mark.parametrize(
@@ -94,6 +95,8 @@ NATIVE = "kernels:\n  k:\n    # not a file: glue\n    library: k.so\n"
         ({"kernelgate.yml": NATIVE + "    reference: a.py:f\n"}, "auto", True),
         ({"kernelgate.yml": NATIVE + "  j: {entry: 'ops:f'}\n"}, "auto", True),
         ({"kernelgate.yml": NATIVE, "k.cpp": "#include <kernelgate/aten.hpp>\n"}, "auto", True),
+        ({"kernelgate.yml": NUMPY}, "auto", False),
+        ({"kernelgate.yml": NUMPY, "j.py": "import torch\n"}, "auto", True),
         ({"other.yml": NATIVE}, "auto", True),
         ({"other.yml": NATIVE}, "false", False),
     ],
@@ -105,8 +108,8 @@ def test_a_job_without_torch_gets_one_unless_it_needs_none(
     action = tmp_path / "action"
     shutil.copytree(ROOT / "packaging/action", action / "packaging/action")
     (action / "scripts").mkdir()
-    for name, code in (("install", 0), ("python3", 1)):
-        (action / "scripts" / name).write_text(f"#!/bin/sh\nexit {code}\n")
+    for name, body in (("install", "true"), ("python3", 'echo "$*" | grep -q numpy')):
+        (action / "scripts" / name).write_text(f"#!/bin/sh\n{body}\n")
         (action / "scripts" / name).chmod(0o755)
     outputs = tmp_path / "outputs"
     env = environment(INPUT_TORCH=wish, ACTION_HOME=tmp_path, GITHUB_OUTPUT=outputs)

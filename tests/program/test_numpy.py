@@ -118,3 +118,37 @@ def test_a_native_thread_that_the_import_starts_is_not_lost(project):
         call_timeout="10s",
     )
     assert (result := project.gate("verify")).code == 0, result
+
+
+def test_init_writes_the_framework_and_finds_the_active_environment(project, without_torch):
+    project.commit(
+        {"k.py": "import numpy as np\ndef run(x, scale: np.ndarray): return np.max(x, 1)"}
+    )
+    env = {"PATH": f"{Path(without_torch).parent}:/usr/bin:/bin", "KERNELGATE_PYTHON": ""}
+    assert (started := project.run("init", "k.py", env=env)).code == 0, started
+    written = (project.path / "kernelgate.yml").read_text()
+    assert "framework: numpy" in written and "scale: [" in written
+
+
+JAX = """
+import time
+class Array:
+    def __init__(self, seconds): self.seconds = seconds
+    def is_deleted(self): return False
+    def block_until_ready(self): time.sleep(self.seconds)
+"""
+
+
+def test_a_pytest_suite_waits_for_what_jax_has_put_off(project):
+    suite = {"command": f"{sys.executable} -m pytest", "format": "pytest", "compare_results": False}
+    source = "import jax\ndef run(): return {'loss': [jax.Array(%s)]}\n"
+    project.commit(
+        {
+            "kernelgate.yml": json.dumps({"suites": {"it": suite | {"noise_band": "30%"}}}),
+            "jax.py": JAX,
+            "test_it.py": "import k\ndef test_run(benchmark): benchmark(k.run)\n",
+            "k.py": source % 0.001,
+        }
+    )
+    project.commit({"k.py": source % 0.02})
+    assert (result := project.gate("check")).verdicts == ["slower"], result

@@ -29,6 +29,21 @@ def print_parameters(kind: str, function: ast.FunctionDef, skip: int = 0) -> Non
         print(kind, argument.arg, annotation, *shapes.get(argument.arg, []), sep="\t")
 
 
+def takes_numpy(function: ast.FunctionDef, module: ast.Module) -> bool:
+    """Only where it is plain. A worker, which can import the file, decides the rest."""
+    signature = ast.unparse(function.args)
+    if "Tensor" in signature or "ndarray" in signature.lower():
+        return "Tensor" not in signature
+    imported = [node.module or "" for node in ast.walk(module) if isinstance(node, ast.ImportFrom)]
+    for node in ast.walk(module):
+        imported += [each.name for each in node.names] if isinstance(node, ast.Import) else []
+    libraries = {name.partition(".")[0] for name in imported}
+    converts = ".numpy()" in ast.unparse(module)
+    return (
+        bool(libraries & {"numpy", "scipy", "numba"}) and "torch" not in libraries and not converts
+    )
+
+
 def main() -> None:
     try:
         module = ast.parse(sys.stdin.buffer.read())
@@ -39,7 +54,11 @@ def main() -> None:
             # A Triton kernel is launched on a grid by some other function, not called.
             decorators = [ast.unparse(decorator) for decorator in node.decorator_list]
             if not any(decorator.startswith("triton.") for decorator in decorators):
-                print("function", node.name, sep="\t")
+                print(
+                    "numpy_function" if takes_numpy(node, module) else "function",
+                    node.name,
+                    sep="\t",
+                )
                 print_parameters("parameter", node)
         elif isinstance(node, ast.ClassDef):
             methods = {f.name: f for f in node.body if isinstance(f, ast.FunctionDef)}

@@ -7,6 +7,7 @@ import ctypes
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
@@ -73,6 +74,9 @@ def release_openmp_threads() -> None:
 
 def threads_lost_to_a_fork() -> int:
     """Python's and native ones, but not those of a pool that knows to start again, as a BLAS's does."""
+    # Numba's OpenMP layer starts none as yet, but ends any fork of a process that has loaded it.
+    if "numba.np.ufunc.omppool" in sys.modules:
+        return 1
     # A progress bar's watchdog, which loading a model leaves behind, is no loss.
     spared = 1 + sum(type(each).__module__ == "tqdm._monitor" for each in threading.enumerate())
 
