@@ -12,6 +12,8 @@ inputs:
     description: The revision under test. By default it comes from the event.
   config:
     description: A config file to use in place of kernelgate.yml. If the change edits it, base's copy decides.
+  calls-from:
+    description: A shell command, such as python -m pytest. The calls that it makes of the changed functions are gated, with no config.
   kernel:
     description: Only these kernels, separated by commas or white space.
   accept:
@@ -150,6 +152,7 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_HEAD: ${{ inputs.head }}
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_CALLS_FROM: ${{ inputs.calls-from }}
         INPUT_KERNEL: ${{ inputs.kernel }}
         INPUT_ACCEPT: ${{ inputs.accept }}
         INPUT_POST: ${{ inputs.post }}

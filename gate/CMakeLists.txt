@@ -14,14 +14,15 @@ kernelgate_room(gate_forge FOLDERS forge USES gate_render gate_git gate_http
 kernelgate_room(gate_history FOLDERS history USES gate_render gate_git USES_PRIVATELY ${json})
 kernelgate_room(gate_run FOLDERS build run USES harness stats gate_config gate_git gate_report)
 kernelgate_room(gate_optimize FOLDERS optimize USES gate_config gate_forge USES_PRIVATELY ${json})
-kernelgate_room(gate_workflows FOLDERS workflows USES gate_optimize gate_history gate_record)
+kernelgate_room(gate_workflows FOLDERS workflows USES gate_optimize gate_history gate_record gate_run)
 kernelgate_room(gate_cli FOLDERS cli USES gate_init gate_run gate_workflows
                 USES_PRIVATELY CLI11::CLI11)
 
 kernelgate_embed(render/html/assets gate/render/html/assets.hpp kg::render::assets)
 kernelgate_embed(init/assets gate/init/assets.hpp kg::init::assets)
 kernelgate_embed(record/assets gate/record/assets.hpp kg::record::assets
-                 ${PROJECT_SOURCE_DIR}/harness/workers/python/kernelgate_worker/values.py)
+                 ${PROJECT_SOURCE_DIR}/harness/workers/python/kernelgate_worker/values.py
+                 ${PROJECT_SOURCE_DIR}/harness/workers/python/kernelgate_worker/objects.py)
 configure_file(report/version.hpp.in ${PROJECT_BINARY_DIR}/generated/gate/report/version.hpp)
 target_include_directories(kernelgate_options INTERFACE ${PROJECT_BINARY_DIR}/generated)
 

@@ -27,6 +27,7 @@ workflow:
     paths: [.kernelgate-cache]
     when: always
 
+# With no config, set KERNELGATE_CALLS_FROM to a command such as `python -m pytest`.
 # Not named `kernelgate`: GitLab refuses a commit status that has the name of a job.
 kernelgate-check:
   extends: .kernelgate
@@ -36,7 +37,8 @@ kernelgate-check:
   script:
     - >-
       kernelgate check ${GITLAB_TOKEN:+--post} --json kernelgate.json --html kernelgate.html
-      --junit kernelgate.xml $KERNELGATE_ARGS
+      --junit kernelgate.xml ${KERNELGATE_CALLS_FROM:+--calls-from "$KERNELGATE_CALLS_FROM"}
+      $KERNELGATE_ARGS
   artifacts:
     when: always
     paths: [kernelgate.json, kernelgate.html]

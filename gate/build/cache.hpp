@@ -25,9 +25,9 @@ class Cache {
   /// this. What is compiled from a graph is found by its text, and serves later runs.
   [[nodiscard]] harness::Environment variables(harness::Side side) const;
 
- private:
   [[nodiscard]] std::filesystem::path part_of(harness::Side side) const;
 
+ private:
   /// Stands in where the usual folder cannot be written.
   std::optional<harness::Scratch> temporary_;
   std::filesystem::path root_;

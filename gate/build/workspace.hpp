@@ -34,6 +34,7 @@ class Workspace {
   /// The files that may differ between the sides.
   [[nodiscard]] std::vector<std::string> changed_files() const;
 
+  [[nodiscard]] const Cache& cache() const { return cache_; }
   harness::Servers& servers() { return servers_; }
 
  private:

@@ -7,8 +7,8 @@
 /// Each adds one subcommand to the program, and lives in the file of that name.
 namespace kg::cli {
 
-void add_check(CLI::App& program);
-void add_verify(CLI::App& program);
+void add_check(CLI::App& program, std::span<char*> line);
+void add_verify(CLI::App& program, std::span<char*> line);
 void add_compare(CLI::App& program);
 void add_selfcheck(CLI::App& program);
 void add_record(CLI::App& program, std::span<char*> line);

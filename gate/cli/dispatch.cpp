@@ -16,8 +16,8 @@ int dispatch(std::span<char*> line) {
   program.set_version_flag("--version", std::string("kernelgate ") + kVersion);
   program.require_subcommand(0, 1);
   program.footer("Exit codes: 0 pass, 1 the change fails, 2 bad usage or config, 3 no verdict.");
-  add_check(program);
-  add_verify(program);
+  add_check(program, line);
+  add_verify(program, line);
   add_compare(program);
   add_selfcheck(program);
   add_profile(program);

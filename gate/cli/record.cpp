@@ -8,12 +8,13 @@
 #include "gate/cli/commands.hpp"
 #include "gate/cli/console.hpp"
 #include "gate/cli/run_options.hpp"
+#include "gate/config/places.hpp"
 #include "gate/config/text.hpp"
 #include "gate/config/values.hpp"
 #include "gate/git/repository.hpp"
 #include "gate/record/config_file.hpp"
 #include "gate/record/data_store.hpp"
-#include "gate/record/observe.hpp"
+#include "gate/record/trying.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
 #include "gate/support/format.hpp"
@@ -172,6 +173,10 @@ int write_and_try(const fs::path& root, const record::ConfigFile& file,
     if (!file.top_level_keys().empty() && !file.top_level_keys().contains("skip_unchanged")) {
       draft.settings.emplace_back("skip_unchanged", "true");
     }
+    const auto builds = [](const config::Kernel& kernel) { return !kernel.location.build.empty(); };
+    if (!file.top_level_keys().contains("build") && std::ranges::any_of(file.kernels(), builds)) {
+      draft.settings.emplace_back("build", "[]");
+    }
   }
   show_data(store);
   std::cout << fmt::format("Trying {} against itself.\n",
@@ -186,6 +191,17 @@ int write_and_try(const fs::path& root, const record::ConfigFile& file,
   return static_cast<int>(std::ranges::count(all, true, &Tried::is_ready));
 }
 
+/// `check` would go by that one, and never gate what is written at the root.
+void refuse_a_nearer_config(const fs::path& root) {
+  for (const std::string& path : config::paths_to_try(root, fs::canonical(fs::current_path()))) {
+    if (path == config::kFileName || !fs::exists(root / path)) continue;
+    throw UsageError(fmt::format(
+        "{} is the config of this folder, and `record` writes only the root's; run it and `check` "
+        "from the root, or put the command in that file as `calls_from:`",
+        path));
+  }
+}
+
 int run_record(RecordOptions options) {
   if (options.most_kernels < 1 || options.most_cases < 1) {
     throw UsageError("--max-kernels and --max-cases take a number from 1 up");
@@ -194,12 +210,16 @@ int run_record(RecordOptions options) {
   watch.root = fs::canonical(git::Repository::containing(fs::current_path()).root());
   watch.stores_data = !options.no_data;
   for (std::string& entry : watch.entries) entry = checked_entry(entry, watch.root);
+  refuse_a_nearer_config(watch.root);
   const record::ConfigFile file(config_bytes(watch.root));
   require_writable(watch.root / config::kFileName);
 
   const record::Observed observed = record::observe(watch);
   if (!observed.failure.empty())
     say("the command " + observed.failure + "; the calls that returned still count");
+  if (observed.lost_hook) {
+    say("a profiler took Python's profile hook, so later calls were not seen");
+  }
   const bool saw_every_entry = has_every_entry(watch, observed.calls);
   if (observed.calls.empty()) {
     throw UsageError(
@@ -207,9 +227,10 @@ int run_record(RecordOptions options) {
         "the project from its checkout (`pip install -e .`), run Python without -I, -E or -S, and "
         "name what test files define with --entry");
   }
-  const record::Chosen chosen = record::choose(observed.calls, watch.root, file.kernels(),
-                                               {static_cast<std::size_t>(options.most_kernels),
-                                                static_cast<std::size_t>(options.most_cases)});
+  const record::Chosen chosen =
+      record::choose_by_trying(observed, watch.root, file.kernels(),
+                               {static_cast<std::size_t>(options.most_kernels),
+                                static_cast<std::size_t>(options.most_cases)});
   std::cout << '\n';
   show_left_out(chosen.left_out);
   const auto known =
@@ -243,18 +264,7 @@ void add_record(CLI::App& program, std::span<char*> line) {
   CLI::App& command = *program.add_subcommand(
       "record", "Run a Python command, and write the config for the calls that it makes");
   const auto options = std::make_shared<RecordOptions>();
-  // CLI11 would split a word such as `[a,b]` at its comma.
-  const auto take = [&words = options->watch.command,
-                     line](const std::vector<std::string>& parsed) {
-    const auto dashes = std::find(line.begin(), line.end(), std::string_view("--"));
-    words.assign(dashes == line.end() ? dashes : dashes + 1, line.end());
-    if (words.empty() || words.front() != parsed.front()) words = parsed;
-  };
-  command
-      .add_option_function<std::vector<std::string>>("command", take,
-                                                     "Such as: python -m pytest tests")
-      ->option_text("-- COMMAND")
-      ->required();
+  add_command(command, line, options->watch.command)->required();
   command
       .add_option("--entry", options->watch.entries,
                   "Only this function, module or method (repeatable)")

@@ -2,6 +2,7 @@
 
 #include "gate/cli/console.hpp"
 #include "gate/run/check.hpp"
+#include "gate/workflows/calls.hpp"
 
 namespace kg::cli {
 
@@ -29,9 +30,24 @@ void add_interpreter_options(CLI::App& command, run::Request& request) {
       ->option_text("PYTHON");
 }
 
+CLI::Option* add_command(CLI::App& command, std::span<char*> line,
+                         std::vector<std::string>& words) {
+  // CLI11 would split a word such as `[a,b]` at its comma.
+  const auto take = [&words, line](const std::vector<std::string>& parsed) {
+    const auto dashes = std::find(line.begin(), line.end(), std::string_view("--"));
+    words.assign(dashes == line.end() ? dashes : dashes + 1, line.end());
+    if (words.empty() || words.front() != parsed.front()) words = parsed;
+  };
+  return command
+      .add_option_function<std::vector<std::string>>("command", take,
+                                                     "Such as: python -m pytest tests")
+      ->option_text("-- COMMAND");
+}
+
 report::Report run_gate(const run::Request& request) {
   ConsoleProgress progress;
-  return run::check(request, progress);
+  return workflows::gate_with_calls(
+      request, [&](const run::Request& each) { return run::check(each, progress); }, progress);
 }
 
 }  // namespace kg::cli

@@ -23,4 +23,7 @@ void add_interpreter_options(CLI::App& command, run::Request& request);
 /// Runs the gate, with its progress on the console.
 report::Report run_gate(const run::Request& request);
 
+/// A command after `--`, word for word as it stands in `line`.
+CLI::Option* add_command(CLI::App& command, std::span<char*> line, std::vector<std::string>& words);
+
 }  // namespace kg::cli

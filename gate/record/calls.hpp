@@ -31,7 +31,14 @@ struct SeenTensor {
   std::string data;
   bool requires_grad = false;
   bool written = false;
+  bool has_ties = false;
+  /// For a small one, the text of a `literal` that stands for the first call's values.
+  std::string exact;
 
+  /// Whether its dtype can be a kernel's.
+  [[nodiscard]] bool can_lead() const {
+    return dtype.find("float") != std::string::npos && !dtype.starts_with("float8");
+  }
   /// Real or complex. One with no dtype follows its kernel's.
   [[nodiscard]] bool is_float() const {
     return dtype.empty() || dtype.find("float") != std::string::npos ||
@@ -41,8 +48,22 @@ struct SeenTensor {
 
 /// An argument, or a part of one.
 struct Seen {
-  /// An `object` is a dataclass or a named tuple, and `other` is what no config can hold.
-  enum class Kind { tensor, none, flag, whole, real, text, dtype, list, map, object, other };
+  /// An `object` is made from its items, and what is `named` is imported. A `literal` is a tensor
+  /// that its text spells in JSON, and `other` is what no config can hold.
+  enum class Kind {
+    tensor,
+    none,
+    flag,
+    whole,
+    real,
+    text,
+    named,
+    literal,
+    list,
+    map,
+    object,
+    other
+  };
   enum class Passed { by_either, by_position, by_name };
 
   Kind kind = Kind::other;
@@ -55,6 +76,36 @@ struct Seen {
   /// For a whole argument. `by_name` is one that `**kwargs` took.
   Passed passed = Passed::by_either;
   bool annotated = false;
+  /// `module:name` of what is named, or of an object's class if that can be imported.
+  std::string symbol;
+};
+
+/// Each is a line's number, with that of its region above kLineBits.
+using Lines = std::set<std::int64_t>;
+inline constexpr int kLineBits = 20;
+
+/// A stretch of a file in which lines are noted.
+struct Region {
+  /// From the root.
+  std::string file;
+  int first = 1;
+  int last = (1 << kLineBits) - 1;
+  std::int64_t number = 0;
+};
+
+/// What a call can show, by which calls are chosen.
+struct Evidence {
+  Lines lines;
+  /// One for each input that its result was seen to depend on, by way of these lines.
+  std::set<std::uint64_t> reads;
+  /// Head's result looked unlike base's. Only the checks can say whether it is wrong.
+  bool differs = false;
+
+  void include(const Evidence& other) {
+    lines.insert(other.lines.begin(), other.lines.end());
+    reads.insert(other.reads.begin(), other.reads.end());
+    differs = differs || other.differs;
+  }
 };
 
 /// A function, a module or a method.
@@ -68,6 +119,11 @@ struct Callee {
   std::map<std::string, std::vector<std::string>> axes;
   /// Each `--entry` that names it.
   std::vector<std::string> asked;
+  /// If set, the outermost package that offers it.
+  std::string exporter;
+  /// Where its code starts, which for an inherited method is not in `file`.
+  std::filesystem::path code_file;
+  int code_line = 0;
 };
 
 /// Why a call cannot become a case.
@@ -95,6 +151,13 @@ struct Call {
   std::vector<Seen> defaults;
   /// Set if writing or replaying it could do harm.
   std::optional<Obstacle> withheld;
+  Evidence evidence;
+  /// By their names in a config's `seen`.
+  std::set<std::string> usages;
+  /// The project's folders that it imported from, from the root.
+  std::vector<std::string> python_path;
+  /// Whether it is worth a case though it takes no tensor.
+  bool may_be_constant = false;
 };
 
 /// Calls `visit` with each leaf and branch, parents first.
@@ -105,6 +168,17 @@ void for_each_seen(Values& values, const Visit& visit) {
     visit(value);
     for_each_seen(value.items, visit);
   }
+}
+
+/// Of all the tensors among them.
+inline double elements_in(const std::vector<Seen>& values) {
+  double all = 0;
+  for_each_seen(values, [&](const Seen& value) {
+    double count = value.kind == Seen::Kind::tensor ? 1 : 0;
+    for (const std::int64_t length : value.tensor.shape) count *= static_cast<double>(length);
+    all += count;
+  });
+  return all;
 }
 
 }  // namespace kg::record

@@ -7,7 +7,9 @@
 #include <cmath>
 #include <tuple>
 
-#include "gate/config/text.hpp"
+#include "gate/record/obstacles.hpp"
+#include "gate/record/telling.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::record {
 namespace {
@@ -20,62 +22,6 @@ constexpr double kRubbish = 1e20;
 bool holds_rubbish(const SeenTensor& tensor) {
   const Interval values = tensor.values.value_or(Interval{});
   return tensor.specials.contains("nan") || std::max(-values.least, values.greatest) > kRubbish;
-}
-
-std::optional<Obstacle> obstacle_in(const Seen& value, const Seen& argument, bool constructs) {
-  const auto because = [&](std::string reason, const std::string& what) {
-    return Obstacle{std::move(reason), fmt::format("{}: {}", argument.key, what)};
-  };
-  const std::string cannot =
-      constructs ? "made from something that a config cannot hold; gate a factory function"
-                 : "called with something that a config cannot hold; write a generator";
-  const SeenTensor& tensor = value.tensor;
-  if (value.kind == Kind::other) return because(cannot, value.text);
-  if (!value.key.empty() && !config::is_identifier(value.key)) {
-    return because(cannot, "the key " + config::in_quotes(value.key));
-  }
-  if ((value.kind == Kind::object || value.kind == Kind::dtype) && !argument.annotated) {
-    return because("a parameter needs an annotation to get its type from a config", value.text);
-  }
-  if (constructs && value.passed == Seen::Passed::by_position) return because(cannot, "no name");
-  if (value.kind != Kind::tensor) return std::nullopt;
-  if (constructs) return because(cannot, "Tensor");
-  if (!harness::dtype_named(tensor.dtype)) return because(cannot, tensor.dtype);
-  if (tensor.device != "cpu" && tensor.device != "cuda") return because(cannot, tensor.device);
-  if (std::ranges::count(tensor.shape, 0) > 0) return Obstacle{"called only with empty tensors"};
-  if (tensor.specials.contains("nan") && !tensor.written) return Obstacle{"called only with NaN"};
-  return std::nullopt;
-}
-
-std::optional<Obstacle> obstacle_in(const std::vector<Seen>& arguments, bool constructs) {
-  std::optional<Obstacle> found;
-  for (const Seen& argument : arguments) {
-    const auto look = [&](const Seen& value) {
-      if (!found) found = obstacle_in(value, argument, constructs);
-    };
-    look(argument);
-    for_each_seen(argument.items, look);
-  }
-  return found;
-}
-
-std::optional<Obstacle> obstacle_in(const Call& call) {
-  if (call.withheld) return call.withheld;
-  if (!call.arguments) return Obstacle{"called in too many different ways"};
-  if (call.callee.needs_construction && !call.init) {
-    return Obstacle{"its object was copied or loaded, so its constructor's arguments are unknown"};
-  }
-  if (auto found = obstacle_in(call.init.value_or(std::vector<Seen>{}), true)) return found;
-  if (auto found = obstacle_in(*call.arguments, false)) return found;
-  bool has_tensor = false;
-  bool writes = false;
-  for_each_seen(*call.arguments, [&](const Seen& value) {
-    has_tensor = has_tensor || value.kind == Kind::tensor;
-    writes = writes || value.tensor.written;
-  });
-  if (!has_tensor) return Obstacle{"takes no tensor"};
-  if (!call.gives && !writes) return Obstacle{"returns no new tensor and writes to none"};
-  return std::nullopt;
 }
 
 bool is_configured(const Callee& callee, const config::Kernel& kernel) {
@@ -93,9 +39,10 @@ std::string why_not(const Callee& callee, const std::vector<config::Kernel>& exi
   if (callee.name.find('<') != std::string::npos) {
     return "defined inside a function, where it cannot be imported";
   }
-  const bool is_private =
-      callee.name.starts_with('_') || callee.name.find("._") != std::string::npos;
-  return is_private && callee.asked.empty() ? "private; name it with --entry" : "";
+  const bool is_special = callee.name.ends_with("__");
+  return (is_private(callee.name) || is_special) && callee.asked.empty()
+             ? "private; name it with --entry"
+             : "";
 }
 
 /// Equal for calls that differ in nothing but values and, unless `with_sizes`, sizes.
@@ -114,27 +61,29 @@ std::string form_of(const Sample& sample, bool with_sizes) {
   return form;
 }
 
-double elements_in(const Sample& sample) {
-  double all = 0;
-  for_each_seen(sample.arguments, [&](const Seen& value) {
-    double count = value.kind == Kind::tensor ? 1 : 0;
-    for (const std::int64_t length : value.tensor.shape) count *= static_cast<double>(length);
-    all += count;
-  });
-  return all;
-}
-
-/// The largest call of each set of settings comes before a second of any.
-void put_best_first(std::vector<Sample>& samples) {
-  std::ranges::stable_sort(samples, std::greater{}, elements_in);
-  std::set<std::string> met;
-  std::vector<Sample> first;
-  std::vector<Sample> later;
-  for (Sample& sample : samples) {
-    (met.insert(form_of(sample, false)).second ? first : later).push_back(std::move(sample));
+/// First the calls that show something new, and the one with the fewest settings. Then the largest
+/// call of each set of settings comes before a second of any.
+void put_best_first(Choice& choice) {
+  std::vector<Sample>& samples = choice.samples;
+  std::ranges::stable_sort(samples, std::greater{},
+                           [](const Sample& each) { return elements_in(each.arguments); });
+  choice.telling = put_telling_first(samples, [](const Sample& each) { return each.evidence; });
+  auto rest = samples.begin() + static_cast<std::ptrdiff_t>(choice.telling);
+  const auto plainest = std::ranges::min_element(
+      samples, {}, [](const Sample& each) { return each.init.size() + each.arguments.size(); });
+  if (plainest >= rest) {
+    std::rotate(rest, plainest, plainest + 1);
+    ++rest;
   }
-  std::ranges::move(later, std::back_inserter(first));
-  samples = std::move(first);
+  std::set<std::string> met;
+  for (auto each = samples.begin(); each != rest; ++each) met.insert(form_of(*each, false));
+  std::vector<Sample> later;
+  for (auto each = rest; each != samples.end(); ++each) {
+    Sample sample = std::move(*each);
+    (met.insert(form_of(sample, false)).second ? *rest++ : later.emplace_back()) =
+        std::move(sample);
+  }
+  std::ranges::move(later, rest);
 }
 
 /// One form of call, in every dtype that it was seen in.
@@ -149,16 +98,15 @@ struct Distinct {
 
 /// The first real tensor's dtype is the call's.
 Distinct distinct_from(const Call& call) {
-  Distinct made{.sample = {call.arguments.value(), call.init.value_or(std::vector<Seen>{})},
-                .backward = call.backward,
-                .training = call.training};
+  Distinct made{
+      .sample = {call.arguments.value(), call.init.value_or(std::vector<Seen>{}), call.evidence},
+      .backward = call.backward,
+      .training = call.training};
   for_each_seen(made.sample.arguments, [&](Seen& value) {
     SeenTensor& tensor = value.tensor;
     if (tensor.device == "cuda") made.device = tensor.device;
     if (tensor.written && holds_rubbish(tensor)) tensor.values.reset();
-    const bool can_lead =
-        tensor.dtype.find("float") != std::string::npos && !tensor.dtype.starts_with("float8");
-    if (can_lead && made.dtypes.empty()) made.dtypes.insert(tensor.dtype);
+    if (tensor.can_lead() && made.dtypes.empty()) made.dtypes.insert(tensor.dtype);
     if (made.dtypes.contains(tensor.dtype)) tensor.dtype.clear();
   });
   if (made.dtypes.empty()) made.dtypes.insert("float32");
@@ -171,8 +119,10 @@ std::vector<Choice> variants_of(const Callee& callee, const std::vector<const Ca
   for (const Call* call : calls) {
     const Distinct made = distinct_from(*call);
     const std::pair key{Settings{made.device, made.backward, made.training},
-                        form_of(made.sample, true)};
+                        fmt::format("{}{}", form_of(made.sample, true), call->evidence.lines)};
     Distinct& kept = distinct.try_emplace(key, made).first->second;
+    if (call->evidence.differs && !kept.sample.evidence.differs) kept.sample = made.sample;
+    kept.sample.evidence.include(call->evidence);
     kept.dtypes.insert(made.dtypes.begin(), made.dtypes.end());
     kept.seconds += call->seconds;
   }
@@ -242,6 +192,12 @@ std::vector<Ranked> ranked(const std::vector<Call>& calls, const std::filesystem
 
 }  // namespace
 
+bool is_private(const std::string& dotted_name) {
+  return std::ranges::any_of(split(dotted_name, '.'), [](const std::string& part) {
+    return part.starts_with('_') && !part.ends_with("__");
+  });
+}
+
 std::string take_name(const std::string& wanted, std::set<std::string>& taken) {
   std::string name = wanted;
   for (int number = 2; !taken.insert(name).second; ++number) {
@@ -279,6 +235,8 @@ Chosen choose(const std::vector<Call>& calls, const std::filesystem::path& root,
       continue;
     }
     const std::vector<Choice> variants = variants_of(callee, each.calls);
+    std::set<std::string> usages;
+    for (const Call* call : each.calls) usages.insert(call->usages.begin(), call->usages.end());
     for (Choice choice : variants) {
       const std::string name = name_among(choice, variants);
       if (callee.asked.empty() && chosen.kernels.size() >= limits.kernels) {
@@ -288,7 +246,8 @@ Chosen choose(const std::vector<Call>& calls, const std::filesystem::path& root,
       choice.name = take_name(name, taken);
       choice.unwritable = unwritable;
       choice.withheld = withheld;
-      put_best_first(choice.samples);
+      choice.usages = usages;
+      put_best_first(choice);
       choice.kept = std::min(choice.samples.size(), limits.cases);
       chosen.kernels.push_back(std::move(choice));
     }

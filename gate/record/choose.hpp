@@ -16,6 +16,10 @@ struct Limits {
 struct Sample {
   std::vector<Seen> arguments;
   std::vector<Seen> init;
+  Evidence evidence;
+  bool timed = true;
+  /// No call had these sizes: they were grown until the work outweighs the overhead.
+  bool is_grown = false;
 };
 
 /// The calls of one callee that can share a kernel's settings.
@@ -35,6 +39,9 @@ struct Choice {
   std::size_t unwritable = 0;
   /// Why others were withheld.
   std::set<std::string> withheld;
+  /// How many of the first samples each show something that those before it do not.
+  std::size_t telling = 0;
+  std::set<std::string> usages;
 };
 
 struct LeftOut {
@@ -56,6 +63,9 @@ inline constexpr const char* kAlreadyThere = "in the config already";
 /// `existing` keep their names, and their entries are not chosen again.
 Chosen choose(const std::vector<Call>& calls, const std::filesystem::path& root,
               const std::vector<config::Kernel>& existing, const Limits& limits);
+
+/// Whether a change may freely rename it, by the underscore that a part of it starts with.
+bool is_private(const std::string& dotted_name);
 
 /// `wanted`, or that with the first number after it that is not taken. It is taken from then on.
 std::string take_name(const std::string& wanted, std::set<std::string>& taken);

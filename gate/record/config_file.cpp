@@ -32,8 +32,9 @@ ConfigFile::ConfigFile(const std::string& bytes)
   }
   find_place();
   try {
-    kernels_ =
-        config::parse(with(fmt::format("{}:\n  file: k.py\n", kProbe)), config::kFileName).kernels;
+    kernels_ = config::parse(with(fmt::format("{}:\n  file: k.py\n  build: []\n", kProbe)),
+                             config::kFileName)
+                   .kernels;
   } catch (const UsageError&) {
     // A fault of the user's own is named at its own line.
     config::parse(text_, config::kFileName);

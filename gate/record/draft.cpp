@@ -25,9 +25,8 @@ bool holds_tensors(const Seen& value) {
   return found;
 }
 
-/// A dataclass is written as a map, and a named tuple as a list.
 bool has_keys(const Seen& value) {
-  return value.kind == Seen::Kind::map || (!value.items.empty() && !value.items[0].key.empty());
+  return value.kind == Seen::Kind::map || value.kind == Seen::Kind::object;
 }
 
 /// Gives the tensors of one name the same range where theirs are alike, so that it is written once.
@@ -64,7 +63,12 @@ class CaseWriter {
     for_each_seen(sample.arguments, [&](const Seen& value) { keep_valid(value.tensor); });
     for_each_seen(sample.arguments, [&](const Seen& value) { drop_needless_min(value); });
     for (const Seen& each : sample.init) made_.init.emplace_back(each.key, plain(each));
+    made_.timed = sample.timed;
     for (const Seen& each : sample.arguments) {
+      if (each.key == config::kEarlierCalls) {
+        write_earlier_calls(each);
+        continue;
+      }
       made_.inputs.push_back({each.key, fields(each, each.key)});
       draft_.in_order = draft_.in_order || each.passed != Seen::Passed::by_either;
     }
@@ -72,6 +76,15 @@ class CaseWriter {
   }
 
  private:
+  void write_earlier_calls(const Seen& calls) {
+    made_.before.emplace();
+    for (const Seen& call : calls.items) {
+      const Seen& method = call.items.at(0);
+      const auto spell = [&](const Seen& item) { return yaml_of(fields(item, item.key)); };
+      made_.before->push_back(fmt::format("{}: {}", scalar(method.key), branch(method, spell)));
+    }
+  }
+
   /// Integers may be offsets that end at a size, lengths that add up to one, or indices below one.
   void keep_valid(const SeenTensor& tensor) {
     if (tensor.is_float() || tensor.dtype == "bool" || !tensor.values) return;
@@ -129,8 +142,9 @@ class CaseWriter {
       case Seen::Kind::real:
         return real_scalar(value.text);
       case Seen::Kind::text:
-      case Seen::Kind::dtype:
         return (reads_as_size(value.text) ? "!!str " : "") + quoted_scalar(value.text);
+      case Seen::Kind::literal:
+        return replaced(replaced(value.text, "NaN", ".nan"), "Infinity", ".inf");
       default:
         return branch(value, [&](const Seen& item) { return plain(item); });
     }
@@ -140,7 +154,7 @@ class CaseWriter {
     if (value.kind == Seen::Kind::tensor) return tensor_fields(value, name);
     if (!holds_tensors(value)) return {{"value", plain(value)}};
     const auto spell = [&](const Seen& item) {
-      return yaml_of(fields(item, item.key.empty() ? name : item.key));
+      return yaml_of(fields(item, config::is_identifier(item.key) ? item.key : name));
     };
     return {{has_keys(value) ? "map" : "list", branch(value, spell)}};
   }
@@ -169,8 +183,6 @@ class CaseWriter {
     if (tensor.written) made.emplace_back("role", is_output ? "out" : "inout");
     if (auto layout = layout_of(tensor, shape); !layout.first.empty()) {
       made.push_back(std::move(layout));
-    } else if (overlaps(tensor)) {
-      draft_.notes.insert(fmt::format("`{}` was expanded, and is dense here", name));
     }
     if (choice_.backward && tensor.is_float() && !tensor.requires_grad && !tensor.written) {
       made.emplace_back("requires_grad", "false");
@@ -178,20 +190,10 @@ class CaseWriter {
     return made;
   }
 
-  static bool overlaps(const SeenTensor& tensor) {
-    std::int64_t elements = 1;
-    std::int64_t span = 1;
-    for (std::size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-      elements *= tensor.shape[axis];
-      span += (tensor.shape[axis] - 1) * tensor.strides[axis];
-    }
-    return span < elements;
-  }
-
   void add_values(const SeenTensor& tensor, const std::string& name, Entries& made) {
     const Interval values = tensor.values.value_or(Interval{});
     if (tensor.is_float()) {
-      made.emplace_back("range", float_range(values));
+      made.emplace_back("seen_range", float_range(with_natural_bounds(tensor)));
       std::vector<std::string> specials;
       std::ranges::transform(tensor.specials, std::back_inserter(specials), real_scalar);
       if (!specials.empty()) made.emplace_back("extra_values", "[" + joined(specials, ", ") + "]");
@@ -228,7 +230,8 @@ std::string case_name(const Sample& sample, std::span<const Sample> all) {
         const auto found = std::ranges::find(other.*member, value.key, &Seen::key);
         return found != (other.*member).end() && found->text == value.text;
       };
-      if (parts.size() > 2 || std::ranges::all_of(all, has_it)) continue;
+      if (parts.size() > 2 || value.kind == Seen::Kind::literal || std::ranges::all_of(all, has_it))
+        continue;
       std::string part = value.kind == Seen::Kind::text ? value.text : value.key;
       if (value.kind == Seen::Kind::none || value.text == "False") part.insert(0, "no_");
       const bool tells = value.kind != Seen::Kind::whole && value.kind != Seen::Kind::real;
@@ -237,6 +240,7 @@ std::string case_name(const Sample& sample, std::span<const Sample> all) {
       }
     }
   }
+  if (sample.is_grown) parts.emplace_back("grown");
   return parts.empty() ? "call" : joined(parts, "_");
 }
 
@@ -246,7 +250,8 @@ Entries location_of(const Callee& callee, const std::set<std::string>& top_level
   std::ranges::replace(tail, '.', '/');
   tail += callee.file.filename() == "__init__.py" ? "/__init__.py" : ".py";
   const std::string file = callee.file;
-  Entries by_module{{"entry", scalar(callee.module + ":" + callee.name)}};
+  const std::string& module = callee.exporter.empty() ? callee.module : callee.exporter;
+  Entries by_module{{"entry", scalar(module + ":" + callee.name)}};
   if (callee.file.is_absolute()) return by_module;
   if (callee.module.empty() || !("/" + file).ends_with("/" + tail)) {
     return {{"file", scalar(file)}, {"entry", scalar(callee.name)}};
@@ -267,6 +272,8 @@ Entries settings_of(const Choice& choice, const std::set<std::string>& top_level
   add("dtypes", "[" + joined(choice.dtypes, ", ") + "]", "[float32]");
   add("backward", choice.backward ? "true" : "false", "false");
   if (choice.training) settings.emplace_back("training", *choice.training ? "true" : "false");
+  const std::vector<std::string> usages(choice.usages.begin(), choice.usages.end());
+  if (!usages.empty()) settings.emplace_back("seen", "[" + joined(usages, ", ") + "]");
   return settings;
 }
 
@@ -274,6 +281,10 @@ Entries settings_of(const Choice& choice, const std::set<std::string>& top_level
 
 Draft draft_of(Choice choice, const std::set<std::string>& top_level, const StoreData& store) {
   share_ranges(choice);
+  for (Sample& sample : choice.samples) {
+    mark_objects(sample.init);
+    mark_objects(sample.arguments);
+  }
   Draft draft{.name = choice.name,
               .settings = settings_of(choice, top_level),
               .has_init = choice.callee.needs_construction,

@@ -30,6 +30,9 @@ struct DraftCase {
   std::vector<DraftInput> inputs;
   /// The paths of its data files.
   std::set<std::string> data;
+  /// The items of `before:`.
+  std::optional<std::vector<std::string>> before;
+  bool timed = true;
 };
 
 struct Draft {

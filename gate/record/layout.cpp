@@ -92,6 +92,15 @@ Entries without(Entries own, const Entries& shared) {
   return own;
 }
 
+std::string sequence_and_timing(const std::string& indent, const DraftCase& own) {
+  std::string text;
+  if (own.before) text = indent + (own.before->empty() ? "before: []\n" : "before:\n");
+  for (const std::string& call : own.before.value_or(std::vector<std::string>{})) {
+    text += fmt::format("{}  - {}\n", indent, call);
+  }
+  return own.timed ? text : text + indent + "timed: false\n";
+}
+
 std::string case_body(const Draft& draft, const DraftCase& own, const DraftCase& shared) {
   const std::string indent(6, ' ');
   Entries inputs;
@@ -109,7 +118,8 @@ std::string case_body(const Draft& draft, const DraftCase& own, const DraftCase&
   }
   return section(indent, "dims", dims_beyond(own, shared)) +
          section(indent, "init", without(own.init, shared.init)) +
-         section(indent, "inputs", inputs, inputs.size() > 1) + section(indent, "values", values);
+         section(indent, "inputs", inputs, inputs.size() > 1) + section(indent, "values", values) +
+         sequence_and_timing(indent, own);
 }
 
 }  // namespace
@@ -130,7 +140,8 @@ std::string yaml_of(const Draft& draft) {
   for (const DraftInput& input : shared.inputs)
     inputs.emplace_back(input.name, yaml_of(input.fields));
   text += section("  ", "inputs", inputs, true);
-  if (draft.cases.size() == 1) return text;
+  const DraftCase& first = draft.cases.front();
+  if (draft.cases.size() == 1 && first.timed) return text + sequence_and_timing("  ", first);
   text += "  cases:\n";
   for (const DraftCase& each : draft.cases) {
     text += fmt::format("    {}:\n{}", each.name, case_body(draft, each, shared));

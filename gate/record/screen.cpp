@@ -18,7 +18,7 @@ bool lies_under(const fs::path& path, const fs::path& folder) {
 
 class Screen {
  public:
-  explicit Screen(const fs::path& root) : repository_(root) {
+  Screen(const fs::path& root, fs::path copy) : repository_(root), copy_(std::move(copy)) {
     // A side's tree has these same links, and they lead where they do here.
     for (const std::string& file :
          split(repository_.run({"ls-files", "-z", "--cached", "--others", "--exclude-standard"}),
@@ -55,8 +55,13 @@ class Screen {
       if (is_keyword) texts.emplace_back(name, argument.key);
       const auto look = [&](const Seen& value) {
         if (value.kind == Seen::Kind::text) texts.emplace_back(name, value.text);
-        if (value.kind != Seen::Kind::map) return;
-        for (const Seen& item : value.items) texts.emplace_back(name, item.key);
+        if (value.kind != Seen::Kind::map && value.kind != Seen::Kind::object) return;
+        for (const Seen& item : value.items) {
+          const bool is_chosen = item.passed == Seen::Passed::by_name ||
+                                 (value.kind == Seen::Kind::map && !item.annotated &&
+                                  item.passed == Seen::Passed::by_either);
+          if (is_chosen) texts.emplace_back(name, item.key);
+        }
       };
       look(argument);
       for_each_seen(argument.items, look);
@@ -86,6 +91,7 @@ class Screen {
     // How the observer spells a torch.device.
     if (text.empty() || text == "cpu" || text == "cuda" || is_numbered_gpu(text)) return true;
     if (text.find_first_of(std::string_view("\0\n", 2)) != text.npos) return false;
+    if (!copy_.empty()) return finds(text, "--no-index", ".");
     return finds(text, "--cached", ".") || finds(text, "--untracked", callee);
   }
 
@@ -98,7 +104,7 @@ class Screen {
     if (is_new && !path.empty()) {
       // On the command line, other users could read it.
       known->second =
-          repository_
+          (copy_.empty() ? repository_ : git::Repository(copy_))
               .attempt({"--literal-pathspecs", "grep", where, "-qIwF", "-f", "-", "--", path},
                        {.input = text})
               .code == 0;
@@ -107,14 +113,15 @@ class Screen {
   }
 
   git::Repository repository_;
+  fs::path copy_;
   std::vector<fs::path> links_;
   std::map<std::pair<std::string, std::string>, bool> found_;
 };
 
 }  // namespace
 
-void screen(std::vector<Call>& calls, const fs::path& root) {
-  Screen judge(root);
+void screen(std::vector<Call>& calls, const fs::path& root, const fs::path& copy) {
+  Screen judge(root, copy);
   for (Call& call : calls) call.withheld = judge.harm_in(call);
 }
 

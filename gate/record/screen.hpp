@@ -12,6 +12,8 @@ inline constexpr const char* kTextNotHeld =
 
 /// Marks as `withheld` each call that has such a path, or such text, at any depth of its own
 /// arguments or its constructor's. The mark names the argument, and never the text.
-void screen(std::vector<Call>& calls, const std::filesystem::path& root);
+/// `copy` is where the calls were made, if that is a copy of one of the repository's commits.
+void screen(std::vector<Call>& calls, const std::filesystem::path& root,
+            const std::filesystem::path& copy = {});
 
 }  // namespace kg::record

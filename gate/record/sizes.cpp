@@ -44,7 +44,10 @@ class SlotFinder {
       const Seen& value = values[index];
       const std::string path =
           above + "/" + (value.key.empty() ? std::to_string(index) : value.key);
-      const std::string name = value.key.empty() ? owner + std::to_string(index) : value.key;
+      const bool is_marker = value.key.starts_with('$');
+      const std::string name = value.key.empty() ? owner + std::to_string(index)
+                               : is_marker       ? owner
+                                                 : value.key;
       const Lengths& shape = value.tensor.shape;
       for (std::size_t axis = 0; axis < shape.size(); ++axis) {
         note(fmt::format("{} {} of {}", path, axis, shape.size()),

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "gate/support/text.hpp"
 
@@ -75,7 +76,7 @@ std::string quoted_scalar(const std::string& text) {
 
 std::string scalar(const std::string& text) {
   const bool is_plain = std::ranges::all_of(text, [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '/' || c == ':';
+    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '/' || c == ':' || c == '$';
   });
   return is_plain && lowered(text) != "null" ? text : quoted_scalar(text);
 }
@@ -98,6 +99,50 @@ std::string float_range(Interval values) {
     if (high - low >= 0.9 * (greatest - least) || digits == kMostDigits) {
       return fmt::format("[{}, {}]", low + 0.0, high + 0.0);
     }
+  }
+}
+
+Interval with_natural_bounds(const SeenTensor& tensor) {
+  // Fewer normal values often lie within [-1, 1] by chance.
+  constexpr double kTellingCount = 16;
+  auto [least, greatest] = tensor.values.value_or(Interval{});
+  if (least == greatest) return {least, greatest};
+  const double count =
+      std::accumulate(tensor.shape.begin(), tensor.shape.end(), 1.0, std::multiplies{});
+  const double near = (greatest - least) * std::min(1.0, 8 / count);
+  const bool is_signed = least < 0 && greatest > 0;
+  if (least >= -1 && greatest <= 1 && (!is_signed || count >= kTellingCount)) {
+    if (greatest > 0 && greatest + near >= 1) greatest = 1;
+    if (least < 0 && least - near <= -1) least = -1;
+  }
+  if (least > 0 && least <= near) least = 0;
+  if (greatest < 0 && -greatest <= near) greatest = 0;
+  return {least, greatest};
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the observer describes only a few levels.
+void mark_objects(std::vector<Seen>& values) {
+  for (Seen& value : values) {
+    mark_objects(value.items);
+    const bool is_tuple = value.kind == Seen::Kind::list && value.text == "tuple";
+    if (!is_tuple && value.symbol.empty()) continue;
+    Seen in_order{.kind = Seen::Kind::list, .key = is_tuple ? "$tuple" : "$args"};
+    std::vector<Seen> items;
+    if (!is_tuple) {
+      items.push_back({Seen::Kind::text, value.kind == Seen::Kind::named ? "$get" : "$new",
+                       std::exchange(value.symbol, "")});
+    }
+    // What comes before `*args` cannot go by name.
+    const auto last = std::ranges::find(value.items.rbegin(), value.items.rend(),
+                                        Seen::Passed::by_position, &Seen::passed);
+    for (auto item = value.items.begin(); item != value.items.end(); ++item) {
+      const bool is_placed = is_tuple || item < last.base();
+      if (is_placed) item->key.clear();
+      (is_placed ? in_order.items : items).push_back(std::move(*item));
+    }
+    if (is_tuple || !in_order.items.empty()) items.push_back(std::move(in_order));
+    value.kind = Seen::Kind::map;
+    value.items = std::move(items);
   }
 }
 

@@ -19,6 +19,12 @@ std::string real_scalar(const std::string& text);
 /// it becomes the range from its half to itself, or [0, 1].
 std::string float_range(Interval values);
 
+/// Its values' interval, widened to 0, 1 or -1 where they seem to end there.
+Interval with_natural_bounds(const SeenTensor& tensor);
+
+/// Turns each object, tuple and named value into the map that the worker makes it from.
+void mark_objects(std::vector<Seen>& values);
+
 /// Whether one range could serve for both, with no change in signs or in scale.
 bool are_alike(Interval one, Interval two);
 

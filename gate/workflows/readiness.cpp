@@ -10,8 +10,6 @@
 namespace kg::workflows {
 namespace {
 
-using Setbacks = std::map<std::string, std::vector<Setback>>;
-
 /// Both sides are the same code here.
 std::string without_sides(const std::string& message) {
   for (const std::string_view side : {"head, like base, ", "head ", "base "}) {
@@ -19,6 +17,26 @@ std::string without_sides(const std::string& message) {
   }
   return message;
 }
+
+/// The gate stops at a case that fails, so those after the last one named are still to be tried.
+void settle(const std::vector<Setback>& setbacks, record::Draft& open, Tried& tried) {
+  const auto fails = [&](const record::DraftCase& each) {
+    return std::ranges::any_of(setbacks, [&](const Setback& setback) {
+      return setback.case_name.empty() || setback.case_name == each.name;
+    });
+  };
+  for (Setback setback : setbacks) {
+    // One case alone is written without a name.
+    if (open.cases.size() == 1) setback.case_name = open.cases.front().name;
+    tried.setbacks.push_back(std::move(setback));
+  }
+  while (!open.cases.empty() && (setbacks.empty() || std::ranges::any_of(open.cases, fails))) {
+    if (!fails(open.cases.front())) tried.draft.cases.push_back(open.cases.front());
+    open.cases.erase(open.cases.begin());
+  }
+}
+
+}  // namespace
 
 Setbacks setbacks_in(const report::Report& report, const std::vector<std::string>& kernels) {
   Setbacks found;
@@ -42,26 +60,6 @@ Setbacks setbacks_in(const report::Report& report, const std::vector<std::string
   return found;
 }
 
-/// The gate stops at a case that fails, so those after the last one named are still to be tried.
-void settle(const std::vector<Setback>& setbacks, record::Draft& open, Tried& tried) {
-  const auto fails = [&](const record::DraftCase& each) {
-    return std::ranges::any_of(setbacks, [&](const Setback& setback) {
-      return setback.case_name.empty() || setback.case_name == each.name;
-    });
-  };
-  for (Setback setback : setbacks) {
-    // One case alone is written without a name.
-    if (open.cases.size() == 1) setback.case_name = open.cases.front().name;
-    tried.setbacks.push_back(std::move(setback));
-  }
-  while (!open.cases.empty() && (setbacks.empty() || std::ranges::any_of(open.cases, fails))) {
-    if (!fails(open.cases.front())) tried.draft.cases.push_back(open.cases.front());
-    open.cases.erase(open.cases.begin());
-  }
-}
-
-}  // namespace
-
 Setbacks rehearse(const Rehearsal& rehearsal, const std::string& config,
                   const std::vector<std::string>& kernels) {
   const harness::Scratch scratch;
@@ -78,19 +76,30 @@ Setbacks rehearse(const Rehearsal& rehearsal, const std::string& config,
 
 std::vector<Tried> try_drafts(const Rehearsal& rehearsal, const std::vector<record::Draft>& drafts,
                               const std::function<std::string(const std::string&)>& config_with) {
+  return try_drafts(drafts, [&](const std::vector<record::Draft>& some) {
+    std::string lines;
+    std::vector<std::string> names;
+    for (const record::Draft& draft : some) {
+      lines += yaml_of(draft);
+      names.push_back(draft.name);
+    }
+    return rehearse(rehearsal, config_with(lines), names);
+  });
+}
+
+std::vector<Tried> try_drafts(
+    const std::vector<record::Draft>& drafts,
+    const std::function<Setbacks(const std::vector<record::Draft>&)>& trial) {
   std::vector<record::Draft> open = drafts;
   std::vector<Tried> all;
   all.reserve(drafts.size());
   for (const record::Draft& draft : drafts) all.emplace_back(Tried{draft}).draft.cases.clear();
 
   const auto try_together = [&](const std::vector<std::size_t>& indices) {
-    std::string lines;
-    std::vector<std::string> names;
-    for (const std::size_t index : indices) {
-      lines += yaml_of(open[index]);
-      names.push_back(open[index].name);
-    }
-    Setbacks found = rehearse(rehearsal, config_with(lines), names);
+    std::vector<record::Draft> some;
+    some.reserve(indices.size());
+    for (const std::size_t index : indices) some.push_back(open[index]);
+    Setbacks found = trial(some);
     for (const std::size_t index : indices)
       settle(found[open[index].name], open[index], all[index]);
   };

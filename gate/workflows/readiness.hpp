@@ -16,6 +16,12 @@ struct Setback {
   std::string reason;
 };
 
+/// By the kernel's name. One that passes has no entry.
+using Setbacks = std::map<std::string, std::vector<Setback>>;
+
+/// Of a run that had the same code on both sides.
+Setbacks setbacks_in(const report::Report& report, const std::vector<std::string>& kernels);
+
 struct Rehearsal {
   std::filesystem::path root;
   /// In place of the usual interpreter, unless empty.
@@ -23,11 +29,9 @@ struct Rehearsal {
   Gate gate;
 };
 
-/// Verifies these kernels of a config, with the working tree as both sides. Those that pass have
-/// no entry.
-std::map<std::string, std::vector<Setback>> rehearse(const Rehearsal& rehearsal,
-                                                     const std::string& config,
-                                                     const std::vector<std::string>& kernels);
+/// Verifies these kernels of a config, with the working tree as both sides.
+Setbacks rehearse(const Rehearsal& rehearsal, const std::string& config,
+                  const std::vector<std::string>& kernels);
 
 struct Tried {
   /// With the cases that pass, or with all if none does.
@@ -36,7 +40,12 @@ struct Tried {
   std::vector<Setback> setbacks;
 };
 
-/// Tries every case. `config_with` gives the config that has these lines among its kernels.
+/// Tries every case, by as many calls of `trial` as that takes.
+std::vector<Tried> try_drafts(
+    const std::vector<record::Draft>& drafts,
+    const std::function<Setbacks(const std::vector<record::Draft>&)>& trial);
+
+/// The same by rehearse(). `config_with` gives the config that has these lines among its kernels.
 std::vector<Tried> try_drafts(const Rehearsal& rehearsal, const std::vector<record::Draft>& drafts,
                               const std::function<std::string(const std::string&)>& config_with);
 

@@ -43,7 +43,7 @@ SCRIPT = """
 
     torch.manual_seed(0)
     ops.pool(torch.randn(9, 24)[:, :8], torch.tensor([0, 2, 9]), "mean")
-    ops.apply(ops._helper(torch.ones(2)), torch.sin)
+    ops.apply(ops._helper(torch.ones(2)), lambda x: x)
     ops.logdet(torch.eye(6) * 4 - 0.5)
     ops.Scale(16)(torch.rand(5, 16)).sum().backward()
     try:
@@ -65,11 +65,11 @@ def test_what_is_recorded_catches_a_wrong_change(project):
     assert result.code == 0 and "exited with status 4" in result.stderr, result
     shown = " ".join(result.stdout.split())
     for part in (
-        "ready pool 1 case",
-        "ready Scale 1 case",
+        "ready pool 2 cases",
+        "ready Scale 2 cases",
         "NOT READY logdet it raised",
         "private; name it with --entry _helper",
-        "write a generator apply (function: builtin_function_or_method)",
+        "write a generator apply (function: function)",
         "writes to none check",
         "kernelgate-data/pool/offsets.json 10 B [0, 2, 9]",
     ):

@@ -12,7 +12,7 @@ import textwrap
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from kernelgate_values import Describer, Facts, texts_of
+from kernelgate_values import Describer, Facts, Project, exporter_of, texts_of
 
 
 class Callee(NamedTuple):
@@ -73,7 +73,9 @@ def _axis_names(code: CodeType) -> dict[str, list[str]]:
 
 def _callee(scope: dict[str, Any], name: str, kind: str, code: CodeType, *rest: Any) -> Callee:
     facts = {**_place(scope), "name": name, "kind": kind, "axes": _axis_names(code)}
-    return Callee(facts, *rest)
+    return Callee(
+        facts | {"code": [os.path.realpath(code.co_filename), code.co_firstlineno]}, *rest
+    )
 
 
 def function_of(frame: FrameType) -> Callee | None:
@@ -111,7 +113,9 @@ def method_of(code: CodeType, owner: type) -> Callee | None:
     is_the_call = name == ("forward" if is_module else "__call__")
     path = owner.__qualname__ + ("" if is_the_call else f".{name}")
     target = (owner, "" if is_the_call else name)
-    return _callee(vars(module), path, "method", code, target, _parameters(member, 1))
+    is_step = name == "step" and issubclass(owner, sys.modules["torch"].optim.Optimizer)
+    kind = "optimizer" if is_step else "method"
+    return _callee(vars(module), path, kind, code, target, _parameters(member, 1))
 
 
 def local_function(frame: FrameType) -> Callee:
@@ -160,9 +164,7 @@ def bound(
     parameters: list[inspect.Parameter], given: Any, describer: Describer, in_order: bool = False
 ) -> list[Facts]:
     """A call's arguments. Defaults are left out, unless a later argument needs their places."""
-    extra = any(
-        given.get(p.name) for p in parameters if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-    )
+    extra = any(given.get(p.name) for p in parameters if p.kind is p.VAR_POSITIONAL)
     arguments = []
     for parameter in parameters:
         value, default = given.get(parameter.name), parameter.default
@@ -174,6 +176,7 @@ def bound(
             is_plain = type(value) is type(default) and type(value) in (int, float, str)
             is_default = value is default or (is_plain and value == default)
             holds_a_place = extra or in_order or parameter.kind is parameter.POSITIONAL_ONLY
+            holds_a_place &= parameter.kind is not parameter.KEYWORD_ONLY
             items = [] if is_default and not holds_a_place else [(parameter.name, value)]
         how = {"passed": parameter.kind.name, "typed": parameter.annotation is not parameter.empty}
         arguments += [{"key": name, **how, **describer.describe(item)} for name, item in items]
@@ -189,3 +192,45 @@ def default_texts(parameters: list[inspect.Parameter], arguments: list[Facts]) -
         if parameter.name not in given and parameter.default is not parameter.empty
         for text in texts_of(parameter.default)
     ]
+
+
+class Finder:
+    """Which of the code that runs is a callee that counts."""
+
+    def __init__(self, settings: Facts, project: Project) -> None:
+        self._settings = settings
+        self._project = project
+        self._callees: dict[tuple[int, Any], Callee | None] = {}
+        self._owners: dict[type, bool] = {}
+
+    def _cares_for(self, owner: type) -> bool:
+        if owner not in self._owners:
+            module = sys.modules.get(owner.__module__)
+            named = [each.rpartition(":")[2].split(".")[0] for each in self._settings["entries"]]
+            is_own = self._project.holds(getattr(module, "__file__", None))
+            self._owners[owner] = is_own or owner.__name__ in named
+        return self._owners[owner]
+
+    def notes_constructor_of(self, owner: type) -> bool:
+        """One of torch's own modules may be given to one of the project's."""
+        return self._cares_for(owner) or owner.__module__.startswith("torch.nn.modules.")
+
+    def callee_of(self, frame: FrameType, owner: type) -> Callee | None:
+        code = frame.f_code
+        key = (id(code), owner)
+        if key in self._callees:
+            return self._callees[key]
+        self._callees[key] = None
+        is_method = any(code.co_name in vars(base) for base in owner.__mro__)
+        found = method_of(code, owner) if is_method and self._cares_for(owner) else None
+        found = found or function_of(frame)
+        if found is None and not is_method and code.co_flags & inspect.CO_NESTED:
+            found = local_function(frame)
+        if found is not None:
+            facts, entries = found.facts, self._settings["entries"]
+            facts["asked"] = [e for e in entries if names(e, found.target, self._settings["root"])]
+            if self._settings["for_a_change"] and facts["module"] in sys.modules:
+                facts["exporter"] = exporter_of(facts["module"], facts["name"].partition(".")[0])
+            if facts["asked"] if entries else self._project.holds(facts["file"]):
+                self._callees[key] = found
+        return self._callees[key]

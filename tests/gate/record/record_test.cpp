@@ -74,8 +74,8 @@ TEST_CASE("sizes that vary together get one name, and each distinct call a case"
   entry: ops:f
   dims: {x_0: 5, width: 16}
   inputs:
-    x: {shape: [x_0, 3, 2 * width], range: [-2, 2]}
-    weight: {shape: [width], range: [-2, 2]}
+    x: {shape: [x_0, 3, 2 * width], seen_range: [-2, 2]}
+    weight: {shape: [width], seen_range: [-2, 2]}
     width: {value: width}
     dim: {value: 1}
   cases:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any
 
-from . import signatures, written_for
+from . import objects, signatures, written_for
 from .channel import Message
 from .framework import framework
 from .loading import Tree, attribute_of
@@ -105,7 +105,7 @@ class Entry:
         if not self._needs_construction:
             return self._target
         reseed(seed)
-        return self._target(*arguments[0], **arguments[1])
+        return self._target(*arguments[0], **objects.made(arguments[1]))
 
     def function_of(self, constructed: Any) -> Any:
         return (
@@ -117,6 +117,8 @@ def _target_and_method(module: ModuleType, name: str, has_init: bool) -> tuple[A
     """`Codec.encode` is a method of what a class or a factory makes, or of a module at hand."""
     path, _, method = name.rpartition(".")
     owner = attribute_of(module, path, module) if path else None
+    if method == "step" and not has_init and objects.is_optimizer(owner):
+        return objects.stepping(owner), ""
     if inspect.isclass(owner):
         is_method = inspect.isfunction(inspect.getattr_static(owner, method, None))
     else:

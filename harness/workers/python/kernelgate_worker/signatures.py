@@ -73,10 +73,12 @@ def conformed(value: Any, hint: Any) -> Any:
             return framework.dtype_named(value.removeprefix("torch."))
     if hint is None or type(value) not in (list, dict):
         return value
+    if type(value) is dict and any(str(key).startswith("$") for key in value):
+        return value
     kind, inner = typing.get_origin(hint) or hint, typing.get_args(hint)
     if kind in _UNIONS:
-        if any((typing.get_origin(each) or each) is type(value) for each in inner):
-            return value
+        if alike := [each for each in inner if (typing.get_origin(each) or each) is type(value)]:
+            return conformed(value, alike[0]) if len(alike) == 1 else value
         made = (conformed(value, each) for each in inner)
         return next((each for each in made if each is not value), value)
     if (

@@ -25,7 +25,7 @@ class Slot(NamedTuple):
 class State:
     def __init__(self, owner: Any) -> None:
         """`owner` is a module, a plain object, or a function with the variables it closes over."""
-        self._owner = owner
+        self.owner = owner
         if isinstance(owner, framework.Module):
             self.module = owner
         else:
@@ -100,29 +100,29 @@ class State:
                     steps += _restoring(value)
         for part in self.module.modules() if attributes or names else ():
             steps += _restoring(part._buffers) + (_restoring(vars(part)) if attributes else [])
-        if attributes and self._owner is not self.module:
-            steps += _restoring(self._owner)
+        if attributes and self.owner is not self.module:
+            steps += _restoring(self.owner)
             for cell in self._cells().values():
                 steps.append(functools.partial(setattr, cell, "cell_contents", cell.cell_contents))
         return steps
 
     def _modules(self) -> set[int]:
-        return {id(self._owner), *map(id, self.module.modules())}
+        return {id(self.owner), *map(id, self.module.modules())}
 
     def _cells(self) -> dict[str, Any]:
         cells = {}
-        if inspect.isfunction(self._owner):
-            for name, cell in zip(self._owner.__code__.co_freevars, self._owner.__closure__ or ()):
+        if inspect.isfunction(self.owner):
+            for name, cell in zip(self.owner.__code__.co_freevars, self.owner.__closure__ or ()):
                 with contextlib.suppress(ValueError):
                     _ = cell.cell_contents
                     cells[name] = cell
         return cells
 
     def _own_variables(self) -> dict[str, Any]:
-        if isinstance(self._owner, framework.Module):
+        if isinstance(self.owner, framework.Module):
             return {}
-        if values.is_object(self._owner):
-            return values.attributes(self._owner)
+        if values.is_object(self.owner):
+            return values.attributes(self.owner)
         return {name: cell.cell_contents for name, cell in self._cells().items()}
 
 

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "gate/record/calls.hpp"
+#include "harness/process/channel.hpp"
+#include "harness/process/command.hpp"
+#include "harness/process/scratch.hpp"
+
+/// One quick call with drawn values, to learn what a case would show before it is made one.
+namespace kg::record {
+
+struct Outcome {
+  /// Why it gave no result: `it raised ValueError: ...`.
+  std::string refusal;
+  bool is_missing = false;
+  /// It was too large to try, which says nothing against it.
+  bool is_too_large = false;
+  Lines lines;
+  /// Of its results, their gradients, and the inputs that it wrote.
+  std::string structure;
+  /// Two for each of those: a weighted sum, and the norm.
+  std::vector<double> sums;
+  /// By their places among the call's tensors.
+  std::set<std::size_t> written;
+  bool is_all_nan = false;
+  bool has_gradient = false;
+  double operations = 0;
+  double elements = 0;
+
+  /// Whether the results differ by more than a few roundings.
+  [[nodiscard]] bool is_unlike(const Outcome& other) const;
+};
+
+/// Draws other values for one tensor, by its place among the call's.
+struct Redraw {
+  std::size_t tensor = 0;
+  /// 0: as usual.
+  int turn = 0;
+};
+
+/// A call with no arguments set is not made: it asks only whether the callee is there.
+using Probe = std::function<Outcome(const Call&, Redraw)>;
+
+/// A Python that has one side's copy of the project on its path.
+class Prober {
+ public:
+  struct Site {
+    /// Its arguments are the interpreter alone.
+    harness::Command command;
+    std::filesystem::path tree;
+    /// Where the calls were seen.
+    std::filesystem::path seen_in;
+    std::vector<std::string> python_path;
+    std::vector<Region> regions;
+  };
+
+  /// Starts it, without waiting.
+  explicit Prober(Site site);
+  Outcome operator()(const Call& call, Redraw redraw);
+
+ private:
+  void start();
+
+  Site site_;
+  harness::Scratch assets_;
+  std::optional<harness::Channel> channel_;
+  std::optional<harness::Child> child_;
+  int starts_ = 0;
+};
+
+}  // namespace kg::record
