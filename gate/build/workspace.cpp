@@ -11,6 +11,7 @@
 #include "gate/git/listing.hpp"
 #include "gate/git/revision_marker.hpp"
 #include "harness/process/machine.hpp"
+#include "harness/process/read_files.hpp"
 
 namespace kg::build {
 namespace {
@@ -139,11 +140,13 @@ harness::BuiltTree Workspace::build(Side side, const harness::Location& location
     command.environment["PWD"] = command.folder;
     command.environment["KERNELGATE_PYTHON"] = site.python;
     command.environment["KERNELGATE_LIBRARY"] = servers_.library();
+    harness::ReadWatch reads(folder, side == Side::head ? sources_ : std::set<std::string>());
     const fs::file_time_type began = stamp_of_a_new_file(scratch_.path() / "stamp");
     const harness::Completed done =
         harness::run(command, {.timeout_seconds = settings.build_timeout.count(), .as_log = true});
     stretches_.push_back({began, fs::file_time_type::clock::now()});
     made.done = true;
+    made.read = reads.so_far();
     if (done.killed) {
       made.fault.emplace(Fault::Kind::killed, side, done.ending, done.errors);
     } else if (done.code != 0) {
@@ -153,6 +156,7 @@ harness::BuiltTree Workspace::build(Side side, const harness::Location& location
   }
   if (made.fault) throw Fault(*made.fault);
   harness::BuiltTree site = site_of(side, location, made.tree);
+  site.read = made.read;
   // A suite has no entry, and needs an interpreter only if it names one.
   const bool wants_python =
       !(location.entry.file + location.entry.module + location.python).empty();

@@ -19,6 +19,8 @@ class Workspace {
 
   /// Has the files in Git LFS that these match filled in. It must come before any export.
   void need(git::Patterns patterns) { needed_.push_back(std::move(patterns)); }
+  /// Has each of head's trees say which of these files its build command opened.
+  void watch(std::set<std::string> sources) { sources_ = std::move(sources); }
   [[nodiscard]] const git::Pointers& pointers(harness::Side side) const { return pointers_[side]; }
 
   /// Exports it the first time. Each different build has its own, and so does no build at all.
@@ -42,6 +44,7 @@ class Workspace {
     std::size_t tree = 0;
     bool done = false;
     std::optional<harness::Fault> fault;
+    std::set<std::string> read;
   };
 
   [[nodiscard]] std::filesystem::path path_of(harness::Side side, std::size_t tree) const;
@@ -55,6 +58,7 @@ class Workspace {
   /// Each holds a side's trees. `base` and `head` are equally long, and so are the sides' paths.
   harness::PerSide<std::filesystem::path> trees_;
   std::vector<git::Patterns> needed_;
+  std::set<std::string> sources_;
   harness::PerSide<git::Pointers> pointers_;
   harness::PerSide<std::map<std::string, Build>> builds_;
   std::vector<harness::Stretch> stretches_;

@@ -18,6 +18,8 @@ constexpr auto kFrameInterval = 80ms;
 constexpr auto kLogInterval = 15s;
 constexpr const char* kEraseLine = "\r\x1b[K";
 
+bool is_progress_silent = false;
+
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
@@ -59,6 +61,8 @@ bool use_colour(int fd) {
   return is_terminal(fd);
 }
 
+void silence_progress() { is_progress_silent = true; }
+
 ConsoleProgress::ConsoleProgress() : live_(is_terminal(STDERR_FILENO)) {}
 
 ConsoleProgress::~ConsoleProgress() { erase(); }
@@ -88,6 +92,7 @@ void ConsoleProgress::end() {
 }
 
 void ConsoleProgress::show() {
+  if (is_progress_silent) return;
   shown_ = Clock::now();
   const std::string what = plain_text(joined({activity_, status_}, ": "));
   const std::string timing = timing_text(seconds_since(began_), expected_end_);

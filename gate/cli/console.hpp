@@ -18,6 +18,9 @@ void say_lines(const std::string& message);
 /// NO_COLOR turns colour off and FORCE_COLOR or CLICOLOR_FORCE on; else it is for terminals.
 bool use_colour(int fd = STDOUT_FILENO);
 
+/// For the rest of the program.
+void silence_progress();
+
 /// Progress on stderr. A terminal gets one live line, which erases itself. Anything else gets a
 /// plain line for each activity, and one more every so often while it lasts.
 class ConsoleProgress : public Progress {

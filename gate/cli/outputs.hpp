@@ -15,8 +15,11 @@ struct Outputs {
   std::optional<std::string> html;
   std::optional<std::string> markdown;
   std::optional<std::string> junit;
+  /// In place of the terminal's report and the progress.
+  bool brief = false;
+  bool verbose = false;
 
-  /// Adds --json, --html, --markdown and --junit.
+  /// Adds --json, --html, --markdown, --junit, --brief and --verbose.
   void add_options(CLI::App& command);
   /// Throws UsageError for a path that cannot be written. Call it before the work starts.
   void prepare() const;

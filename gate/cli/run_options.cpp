@@ -3,6 +3,8 @@
 #include "gate/cli/console.hpp"
 #include "gate/run/check.hpp"
 #include "gate/workflows/calls.hpp"
+#include "gate/support/errors.hpp"
+#include "gate/support/files.hpp"
 
 namespace kg::cli {
 
@@ -10,6 +12,11 @@ void RunOptions::add_options(CLI::App& command) {
   selection.add_options(command);
   command.add_option("--seed", seed, "Replay a run's inputs (default: a secret seed)")
       ->option_text("N");
+  command
+      .add_option(
+          "--save-inputs", save_inputs,
+          "Write each failing trial's inputs and results there, with a script that repeats it")
+      ->option_text("DIR");
   outputs.add_options(command);
 }
 
@@ -17,6 +24,10 @@ void RunOptions::apply_to(run::Request& request) const {
   selection.apply_to(request);
   request.seed = seed;
   outputs.prepare();
+  if (!save_inputs) return;
+  if (save_inputs->empty()) throw UsageError("--save-inputs takes a folder");
+  request.save_inputs = *save_inputs;
+  require_writable(request.save_inputs / "trial" / "trial.json");
 }
 
 void add_interpreter_options(CLI::App& command, run::Request& request) {

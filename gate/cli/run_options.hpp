@@ -11,6 +11,7 @@ struct RunOptions {
   SelectionOptions selection;
   Outputs outputs;
   std::optional<std::uint64_t> seed;
+  std::optional<std::string> save_inputs;
 
   void add_options(CLI::App& command);
   /// Throws UsageError before any work is done.

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "gate/render/markdown.hpp"
+#include "gate/report/coverage.hpp"
 #include "gate/support/format.hpp"
 
 namespace kg::forge {
@@ -42,13 +43,33 @@ std::string file_of(const report::Finding& finding, const Report& report) {
   return outside || file != field(file) ? "" : file;
 }
 
+void add_missed(std::vector<Json>& annotations, const Report& report) {
+  const report::Coverage& coverage = report.coverage.value();
+  const bool fails = std::ranges::count(report.failures, "coverage", &report::Finding::check) > 0;
+  for (const auto* list : {&coverage.unbuilt, &coverage.missed}) {
+    for (const report::Missed& missed : *list) {
+      if (annotations.size() == kMaxAnnotations) return;
+      if (file_of({.file = missed.file}, report).empty()) continue;
+      const char* what = missed.lines.empty() ? "no entry builds it" : "no conclusive trial ran it";
+      annotations.push_back(
+          Json::object({{"path", missed.file},
+                        {"start_line", std::max(missed.first, 1)},
+                        {"end_line", std::max(missed.last, 1)},
+                        {"annotation_level", fails && !missed.accepted ? "failure" : "warning"},
+                        {"title", "Changed, and not verified"},
+                        {"message", field(fmt::format("{}: {}", place_of(missed), what),
+                                          kMaxAnnotationWidth)}}));
+    }
+  }
+}
+
 Json annotations_of(const Report& report) {
   std::vector<Json> annotations;
   const auto add = [&](const std::vector<report::Finding>& findings, const char* level) {
     for (const report::Finding& finding : findings) {
       if (annotations.size() == kMaxAnnotations) return;
       const std::string file = file_of(finding, report);
-      if (file.empty()) continue;
+      if (file.empty() || finding.check == "coverage") continue;
       const std::string message =
           joined({finding.cell, finding.message, joined(finding.details, "; ")}, ": ");
       annotations.push_back(Json::object(
@@ -61,6 +82,7 @@ Json annotations_of(const Report& report) {
     }
   };
   add(report.failures, "failure");
+  if (report.coverage) add_missed(annotations, report);
   add(report.errors, "warning");
   add(report.accepted, "notice");
   return annotations.empty() ? Json() : Json::array(annotations);

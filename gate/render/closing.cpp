@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <set>
+#include "gate/render/coverage.hpp"
 #include "gate/render/wording.hpp"
 #include "gate/report/names.hpp"
 #include "gate/support/format.hpp"
@@ -150,8 +151,11 @@ std::string closing_sentence(const Report& report) {
   const std::string shard =
       report.shard ? fmt::format(" (shard {} of {})", report.shard->index, report.shard->count)
                    : "";
-  if (!report.failures.empty()) return failure_summary(report) + shard + '.';
-  return (report.errors.empty() ? pass_summary(report) : error_summary(report)) + shard + '.';
+  if (report.failures.empty() && !report.errors.empty()) return error_summary(report) + shard + '.';
+  return joined({report.failures.empty() ? pass_summary(report) : failure_summary(report),
+                 coverage_phrase(report)},
+                "; ") +
+         shard + '.';
 }
 
 }  // namespace kg::render

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "gate/render/cost.hpp"
+#include "gate/render/coverage.hpp"
 #include "gate/render/markdown_text.hpp"
 #include "gate/render/profile_difference.hpp"
 #include "gate/render/wording.hpp"
@@ -119,6 +120,7 @@ class Page {
     page += findings("Failures", report_.failures);
     page += findings("Why there is no verdict", report_.errors);
     page += findings("Accepted", report_.accepted);
+    page += missed();
     page += notes();
     page += profiles();
     page += check_tables();
@@ -200,6 +202,19 @@ class Page {
     }
     if (shown.size() == all.size()) return open;
     return open + fmt::format("{} more not shown.\n\n", all.size() - shown.size());
+  }
+
+  std::string missed() {
+    const std::vector<std::string> all = never_ran(report_, std::string::npos);
+    const auto shown = first(all, allowance_.rows / 2);
+    if (shown.empty()) return "";
+    std::string open = fmt::format("#### {}\n\n{}\n\n", kNeverRanTitle, kNeverRanMeaning);
+    std::string folded;
+    for (std::size_t index = 0; index < shown.size(); ++index) {
+      (index < kOpenNotes ? open : folded) += "- " + markdown_code(shown[index]) + '\n';
+    }
+    if (folded.empty()) return open + '\n';
+    return open + '\n' + markdown_folded(fmt::format("{} more", shown.size() - kOpenNotes), folded);
   }
 
   std::string notes() {

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 #include "gate/render/cost.hpp"
+#include "gate/render/coverage.hpp"
 #include "gate/render/profile_difference.hpp"
 #include "gate/render/screen.hpp"
 #include "gate/render/wording.hpp"
@@ -39,9 +40,38 @@ void show_run(Screen& screen, const Report& report) {
   if (!machine.empty()) screen.line(0, {{"on  ", Ink::dim}, {machine}});
 }
 
-void show_checks(Screen& screen, const report::Kernel& kernel) {
+/// A row for those that passed, and one for those that were skipped for each reason.
+std::vector<report::CheckResult> folded(const std::vector<report::CheckResult>& checks) {
+  std::vector<report::CheckResult> rows;
+  std::vector<std::size_t> counts;
+  for (const report::CheckResult& result : checks) {
+    const auto is_alike = [&](const report::CheckResult& other) {
+      const auto is_whole = [](const auto& each) {
+        return each.status == report::Status::pass &&
+               each.summary.find("cut short") == std::string::npos;
+      };
+      return (is_whole(other) && is_whole(result)) ||
+             (other.status == result.status && other.summary == result.summary);
+    };
+    const auto row = std::ranges::find_if(rows, is_alike);
+    if (row == rows.end()) {
+      rows.push_back(result);
+      counts.push_back(1);
+      continue;
+    }
+    row->check = counted(++counts.at(row - rows.begin()), "check");
+    if (row->status == report::Status::pass && row->summary != result.summary) {
+      *row = {row->check, row->status, "--verbose lists them"};
+    }
+  }
+  return rows;
+}
+
+void show_checks(Screen& screen, const report::Kernel& kernel, bool verbose) {
   std::vector<Spans> rows;
-  for (const report::CheckResult& result : kernel.checks) {
+  // A suite's few say what was compared, which nothing else does.
+  constexpr std::size_t kMostUnfolded = 8;
+  for (const report::CheckResult& result : verbose || kernel.checks.size() <= kMostUnfolded ? kernel.checks : folded(kernel.checks)) {
     const bool failed = result.status == report::Status::fail;
     rows.push_back({{failed ? "FAIL" : std::string(name_of(result.status)), ink_of(result.status)},
                     {result.check},
@@ -121,7 +151,8 @@ void show_profile_difference(Screen& screen, const Cell& cell) {
   screen.table(2, "llrr", rows);
 }
 
-void show_kernel(Screen& screen, const report::Index& index, const report::Kernel& kernel) {
+void show_kernel(Screen& screen, const report::Index& index, const report::Kernel& kernel,
+                 bool verbose) {
   screen.gap();
   const std::string base = software_line(kernel.base);
   const std::string head = software_line(kernel.head);
@@ -131,7 +162,6 @@ void show_kernel(Screen& screen, const report::Index& index, const report::Kerne
                   {joined({kernel.file, alike ? software : ""}, " · "), Ink::dim}});
   if (!alike) screen.line(2, {{fmt::format("base: {}; head: {}", base, head), Ink::dim}});
   screen.line(2, {{presence_note(kernel)}});
-  show_checks(screen, kernel);
   screen.line(2, {{reference_note(kernel)}});
   for (const std::string& note : kernel.notes) screen.line(2, {{"note:", Ink::caution}, {note}});
 
@@ -140,6 +170,8 @@ void show_kernel(Screen& screen, const report::Index& index, const report::Kerne
   show_cells(screen, cells);
   show_cell_notes(screen, index, cells);
   for (const Cell* cell : cells_to_explain(cells)) show_profile_difference(screen, *cell);
+  screen.gap();
+  show_checks(screen, kernel, verbose);
   screen.gap();
   screen.line(2, {{cost_line(index, kernel)}});
 }
@@ -154,6 +186,25 @@ void show_finding(Screen& screen, const Span& word, const report::Finding& findi
   }
   if (!finding.replay.empty()) screen.line(2, {{"Replay:", Ink::dim}, {finding.replay}});
   if (hint) screen.line(2, {{accept_hint(finding), Ink::dim}});
+}
+
+void show_findings(Screen& screen, const Report& report, bool verbose) {
+  for (const auto& finding : report.failures) {
+    show_finding(screen, {"FAILED", Ink::bad}, finding, true);
+  }
+  for (const auto& finding : report.errors) {
+    show_finding(screen, {"ERROR", Ink::bad}, finding, can_accept_error(finding));
+  }
+  for (const auto& finding : report.accepted) {
+    show_finding(screen, {"ACCEPTED", Ink::caution}, finding, false);
+  }
+  constexpr std::size_t kMostPlaces = 20;
+  const std::vector<std::string> places =
+      never_ran(report, verbose ? std::string::npos : kMostPlaces);
+  if (places.empty()) return;
+  screen.gap();
+  screen.line(0, {{std::string(kNeverRanTitle) + ".", Ink::caution}, {kNeverRanMeaning}});
+  for (const std::string& place : places) screen.line(2, {{place}});
 }
 
 void show_caveats(Screen& screen, const Report& report) {
@@ -181,16 +232,17 @@ void show_verdict(Screen& screen, const Report& report) {
 
 }  // namespace
 
-std::string terminal(const Report& report, bool colour) {
+std::string terminal(const Report& report, bool colour, bool verbose) {
   const report::Index index(report);
   Screen screen(colour);
   show_run(screen, report);
+  show_findings(screen, report, verbose);
   std::vector<std::string> untouched;
   for (const report::Kernel& kernel : kernels_of(report)) {
     if (kernel.presence == report::Presence::untouched) {
       untouched.push_back(kernel.name);
     } else if (!is_skipped(index, kernel)) {
-      show_kernel(screen, index, kernel);
+      show_kernel(screen, index, kernel, verbose);
     }
   }
   if (!untouched.empty()) {
@@ -201,14 +253,6 @@ std::string terminal(const Report& report, bool colour) {
   screen.gap();
   screen.line(0, {{unchanged_line(report), Ink::dim}});
   show_caveats(screen, report);
-  for (const auto& finding : report.accepted) {
-    show_finding(screen, {"ACCEPTED", Ink::caution}, finding, false);
-  }
-  for (const auto& finding : report.errors) {
-    show_finding(screen, {"ERROR", Ink::bad}, finding, can_accept_error(finding));
-  }
-  for (const auto& finding : report.failures)
-    show_finding(screen, {"FAILED", Ink::bad}, finding, true);
   show_verdict(screen, report);
   return screen.text();
 }

@@ -6,7 +6,7 @@
 
 namespace kg::render {
 
-/// The whole report, ending in its verdict.
-std::string terminal(const report::Report& report, bool colour);
+/// The whole report, from its failures to its verdict. Only `verbose` lists the checks that passed.
+std::string terminal(const report::Report& report, bool colour, bool verbose = false);
 
 }  // namespace kg::render

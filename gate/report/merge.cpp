@@ -7,6 +7,7 @@
 #include <map>
 #include <tuple>
 
+#include "gate/report/coverage.hpp"
 #include "gate/support/errors.hpp"
 
 namespace kg::report {
@@ -159,6 +160,7 @@ void add_shard(Report& whole, Report part) {
   add_new(whole.failures, part.failures, gist);
   add_new(whole.errors, part.errors, gist);
   add_new(whole.accepted, part.accepted, gist);
+  add_coverage(whole.coverage, part.coverage);
   add_new(whole.accepts, part.accepts);
   add_phrase(whole.accepts_source, part.accepts_source);
   add_new(whole.config_differences, part.config_differences);
@@ -185,6 +187,7 @@ Report merge(std::vector<ShardReport> shards) {
   for (std::size_t i = 1; i < shards.size(); ++i) add_shard(whole, std::move(shards[i].report));
   regroup(whole.cells);
   if (missing) whole.errors.insert(whole.errors.begin(), *missing);
+  rule_on_coverage(whole);
   return whole;
 }
 

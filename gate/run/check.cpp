@@ -5,12 +5,16 @@
 #include <chrono>
 #include <random>
 
+#include "gate/report/coverage.hpp"
 #include "gate/report/version.hpp"
+#include "gate/run/changed_code.hpp"
 #include "gate/run/entry_runs.hpp"
 #include "gate/run/labels.hpp"
+#include "gate/run/saved_inputs.hpp"
 #include "gate/run/shared_progress.hpp"
 #include "gate/run/targets.hpp"
 #include "gate/support/errors.hpp"
+#include "harness/process/scratch.hpp"
 
 namespace kg::run {
 namespace {
@@ -30,15 +34,38 @@ std::string now_in_utc() {
                      std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
 }
 
+std::optional<ChangedCode> changed_code_of(const Request& request, const Plan& plan,
+                                           report::Report& report) {
+  if (!request.verify) return std::nullopt;
+  try {
+    return find_changed_code(request, plan);
+  } catch (const std::runtime_error& error) {
+    if (plan.fail_on_uncovered) throw std::runtime_error(error.what());
+    warn_once(report,
+              {"which of the changed lines ran is not known", error.what(), "read the change"});
+    return std::nullopt;
+  }
+}
+
 void run_plan(const Request& request, Plan& plan, const Accepts& accepts, report::Report& report,
               Progress& progress) {
   Targets targets(request, plan, progress);
+  const std::optional<ChangedCode> code = changed_code_of(request, plan, report);
+  const harness::Scratch saves;
+  targets.retrace(code ? code->watch : harness::Watch{},
+                  request.save_inputs.empty() ? "" : saves.path());
   const SystemClock clock;
   Scheduler scheduler(clock, progress);
   Budget budget{plan.time_budget.count()};
   const Workshop workshop = targets.workshop(report.seed);
-  run_entries({request, plan, accepts, workshop, report.seed, progress, clock, scheduler, budget},
-              plan.timed_cells, report);
+  const harness::Lines ran = run_entries(
+      {request, plan, accepts, workshop, report.seed, progress, clock, scheduler, budget},
+      plan.timed_cells, report);
+  publish_saved_inputs(report, request.save_inputs);
+  if (code) {
+    report.coverage = coverage_of(*code, ran, plan.fail_on_uncovered, accepts);
+    report::rule_on_coverage(report);
+  }
   for (report::Warning& warning : warnings_about(scheduler.conditions(), report.machine.cores)) {
     warn_once(report, std::move(warning));
   }

@@ -127,7 +127,9 @@ class Judgement {
                        failure.details,
                        failure.log_tail,
                        "head",
-                       is_the_result ? "output" : failure.subject};
+                       is_the_result ? "output" : failure.subject,
+                       failure.ran,
+                       failure.saved};
     }
     const Fault& fault = *sighting.fault;
     Objection found{Weight::no_verdict, check, sentence_of(fault), {}, fault.log_tail, ""};

@@ -45,7 +45,7 @@ class Runs {
     }
   }
 
-  void run(report::Report& report) {
+  harness::Lines run(report::Report& report) {
     // Every verdict of the run depends on how many cells there are.
     for (const auto& run : runs_) {
       if (run->plan().cells.empty()) run->prepare();
@@ -65,10 +65,13 @@ class Runs {
     }
     refuse_misuse();
     context_.scheduler.finish();
+    harness::Lines ran;
     for (const auto& run : runs_) {
       run->finish_timing();
       add_to(report, *run);
+      harness::add_lines(ran, run->evidence().seen.ran);
     }
+    return ran;
   }
 
  private:
@@ -138,8 +141,8 @@ class Runs {
 
 }  // namespace
 
-void run_entries(const Context& context, int& timed_cells, report::Report& report) {
-  Runs(context, timed_cells).run(report);
+harness::Lines run_entries(const Context& context, int& timed_cells, report::Report& report) {
+  return Runs(context, timed_cells).run(report);
 }
 
 }  // namespace kg::run

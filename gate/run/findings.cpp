@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gate/report/queries.hpp"
+#include "gate/run/changed_code.hpp"
 
 namespace kg::run {
 
@@ -43,7 +44,14 @@ bool Findings::add(const Objection& objection, const harness::CellName& at, bool
                           .log_tail = objection.log_tail,
                           .replay = while_timed ? policy_.replay_timed : policy_.replay_untimed,
                           .file = into_.kernel.file,
-                          .part = part.whole()};
+                          .part = part.whole(),
+                          .ran = spans_of(objection.ran),
+                          .script = objection.saved};
+  if (!finding.ran.empty()) {
+    constexpr std::size_t kWidth = 300;
+    finding.details.push_back("changed lines that it ran: " +
+                              clipped(joined(finding.ran, ", "), kWidth));
+  }
   // No accept is advised for `both`, but a kernel that is already broken must not hold up all else.
   const bool can_be_meant = fails || report::can_accept_error(finding) || finding.side == "both";
   const bool is_accepted =

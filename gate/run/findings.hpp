@@ -18,6 +18,9 @@ struct Objection {
   /// `head`, `base`, `both`, or empty for the machine or the gate.
   std::string side = "head";
   std::string subject;
+  /// As in harness::Failure.
+  harness::Lines ran;
+  std::string saved;
 };
 
 /// Writes an entry's findings and the lines of its checks, in the report's terms.

@@ -57,7 +57,8 @@ struct Plan {
   std::vector<std::string> config_differences;
   /// Why base's config could not be read, in which case head's serves.
   std::string base_config_error;
-  /// Only where every entry is selected, since any of them may be the one to run a line.
+  /// Only for a change that is yet to merge, with every entry selected, since any of them may be
+  /// the one to run a line.
   bool fail_on_uncovered = false;
   git::Patterns coverage_paths;
 };

@@ -78,6 +78,8 @@ struct Targets::Shared {
   std::optional<std::vector<std::string>> changed_files;
   std::optional<harness::TreeChange> change;
   bool has_several_kernels = false;
+  harness::Watch watch;
+  std::filesystem::path saves;
 };
 
 harness::TreeChange* Targets::Shared::known_change() {
@@ -131,6 +133,7 @@ harness::SuitePlan Targets::Shared::suite_plan(const PlannedEntry& suite, std::u
                           .library = workspace.servers().library(),
                           .changed_files = [this] { return changed(); },
                           .change = [this] { return known_change(); },
+                          .watch = watch,
                           .build = builder(suite)};
   plan.build_copy = [this, &suite](harness::Side side, bool is_aligned,
                                    const harness::SuitePlan::Alter& alter) {
@@ -174,6 +177,12 @@ std::vector<std::string> Targets::pointers(bool changed_only) const {
   return files;
 }
 
+void Targets::retrace(harness::Watch watch, std::filesystem::path saves) {
+  shared_->workspace.watch(watch.sources);
+  shared_->watch = std::move(watch);
+  shared_->saves = std::move(saves);
+}
+
 Workshop Targets::workshop(std::uint64_t seed) {
   return {[this, seed](const PlannedEntry& kernel) { return make(kernel, seed); },
           [this](const std::function<void(const Workshop::OpenLane&)>& use) {
@@ -196,6 +205,8 @@ std::unique_ptr<harness::Target> Targets::make(const PlannedEntry& kernel, std::
   plan.change = [this] { return shared_->known_change(); };
   // Without the key, all that comes of it is advice, which one kernel's author has little use for.
   plan.traces = spec.skip_unchanged || shared_->has_several_kernels;
+  plan.watch = shared_->watch;
+  plan.saves = shared_->saves;
   plan.build = shared_->builder(kernel);
   return std::make_unique<harness::KernelTarget>(std::move(plan), shared_->commons);
 }

@@ -17,6 +17,8 @@ class Targets {
   ~Targets();
 
   std::unique_ptr<harness::Target> make(const PlannedEntry& kernel, std::uint64_t seed);
+  /// Before any is made. `saves` is where failing trials go, if anywhere.
+  void retrace(harness::Watch watch, std::filesystem::path saves);
   Workshop workshop(std::uint64_t seed);
 
   /// The files that kernels saw as Git LFS pointers.

@@ -73,9 +73,13 @@ struct Observations {
   std::optional<PerSide<double>> reference_error;
   PerSide<std::optional<Provenance>> origin;
   GpuEvidence gpu;
-  /// Of the watched files, what head ran in conclusive trials.
+  /// The changed lines that head ran in conclusive trials.
   Lines ran;
 };
+
+inline std::string unfollowed_note(const std::string& why) {
+  return "changed lines may have run unseen: when it was followed, head " + why;
+}
 
 inline std::string fall_back_note(Side side) {
   return std::string(name_of(side)) + " fell back to eager: its times are not a compiled kernel's";

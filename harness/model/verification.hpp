@@ -19,10 +19,10 @@ struct Failure {
   bool hung = false;
   /// What an accept must name to excuse this alone: a result, as `output.loss`, or kErrorSubject.
   std::string subject;
-  /// Of the watched files, what its trial ran.
+  /// The changed lines that its trial ran.
   Lines ran;
-  /// The script that repeats its trial, where the inputs were saved.
-  std::string script;
+  /// The folder in which its trial was saved, if it was.
+  std::string saved;
 };
 
 /// The subject of a failure in which head gave no answer at all.

@@ -28,6 +28,9 @@ CheckOutcome run_row(const Row& row, TrialRunner& trials) {
   CheckOutcome outcome{.check = row.check};
   try {
     outcome.summary = row.run(trials);
+  } catch (const FailedTrial& failed) {
+    trials.verifier.failed_trials[row.check] = failed.trial;
+    outcome.failure = static_cast<const Failure&>(failed);
   } catch (Failure& failure) {
     outcome.failure = std::move(failure);
   } catch (const Fault& fault) {

@@ -24,7 +24,12 @@ std::string describe_call(const Trial& trial) {
   return describe(trial.sizes) + "; " + describe_values(trial);
 }
 
-/// Gives each call what the reference wrote in the one before it, as an optimiser's steps get.
+Failure failure_of(const TrialRunner::Ended& ended) {
+  return ended.heads_fault ? failure_from(*ended.heads_fault) : ended.ruling.failure();
+}
+
+}  // namespace
+
 void carry_arguments(Inputs& last, Callable& reference) {
   for (std::size_t step = 0; step < last.earlier.size(); ++step) {
     Inputs& next = step + 1 < last.earlier.size() ? last.earlier[step + 1] : last;
@@ -38,12 +43,6 @@ void carry_arguments(Inputs& last, Callable& reference) {
     }
   }
 }
-
-Failure failure_of(const TrialRunner::Ended& ended) {
-  return ended.heads_fault ? failure_from(*ended.heads_fault) : ended.ruling.failure();
-}
-
-}  // namespace
 
 TrialRunner::TrialRunner(Verifier& verifier, const Sides& sides, std::vector<Sizes> timed_sizes,
                          Check check, Record& record)
@@ -182,6 +181,7 @@ bool TrialRunner::base_shares_the_fault(const Inputs& inputs, const Outcome* hea
 void TrialRunner::count(const Trial& trial, const Ruling& ruling) {
   if (ruling.is_wrong()) fail(trial, ruling.failure());
   ++(ruling.agrees() ? tally_.agreed : tally_.inconclusive);
+  if (ruling.agrees()) verifier.agreed_trials.push_back(trial);
   if (!ruling.agrees()) tally_.reason = ruling.message;
 }
 
@@ -296,7 +296,7 @@ void TrialRunner::fail(const Trial& trial, Failure failure) {
   for (const Trial& before : trial.earlier)
     lines.push_back("earlier call: " + describe_call(before));
   failure.details.insert(failure.details.begin(), lines.begin(), lines.end());
-  throw std::move(failure);
+  throw FailedTrial{std::move(failure), trial};
 }
 
 Outcome TrialRunner::call_head(const Trial& trial, const Inputs& inputs,

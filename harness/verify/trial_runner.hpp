@@ -22,6 +22,13 @@ struct Record {
   std::map<Sizes, std::string> unshown;
 };
 
+struct FailedTrial : Failure {
+  Trial trial;
+};
+
+/// Gives each call what the reference wrote in the one before it, as an optimiser's steps get.
+void carry_arguments(Inputs& last, Callable& reference);
+
 /// What a check works with: it proposes trials, and this runs, judges, counts and shrinks them.
 class TrialRunner {
  public:

@@ -29,6 +29,9 @@ class Verifier {
   std::uint64_t seed;
   /// The configured sizes, cut down until a few hundred trials are quick.
   Sizes working_sizes;
+  /// For whoever wants to make them again, and takes them away.
+  std::vector<Trial> agreed_trials;
+  std::map<Check, Trial> failed_trials;
 
   /// What making, calling and comparing these inputs takes, in the seconds of effort.hpp.
   [[nodiscard]] double seconds_for(const Inputs& inputs) const;

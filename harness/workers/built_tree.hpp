@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ struct BuiltTree {
   std::vector<Stretch> builds;
   /// The changed files of Python packages, by the names of their modules.
   std::map<std::string, std::string> changed_modules;
+  /// The changed sources that its build command opened.
+  std::set<std::string> read;
 
   /// Where its commands run.
   [[nodiscard]] std::filesystem::path working_folder() const {

@@ -29,7 +29,7 @@ std::vector<std::string> import_steps(const Symbol& entry) {
 std::shared_ptr<Imports::Chain> Imports::chain_for(const LoadRequest& request) {
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<Chain>& chain =
-      chains_[{request.site.side, request.trace.has_value(), request.is_aside}];
+      chains_[{request.site.side, request.trace.has_value(), request.follow, request.is_aside}];
   if (!chain) chain = std::make_shared<Chain>();
   return chain;
 }

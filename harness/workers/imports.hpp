@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "harness/workers/process.hpp"
 
@@ -43,8 +44,11 @@ class Imports {
   std::shared_ptr<Chain> chain_for(const LoadRequest& request);
 
   std::mutex mutex_;
-  /// By side, by whether they trace, and by whether they are for a reference.
-  std::map<std::tuple<Side, bool, bool>, std::shared_ptr<Chain>> chains_;
+  /// By side, by whether they trace, by the files followed, and by whether they are for a
+  /// reference.
+  std::map<std::tuple<Side, bool, std::optional<std::set<std::string>>, bool>,
+           std::shared_ptr<Chain>>
+      chains_;
 };
 
 }  // namespace kg::harness

@@ -115,6 +115,7 @@ class Worker::Exchange {
                     {"python_path", load.site.location.python_path},
                     {"entry", encoding::encode(load.site.location.entry)},
                     {"environment", load.site.environment},
+                    {"followed", load.follow ? Json(*load.follow) : Json()},
                     {"watched", load.trace ? Json(*load.trace) : Json()}});
   }
 
@@ -425,6 +426,22 @@ TreeUsage Worker::usage(bool compiled) {
     }
     return used;
   });
+}
+
+Worker::Followed Worker::lines(bool looks_ahead) {
+  Exchange exchange(*this, "lines", settings_->call_timeout);
+  exchange.request["looks_ahead"] = looks_ahead;
+  return exchange.then([](const Json& reply) {
+    const Json& reachable = reply.at("reachable");
+    return Followed{reply.at("ran").get<Lines>(),
+                    reachable.is_null() ? std::nullopt : std::optional(reachable.get<Lines>())};
+  });
+}
+
+void Worker::save_calls(const std::filesystem::path& file) {
+  Exchange exchange(*this, "save_calls", settings_->call_timeout);
+  exchange.request["file"] = file.string();
+  exchange.send();
 }
 
 Status Worker::status() {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 
+#include "harness/model/lines.hpp"
 #include "harness/verify/callable.hpp"
 #include "harness/workers/built_tree.hpp"
 #include "harness/workers/input_region.hpp"
@@ -27,6 +28,8 @@ struct LoadRequest {
   bool is_aside = false;
   /// Set for a worker that traces what it runs, to the Python files that it is to outline.
   std::optional<std::vector<std::string>> trace;
+  /// Set for a worker that tells which lines of these files it runs.
+  std::optional<std::set<std::string>> follow;
 };
 
 struct Loaded {
@@ -115,6 +118,16 @@ class Worker {
   virtual Status status();
   /// Of a worker that traces. With `compiled`, also what its import may have given to a compiler.
   TreeUsage usage(bool compiled);
+  struct Followed {
+    /// Since it was last asked.
+    Lines ran;
+    /// If it looks ahead and can tell: all that later calls could run.
+    std::optional<Lines> reachable;
+  };
+  /// These two are of a worker that is followed.
+  Followed lines(bool looks_ahead);
+  /// Has it write the bound kernel's calls to the file from now on, for repeat.py.
+  void save_calls(const std::filesystem::path& file);
 
  private:
   class Exchange;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "gate/render/cost.hpp"
+#include "gate/render/coverage.hpp"
 #include "gate/render/html.hpp"
 #include "gate/render/html/assets.hpp"
 #include "gate/render/html/page.hpp"
@@ -83,6 +84,14 @@ Html findings(const Report& report) {
 
 Html caveats(const Report& report) {
   Html cards;
+  Html missed;
+  for (const std::string& place : never_ran(report, std::string::npos)) {
+    missed += markup("<li><code>{}</code></li>", place);
+  }
+  if (!missed.text.empty()) {
+    cards += callout("caution", "coverage", kNeverRanTitle,
+                     markup("<p>{}</p><ul>{}</ul>", kNeverRanMeaning, missed));
+  }
   for (const report::Warning& warning : report.warnings) {
     Html body = markup_if_any(R"(<p><span class="muted">Likely cause:</span> {}</p>)",
                               prose(warning.cause));

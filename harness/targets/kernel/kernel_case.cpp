@@ -1,5 +1,7 @@
 #include "harness/targets/kernel/kernel_case.hpp"
 
+#include "harness/model/observations.hpp"
+#include "harness/targets/kernel/retrace.hpp"
 #include "harness/verify/trial_runner.hpp"
 
 namespace kg::harness {
@@ -66,6 +68,43 @@ Verification KernelCase::verify(Runtime runtime, const std::vector<Sizes>& timed
     explain_tf32(found, workers.side(Side::head));
   }
   return found;
+}
+
+void KernelCase::retrace(Runtime runtime, Verification& found, const Watch& watch,
+                         const std::filesystem::path& saves, Lines& ran) {
+  const auto compiled = is_compiled(runtime) ? std::optional(runtime) : std::nullopt;
+  WorkerCallable head(workers, Job::head, compiled);
+  const Sides sides{head, nullptr, reference_, compiled.has_value()};
+  // The verdict stands without any of this.
+  const auto trouble_with = [](const auto& step) -> std::string {
+    try {
+      step();
+      return "";
+    } catch (const std::runtime_error& error) {
+      return error.what();
+    }
+  };
+  std::string unfollowed;
+  const std::map<Check, Trial> failed = std::exchange(verifier_.failed_trials, {});
+  for (CheckOutcome& outcome : found.outcomes) {
+    if (!outcome.failure || outcome.failure->hung || !failed.contains(outcome.check)) continue;
+    Failure& failure = *outcome.failure;
+    const Trial& trial = failed.at(outcome.check);
+    if (failure.subject != kErrorSubject) {
+      unfollowed =
+          trouble_with([&] { failure.ran = retrace_failed(workers, verifier_, trial, watch); });
+      add_lines(ran, failure.ran);
+    }
+    if (saves.empty()) continue;
+    const std::filesystem::path folder =
+        saves / std::to_string(derive(trial.seed, std::string(name_of(runtime)) + failure.message));
+    const std::string why =
+        trouble_with([&] { save_failed(workers, verifier_, sides, trial, failure, folder); });
+    why.empty() ? void(failure.saved = folder)
+                : failure.details.push_back("its inputs were not saved: " + why);
+  }
+  unfollowed += trouble_with([&] { retrace_agreed(workers, verifier_, watch, ran); });
+  if (!unfollowed.empty()) found.notes.push_back(unfollowed_note(unfollowed));
 }
 
 bool KernelCase::excuse(const std::string& field) {

@@ -26,6 +26,10 @@ class KernelCase {
   Verification verify(Runtime runtime, const std::vector<Sizes>& timed_sizes,
                       const std::function<void(Check)>& on_start,
                       const std::set<Check>& accepted = {});
+  /// After verify(): has each failure name the changed lines that its trial ran, and saves that
+  /// trial under `saves`, unless that is empty. Adds the changed lines that ran to `ran`.
+  void retrace(Runtime runtime, Verification& found, const Watch& watch,
+               const std::filesystem::path& saves, Lines& ran);
   /// Leaves that field of the results out of all later judging. False if there is no other.
   bool excuse(const std::string& field);
   /// Judges one timed call: true if it agrees, false if it is inconclusive. Throws Failure.

@@ -19,6 +19,7 @@ Observations KernelTarget::prepare(const Preparation& how) {
 }
 
 Observations KernelTarget::load(const PerSide<BuiltTree>& sites) {
+  reads_.emplace(sites.head.tree, plan_.watch.sources);
   workers_.emplace(lane_ != nullptr ? lane_->servers : commons_.servers,
                    lane_ != nullptr ? lane_->inputs : commons_.inputs, plan_.settings, sites,
                    plan_.workloads);
@@ -160,6 +161,10 @@ void KernelTarget::verify(Runtime runtime, const Inquiry& inquiry, Observations&
       break;
     seen.sightings.push_back({at, inquiry.cells, found.outcomes.front()});
     found = kernel.verify(runtime, sizes, inquiry.on_check, plan_.accepted);
+  }
+  kernel.retrace(runtime, found, plan_.watch, plan_.saves, seen.ran);
+  for (const auto* read : {&workers_->sites().head.read, &reads_->so_far()}) {
+    for (const std::string& source : *read) seen.ran[source] = {kWholeFile};
   }
   for (CheckOutcome& outcome : found.outcomes) {
     seen.sightings.push_back({at, inquiry.cells, std::move(outcome)});

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "harness/process/read_files.hpp"
 #include "harness/targets/kernel/change.hpp"
 #include "harness/targets/kernel/kernel_case.hpp"
 #include "harness/targets/kernel/kernel_workers.hpp"
@@ -33,6 +34,9 @@ struct KernelPlan {
   std::function<TreeChange*()> change;
   /// Whether to find by tracing what the change reaches, or only by the files that are loaded.
   bool traces = false;
+  Watch watch;
+  /// Where to save failing trials, if anywhere.
+  std::filesystem::path saves;
 };
 
 /// What the kernels of one run share.
@@ -102,6 +106,8 @@ class KernelTarget final : public Target, private PairPool {
   Lane* lane_ = nullptr;
   std::optional<KernelWorkers> workers_;
   Runtime plain_runtime_ = Runtime::pytorch_eager;
+  /// A kernel may compile its sources as it loads, or in its first call.
+  std::optional<ReadWatch> reads_;
   std::vector<Group> groups_;
   std::unique_ptr<KernelTarget> aligned_;
 };

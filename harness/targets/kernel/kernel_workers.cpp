@@ -42,7 +42,7 @@ Runner& KernelWorkers::runner(Job job) {
 
 std::unique_ptr<Runner> KernelWorkers::new_runner(Job job) {
   LoadRequest request{
-      .site = job == Job::head || job == Job::traced_head ? sites_.head : sites_.base,
+      .site = job == Job::head || job == Job::traced_head || job == Job::follower ? sites_.head : sites_.base,
       .default_entries = {"ModelNew", "Model", "run"},
       .own_inputs = own_inputs_,
       .has_init = has_init_,
@@ -62,6 +62,7 @@ std::unique_ptr<Runner> KernelWorkers::new_runner(Job job) {
     load_python({.module = "builtins", .attribute = "print"});
   }
   if (job == Job::traced_base || job == Job::traced_head) request.trace = changed_;
+  if (job == Job::follower) request.follow = followed_;
   if (job != Job::base) request.hints = [this] { return side(Side::base).loaded().hints; };
   if (!own_inputs_) std::ranges::rotate(request.default_entries, request.default_entries.end() - 1);
   std::unique_ptr<Spawner> spawner = spawner_for(*servers_, *inputs_, settings_);
@@ -124,9 +125,14 @@ void KernelWorkers::drop_tracers() {
   runners_.erase(Job::traced_head);
 }
 
+Runner& KernelWorkers::follower(std::set<std::string> files) {
+  followed_ = std::move(files);
+  return runner(Job::follower);
+}
+
 bool KernelWorkers::make_room_for(Job job, bool desperate) {
   // The judge can do without the other workers' answers.
-  const bool needed = job != Job::probe && job != Job::precise;
+  const bool needed = job != Job::probe && job != Job::precise && job != Job::follower;
   const bool newly = desperate && needed && !takes_turns_;
   if (newly) takes_turns_ = true;
   for (auto& [other_job, other_runner] : runners_) {

@@ -28,7 +28,17 @@ class KernelWorkers {
   /// `reference` runs the config's. `probe` and `precise` are the reference or base again, for
   /// inputs moved by a rounding and for float64. `helper` runs base's code for inputs, weights and
   /// comparisons.
-  enum class Job { base, head, reference, probe, precise, helper, traced_base, traced_head };
+  enum class Job {
+    base,
+    head,
+    reference,
+    probe,
+    precise,
+    helper,
+    traced_base,
+    traced_head,
+    follower
+  };
   Runner& runner(Job job);
   Runner& side(Side side) { return runner(side == Side::base ? Job::base : Job::head); }
   /// Gives base and head a worker each, both at once where that is safe. Head's fault comes first.
@@ -38,6 +48,9 @@ class KernelWorkers {
   /// The sides again, in workers that trace what they run and outline these Python files.
   PerSide<Runner*> tracers(const std::vector<std::string>& changed);
   void drop_tracers();
+  /// Head again, in a worker that tells which lines of these files it runs.
+  Runner& follower(std::set<std::string> files);
+  void drop_follower() { runners_.erase(Job::follower); }
   /// If not, head stands in for it.
   [[nodiscard]] bool has_base() const { return sites_.base.side == Side::base; }
 
@@ -70,6 +83,7 @@ class KernelWorkers {
   std::optional<Framework> references_framework_;
   bool takes_turns_ = false;
   std::vector<std::string> changed_;
+  std::set<std::string> followed_;
   std::map<Job, std::unique_ptr<Runner>> runners_;
 };
 

@@ -25,6 +25,7 @@ Reading ending_of(const Message& reply) {
   if (status == "skipped") reading.status = Reading::Status::skipped;
   if (status == "wrong") reading.status = Reading::Status::wrong;
   if (status == "broken") reading.status = Reading::Status::broken;
+  for (const Message& part : reply.value("lines", Message::array())) add_lines(reading.lines, part);
   return reading;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/lines.hpp"
 #include "harness/tensors/tensor.hpp"
 
 namespace kg::harness {
@@ -54,6 +55,8 @@ struct Reading {
   std::string printed;
   /// What a reader should know of how its rows were read.
   std::string remark;
+  /// Of a test that was followed.
+  Lines lines;
 
   [[nodiscard]] bool ran() const { return status == Status::ran; }
   [[nodiscard]] bool failed() const { return status == Status::wrong || status == Status::broken; }

@@ -10,6 +10,7 @@
 #include "harness/targets/suite/formats.hpp"
 #include "harness/targets/suite/loaded_code.hpp"
 #include "harness/targets/suite/results.hpp"
+#include "harness/targets/suite/retrace.hpp"
 #include "harness/targets/suite/suite_tree.hpp"
 #include "harness/targets/suite/whole_runs.hpp"
 #include "harness/workers/servers.hpp"
@@ -99,7 +100,11 @@ Survey SuiteTarget::survey(const BuiltTree& site) const {
   if (found.opened) found.programs = Programs(*found.opened);
   found.provenance.tree = site.tree;
   found.provenance.threads = threads_of(plan_.settings);
-  found.provenance.files = loads.own_files(tree->command("", {}, {}).environment["PATH"]);
+  // A pytest is ended before it can list its modules, and so tells its driver.
+  std::vector<std::string>& files = found.provenance.files;
+  std::ranges::move(loads.own_files(tree->command("", {}, {}).environment["PATH"]), std::back_inserter(files));
+  std::ranges::sort(files);
+  files.erase(std::ranges::unique(files).begin(), files.end());
   // Where the system could not watch, an empty list is no sign of anything.
   const auto is_file = [&](const auto& path) { return !is_directory(site.tree / path); };
   found.provenance.ran_own_code = !found.opened || !found.provenance.files.empty() ||
@@ -321,11 +326,40 @@ void SuiteTarget::judge_results(Observations& seen) const {
   seen.sightings.push_back({.outcome = {Check::smoke, summary, ran}});
 }
 
+void SuiteTarget::retrace(Observations& seen) const {
+  const Survey& head = surveys_.head.value();
+  for (const std::string& source : plan_.watch.sources) {
+    const bool was_read = !head.opened || head.opened->paths.contains(source);
+    if (was_read || head.tree->site().read.contains(source)) seen.ran[source] = {kWholeFile};
+  }
+  std::set<std::string> names;
+  for (const CellEvidence& cell : seen.cells) {
+    if (cell.agreed > 0) names.insert(cell.name.case_name);
+  }
+  const auto is_wrong = [](const Sighting& each) {
+    return each.outcome.failure && each.outcome.check == Check::smoke;
+  };
+  for (const Sighting& each : seen.sightings) {
+    if (is_wrong(each)) names.insert(each.at.case_name);
+  }
+  try {
+    std::map<std::string, Lines> ran =
+        retrace_tests(*driver_, head, names, plan_.watch, plan_.offline);
+    for (const auto& [name, lines] : ran) add_lines(seen.ran, lines);
+    for (Sighting& each : seen.sightings) {
+      if (is_wrong(each)) each.outcome.failure->ran = ran[each.at.case_name];
+    }
+  } catch (const Fault& fault) {
+    seen.notes.push_back(unfollowed_note(fault.what()));
+  }
+}
+
 void SuiteTarget::examine(const Inquiry& inquiry, Observations& seen) {
   switch (inquiry.aspect) {
     case Inquiry::Aspect::results:
       inquiry.on_check(Check::smoke);
       judge_results(seen);
+      retrace(seen);
       inquiry.on_check(Check::test);
       seen.sightings.push_back({.outcome = run_test()});
       seen.sightings.push_back(

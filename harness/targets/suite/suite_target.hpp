@@ -19,6 +19,7 @@ struct SuitePlan {
   std::function<std::vector<std::string>()> changed_files;
   /// Gives null where the sides' differences are not known.
   std::function<TreeChange*()> change;
+  Watch watch;
   /// Each throws Fault. build_copy() exports the side anew, and has `alter` change it first.
   BuildSides build;
   using Alter = std::function<void(const std::filesystem::path& tree)>;
@@ -72,6 +73,8 @@ class SuiteTarget final : public Target {
   /// The cells that are `as_edited`, or the others. Gives how many were shown to be equal.
   int compare_cells(bool as_edited, Observations& seen) const;
   void judge_results(Observations& seen) const;
+  /// Adds the changed lines that ran where results were compared, and the sources that were read.
+  void retrace(Observations& seen) const;
   void list_cells(Observations& seen) const;
   [[nodiscard]] Reach reach_of(const Matchup& matchup) const;
 

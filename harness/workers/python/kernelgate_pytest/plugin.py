@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import json
 import os
 import platform
 import sys
@@ -14,6 +15,7 @@ from typing import Any
 
 import pytest
 from kernelgate_worker.channel import Channel, Message
+from kernelgate_worker.following import Follower, leave_uncompiled
 
 from .fixture import Benchmark, Job
 from .leaves import Leaf, leaves_of
@@ -63,7 +65,10 @@ class Conductor:
         self._request: Message = {}
         self._ending: Message = {}
         self._used = False
+        self._function: Any = None
         self._test_file = ""
+        orders = os.environ.pop("KERNELGATE_FOLLOW", "")
+        self._follower = Follower(**json.loads(Path(orders).read_bytes())) if orders else None
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Iterator[None]:
@@ -107,12 +112,20 @@ class Conductor:
         # Otherwise a timed call now and then pays for a look at all of pytest's own objects.
         gc.freeze()
         self._channel.send({"errors": "\n".join(self._errors), "files": files})
+        imported = self._take_lines()
         while "test" in (request := self._receive()):
-            self._channel.send(self._run(items.get(request["test"]), request))
+            ending = self._run(items.get(request["test"]), request)
+            self._channel.send({**ending, "lines": [imported, self._take_lines()]})
         session._setupstate.teardown_exact(None)
         self._channel.send(_status())
         self._receive()
         return True
+
+    def _take_lines(self) -> Message:
+        if self._follower is None:
+            return {}
+        leave_uncompiled()
+        return self._follower.take(self._function)
 
     def _receive(self) -> Message:
         if (request := self._channel.receive()) is None:
@@ -148,6 +161,7 @@ class Conductor:
 
     def _serve(self, job: Job) -> None:
         self._used = True
+        self._function = job.function if self._follower else None
         if calls := self._request.get("calls"):
             if job.rounds:
                 calls = min(calls, (job.warmup_rounds + job.rounds) * job.iterations)

@@ -50,6 +50,7 @@ class Entry:
         self._module: ModuleType = tree.module(symbol)
         offered = [name for name in request["default_entries"] if hasattr(self._module, name)]
         name = symbol["attribute"] or [*offered, "run"][0]
+        self._name = name
         self._target, self._method = _target_and_method(self._module, name, request["has_init"])
         self.is_kernelbench = request["own_inputs"] and hasattr(self._module, "get_inputs")
         self._needs_construction = inspect.isclass(self._target) or request["has_init"]
@@ -72,6 +73,13 @@ class Entry:
         if inspect.isclass(self._target):
             method = method or "__call__"
         return getattr(self._target, method, self._target)
+
+    def recipe(self) -> Message:
+        """How to get from its module to what is called."""
+        target = self._name.rpartition(".")[0] if self._method else self._name
+        if attribute_of(self._module, target, self._module) != self._target:
+            raise NotImplementedError("no script repeats an optimizer's steps")
+        return {"target": target, "method": self._method, "constructs": self._needs_construction}
 
     def sizes(self) -> dict[str, int]:
         """The whole-number globals that get_inputs() reads."""

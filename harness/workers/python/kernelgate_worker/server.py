@@ -14,6 +14,7 @@ from pathlib import Path
 
 from . import system
 from .channel import Channel, Message
+from .followed import FollowedSession
 from .session import Session
 from .tracing import Tracer
 
@@ -60,6 +61,8 @@ class Server:
             gc.freeze()
             return {}
         self._has_run = True
+        if request.get("followed") is not None and type(self._session) is Session:
+            self._session = FollowedSession(request)
         if self._tracer is None and request.get("watched") is not None:
             self._tracer = Tracer(request["tree"], request["watched"])
         if self._tracer is not None and operation == "usage":

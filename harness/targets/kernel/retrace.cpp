@@ -1,0 +1,134 @@
+#include "harness/targets/kernel/retrace.hpp"
+
+#include <algorithm>
+
+#include "harness/verify/trial_runner.hpp"
+#include "harness/workers/saved_trial.hpp"
+
+namespace kg::harness {
+namespace {
+
+/// Ends the worker, so that none is left beside those that are timed.
+class Following {
+ public:
+  Following(KernelWorkers& workers, const Watch& watch)
+      : runner(workers.follower(watch.python_files())), workers_(workers) {}
+  Following(const Following&) = delete;
+  Following& operator=(const Following&) = delete;
+  ~Following() { workers_.drop_follower(); }
+
+  Worker::Followed call(const Inputs& inputs, bool looks_ahead) {
+    runner.call(inputs, Runtime::pytorch_eager, {.discard = true});
+    return runner.with_worker([&](Worker& worker) { return worker.lines(looks_ahead); });
+  }
+
+  Runner& runner;
+
+ private:
+  KernelWorkers& workers_;
+};
+
+/// The changed lines in the files that head has loaded.
+Lines loaded_lines(KernelWorkers& workers, const Watch& watch) {
+  Runner& head = workers.side(Side::head);
+  if (watch.statements.empty() || !head.site().location.library.empty()) return {};
+  if (head.has_worker()) head.inspect();
+  Lines lines;
+  for (const Watch::Statement& statement : watch.statements) {
+    if (!head.files().contains(statement.file)) continue;
+    lines[statement.file].insert(statement.lines.begin(), statement.lines.end());
+  }
+  return lines;
+}
+
+bool holds_all(Lines& whole, const Lines& part) {
+  return std::ranges::all_of(part, [&](const auto& file) {
+    return std::ranges::includes(whole[file.first], file.second);
+  });
+}
+
+/// The tolerance, or half of what was seen in the result that failed if that is less.
+double bound_of(const ResultPair& pair, const Failure& failure) {
+  if (!is_floating(pair.expected.tensor->dtype)) return 0;
+  const Tensor expected = converted(as_real(contiguous(*pair.expected.tensor)), DType::float64);
+  const Tensor actual = converted(as_real(contiguous(*pair.actual.tensor)), DType::float64);
+  const auto* theirs = reinterpret_cast<const double*>(expected.data.get());
+  const auto* ours = reinterpret_cast<const double*>(actual.data.get());
+  double scale = 0;
+  double error = 0;
+  for (std::int64_t index = 0; index < expected.size(); ++index) {
+    if (!std::isfinite(theirs[index])) continue;
+    scale = std::max(scale, std::abs(theirs[index]));
+    error =
+        std::max(error, std::isnan(ours[index]) ? HUGE_VAL : std::abs(ours[index] - theirs[index]));
+  }
+  const double bound = pair.bounds.tolerance.worst * scale;
+  const bool failed = pair.expected.field() == failure.subject &&
+                      compare(*pair.actual.tensor, *pair.expected.tensor, pair.bounds).mismatch;
+  return failed ? std::min(bound, error / 2) : bound;
+}
+
+}  // namespace
+
+void retrace_agreed(KernelWorkers& workers, Verifier& verifier, const Watch& watch, Lines& ran) {
+  const std::vector<Trial> trials = std::exchange(verifier.agreed_trials, {});
+  Lines wanted = loaded_lines(workers, watch);
+  if (holds_all(ran, wanted)) return;
+  Following following(workers, watch);
+  std::set<std::string> made;
+  for (const Trial& trial : trials) {
+    // Another seed seldom takes another branch.
+    const std::string kind =
+        describe(trial.sizes) + describe_values(trial) + std::to_string(trial.earlier.size());
+    if (!made.insert(kind).second) continue;
+    const Worker::Followed found = following.call(verifier.maker.make(trial), made.size() == 1);
+    add_lines(ran, watch.changed_among(found.ran));
+    if (found.reachable) wanted = watch.changed_among(*found.reachable);
+    if (holds_all(ran, wanted)) return;
+  }
+}
+
+Lines retrace_failed(KernelWorkers& workers, Verifier& verifier, const Trial& trial,
+                     const Watch& watch) {
+  if (loaded_lines(workers, watch).empty()) return {};
+  return watch.changed_among(Following(workers, watch).call(verifier.maker.make(trial), false).ran);
+}
+
+void save_failed(KernelWorkers& workers, Verifier& verifier, const Sides& sides, const Trial& trial,
+                 const Failure& failure, const std::filesystem::path& folder) {
+  if (trial.layout == Trial::Layout::far) throw Unsuitable("they span gigabytes");
+  create_directories(folder);
+  Inputs inputs = verifier.maker.make(trial);
+  if (trial.carries_arguments) carry_arguments(inputs, sides.reference);
+  const Outcome expected = sides.reference.call(inputs).kept();
+  // A head that gives no answer is held to the bounds of one that gives the reference's.
+  const bool answers = failure.subject != kErrorSubject;
+  const Outcome actual =
+      answers ? sides.head.call(inputs, {.poison = trial.poison}).kept() : expected;
+  const std::vector<Output> heads = verifier.judge.results(inputs, actual, expected);
+  auto pairs = verifier.judge.paired(inputs, expected, actual);
+  if (std::holds_alternative<Ruling>(pairs))
+    pairs = verifier.judge.paired(inputs, expected, expected);
+  std::vector<SavedResult> results;
+  for (const ResultPair& pair : std::get<std::vector<ResultPair>>(pairs)) {
+    const auto own = std::ranges::find(heads, pair.expected.name(), &Output::name);
+    results.push_back({pair.expected, answers && own != heads.end() ? own->tensor : std::nullopt,
+                       bound_of(pair, failure)});
+  }
+  const Location& location = workers.sites().head.location;
+  save_results(folder, results, failure, location, sides.compiled);
+  if (!location.library.empty()) return save_tensors(folder, inputs);
+
+  Following following(workers, {});
+  following.runner.bind(inputs, Runtime::pytorch_eager);
+  following.runner.with_worker(
+      [&](Worker& worker) { worker.save_calls(folder / "inputs.pickle"); });
+  try {
+    following.call(inputs, false);
+  } catch (const Fault&) {
+    // Each call is written before it is made.
+    if (answers) throw;
+  }
+}
+
+}  // namespace kg::harness

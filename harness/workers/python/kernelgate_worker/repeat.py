@@ -1,0 +1,136 @@
+"""Repeats a trial that kernelgate failed, on the code as it is now, without kernelgate.
+
+Run it at the repository's root, or name that folder: `python -m pdb repeat.py [FOLDER]`.
+It exits with 1 while a result differs from the reference's, which lie in `expected/`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import io
+import json
+import os
+import pickle
+import random
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+torch: Any = None
+
+
+def step(value: Any, key: Any) -> Any:
+    return value[key] if isinstance(key, int) or hasattr(value, "keys") else getattr(value, key)
+
+
+def seed(number: int) -> None:
+    random.seed(number)
+    np.random.seed(number % 2**32)
+    if torch:
+        torch.manual_seed(number)
+
+
+def module_of(entry: dict[str, str], root: Path) -> Any:
+    """By the name that the project would import it by."""
+    if entry["module"]:
+        return importlib.import_module(entry["module"])
+    file = root / entry["file"]
+    sys.path.append(str(file.parent))
+    home = max((each for each in sys.path[:-1] if file.is_relative_to(each)), key=len, default="")
+    parts = file.relative_to(home or file.parent).with_suffix("").parts
+    return importlib.import_module(".".join(parts).removesuffix(".__init__"))
+
+
+def prepare(module: Any, owner: Any, call: dict[str, Any]) -> None:
+    for name, size in call["sizes"].items():
+        setattr(module, "batch_size" if name == "batch" else name, size)
+    for name, value in call["state"].items():
+        with contextlib.suppress(AttributeError):  # One in a list stays as it was constructed.
+            held = functools.reduce(getattr, name.split("."), owner)
+            if torch and (held.dtype, held.device) != (value.dtype, value.device):
+                held.data = value.data
+            (held.detach() if torch else held)[...] = value.detach() if torch else value
+            call["leaves"].setdefault(name, held)
+    if hasattr(owner, "train"):
+        owner.train(call["training"])
+    seed(call["seed"])
+
+
+def is_right(result: dict[str, Any], value: Any) -> bool:
+    if hasattr(value, "detach"):
+        value = value.detach().to_dense().cpu().resolve_conj()
+        value = value.float() if value.is_floating_point() and value.element_size() < 4 else value
+    now, expected = np.asarray(value), np.load(HERE / "expected" / result["file"])
+    if now.shape != expected.shape:
+        print(f"{result['name']} has the shape {now.shape}, and not {expected.shape}")
+        return False
+    same = (now == expected) | ((now != now) & (expected != expected))
+    with np.errstate(invalid="ignore"):
+        error = np.where(same, 0, np.nan_to_num(abs(now * 1.0 - expected), nan=np.inf))
+    if error.max(initial=0) <= result["bound"]:
+        return True
+    worst = np.unravel_index(error.argmax(), error.shape)
+    print(f"{result['name']}{[*map(int, worst)]} is {now[worst]}, and not {expected[worst]}")
+    return False
+
+
+def main() -> int:
+    global torch
+    found = json.loads((HERE / "trial.json").read_text(encoding="utf-8"))
+    print("The gate found that head", found["message"], flush=True)
+    has_torch, parts = pickle.loads((HERE / "inputs.pickle").read_bytes())
+    torch = importlib.import_module("torch") if has_torch else None
+    load = functools.partial(torch.load, weights_only=False) if torch else pickle.load
+    root = Path(sys.argv[1] if sys.argv[1:] else ".").resolve()
+    os.chdir(root / found["folder"])
+    sys.path[:0] = [os.path.normpath(root / each) for each in found["python_path"]]
+    module = module_of(found["entry"], root)
+    kernel, *calls = (load(io.BytesIO(part)) for part in parts)
+    incoming = calls.pop()["incoming"] if "incoming" in calls[-1] else []
+    if torch:
+        torch.set_num_threads(kernel["threads"])
+        torch.set_float32_matmul_precision("high" if kernel["allow_tf32"] else "highest")
+        torch.backends.cudnn.allow_tf32 = kernel["allow_tf32"]
+
+    owner = functools.reduce(getattr, kernel["target"].split("."), module)
+    seed(kernel["seed"])
+    if kernel["constructs"]:
+        owner = owner(*kernel["init"][0], **kernel["init"][1])
+    function = getattr(owner, kernel["method"]) if kernel["method"] else owner
+    function = torch.compile(function) if found["compiled"] else function
+    for call in calls:
+        prepare(module, owner, call)
+        with contextlib.ExitStack() as modes:
+            if torch:
+                modes.enter_context(torch.inference_mode(call["inference"]))
+                modes.enter_context(torch.set_grad_enabled(call["grad"]))
+                modes.enter_context(torch.autocast(*call["autocast"]))
+            for name, args, kwargs in call["methods"]:
+                (owner if name == "forward" else getattr(owner, name))(*args, **kwargs)
+            output = function(*call["args"], **call["kwargs"])  # Step in here.
+
+    results, leaves = found["results"], calls[-1]["leaves"]
+    values = [functools.reduce(step, r["path"], output) for r in results if r["role"] == "output"]
+    if incoming:
+        ends = [each for each in values if getattr(each, "requires_grad", False)]
+        torch.autograd.backward(ends, incoming)
+    for result in results[len(values) :]:
+        leaf = leaves.get(result["path"][0])
+        if result["role"] == "gradient":
+            leaf = torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
+        elif result["role"] != "argument":
+            leaf = functools.reduce(getattr, result["path"][0].split("."), owner)
+        values.append(leaf)
+    if not all([*map(is_right, results, values)]):
+        return 1
+    print("On this call, its results are now the reference's.")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,80 @@
+#include "harness/workers/saved_trial.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "harness/workers/encoding.hpp"
+
+namespace kg::harness {
+namespace {
+
+/// `output_1_mean.npy` for `output[1]['mean']`, and a number after it if that is taken.
+std::string npy_name(const std::string& name, std::set<std::string>& taken) {
+  constexpr std::size_t kLongest = 100;
+  std::string stem;
+  for (const unsigned char letter : name.substr(0, kLongest)) {
+    const bool is_plain = std::isalnum(letter) != 0;
+    if (is_plain || !stem.ends_with('_')) stem += is_plain ? static_cast<char>(letter) : '_';
+  }
+  if (stem.ends_with('_')) stem.pop_back();
+  while (!taken.insert(stem).second) stem += fmt::format("_{}", taken.size());
+  return stem + ".npy";
+}
+
+void write_npy(const std::filesystem::path& file, const Tensor& given) {
+  const bool is_narrow = is_floating(given.dtype) && bytes_of(given.dtype) < sizeof(float);
+  const Tensor tensor = contiguous(is_narrow ? converted(given, DType::float32) : given);
+  std::string shape;
+  for (const std::int64_t length : tensor.shape) shape += fmt::format("{},", length);
+  // The first letter of each dtype's name is its kind's.
+  const std::string header =
+      fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({})}}\n",
+                  name_of(tensor.dtype).front(), bytes_of(tensor.dtype), shape);
+  create_directories(file.parent_path());
+  std::ofstream out;
+  out.exceptions(std::ios::failbit | std::ios::badbit);
+  out.open(file, std::ios::binary);
+  out << "\x93NUMPY\x01" << '\0' << static_cast<char>(header.size() & 0xff)
+      << static_cast<char>(header.size() >> 8) << header;
+  out.write(reinterpret_cast<const char*>(tensor.data.get()),
+            static_cast<std::streamsize>(tensor.span_bytes()));
+}
+
+}  // namespace
+
+void save_results(const std::filesystem::path& folder, const std::vector<SavedResult>& results,
+                  const Failure& failure, const Location& location, bool compiled) {
+  encoding::Json listed = encoding::Json::array();
+  std::set<std::string> taken;
+  for (const auto& [expected, actual, bound] : results) {
+    const std::string file = npy_name(expected.name(), taken);
+    write_npy(folder / "expected" / file, expected.tensor.value());
+    if (actual) write_npy(folder / "actual" / file, *actual);
+    listed.push_back({{"name", expected.name()},
+                      {"role", Output{.role = expected.role}.name()},
+                      {"path", encoding::encode(expected.path)},
+                      {"file", file},
+                      {"bound", bound}});
+  }
+  const encoding::Json trial{{"message", failure.message},
+                             {"details", failure.details},
+                             {"entry", encoding::encode(location.entry)},
+                             {"folder", location.folder},
+                             {"python_path", location.python_path},
+                             {"compiled", compiled},
+                             {"results", std::move(listed)}};
+  std::ofstream(folder / "trial.json")
+      << trial.dump(2, ' ', false, encoding::Json::error_handler_t::replace) << '\n';
+}
+
+void save_tensors(const std::filesystem::path& folder, const Inputs& inputs) {
+  std::set<std::string> taken;
+  for (const Argument& leaf : inputs.arguments.leaves) {
+    if (const Tensor* tensor = leaf.tensor()) {
+      write_npy(folder / "inputs" / npy_name(leaf.name, taken), *tensor);
+    }
+  }
+}
+
+}  // namespace kg::harness

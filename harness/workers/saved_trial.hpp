@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+
+#include "harness/model/verification.hpp"
+#include "harness/tensors/calls.hpp"
+
+/// A failing trial as files. Tensors are in NumPy's format, which has no float narrower than
+/// float16, so such floats are widened.
+namespace kg::harness {
+
+struct SavedResult {
+  Output expected;
+  /// Nothing where head gave none.
+  std::optional<Tensor> actual;
+  /// The error past which repeat.py calls it wrong.
+  double bound = 0;
+};
+
+/// Writes `expected/`, `actual/` and `trial.json`.
+void save_results(const std::filesystem::path& folder, const std::vector<SavedResult>& results,
+                  const Failure& failure, const Location& location, bool compiled);
+/// Writes `inputs/`, for a kernel that has no Python to write them.
+void save_tensors(const std::filesystem::path& folder, const Inputs& inputs);
+
+}  // namespace kg::harness
