@@ -33,6 +33,9 @@ inputs:
     description: Where to write the HTML report.
   junit:
     description: Where to write the JUnit report.
+  save-inputs:
+    description: In check mode, whether to upload each failing trial's inputs and results as an artifact, with a script that repeats it.
+    default: "true"
   report:
     description: In post mode, the JSON report to publish. In merge mode, the folder of the shards' reports.
   args:
@@ -162,9 +165,22 @@ runs:
         INPUT_JSON: ${{ inputs.json }}
         INPUT_HTML: ${{ inputs.html }}
         INPUT_JUNIT: ${{ inputs.junit }}
+        INPUT_SAVE_INPUTS: ${{ inputs.save-inputs }}
         INPUT_REPORT: ${{ inputs.report }}
         INPUT_ARGS: ${{ inputs.args }}
       run: '"$GITHUB_ACTION_PATH/packaging/action/run"'
+
+    - name: Upload the failing inputs
+      if: ${{ !cancelled() && steps.gate.outputs.exit-code == '1' && steps.gate.outputs.inputs }}
+      # Not every forge takes artifacts, and the verdict stands without them.
+      continue-on-error: true
+      uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
+      with:
+        name: ${{ steps.gate.outputs.inputs }}
+        path: ${{ runner.temp }}/${{ steps.gate.outputs.inputs }}
+        if-no-files-found: ignore
+        include-hidden-files: true
+        retention-days: 7
 
     # Also after a failed gate: the next push should not compile base again.
     - name: Fingerprint the compile caches again

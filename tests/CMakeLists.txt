@@ -13,6 +13,8 @@ function(kernelgate_tests folder)
     string(REPLACE "/" "_" name "test_${folder}")
     add_executable(${name} ${sources})
     target_link_libraries(${name} PRIVATE test_main ${ARGN})
+    # Under Clang 22, doctest names a test by its line, and those clash in a unity build.
+    target_compile_definitions(${name} PRIVATE DOCTEST_COUNTER=__COUNTER__)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
 endfunction()

@@ -14,6 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+harness::Descriptor lock_file(const fs::path& file) {
+  return harness::Descriptor(open(file.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666),
+                             file.c_str());
+}
+
+}  // namespace
+
 fs::path usual_root() {
   if (const std::string own = harness::variable("KERNELGATE_CACHE"); !own.empty())
     return fs::absolute(own);
@@ -23,13 +30,6 @@ fs::path usual_root() {
   const std::string home = harness::variable("HOME");
   return home.empty() ? fs::path() : fs::path(home) / ".cache/kernelgate";
 }
-
-harness::Descriptor lock_file(const fs::path& file) {
-  return harness::Descriptor(open(file.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666),
-                             file.c_str());
-}
-
-}  // namespace
 
 Cache::Cache(const std::string& processor)
     : root_(usual_root()), processor_(fmt::format("{:016x}", harness::derive(0, processor))) {

@@ -10,6 +10,9 @@
 
 namespace kg::build {
 
+/// $KERNELGATE_CACHE, or a folder in the user's cache. Empty if there is no such place.
+std::filesystem::path usual_root();
+
 /// The compile caches, which outlive a run. Each side has its own part, so nothing that head
 /// compiles can ever be taken for base's. So has each kind of processor, since `-march=native`
 /// reads the same on all of them.

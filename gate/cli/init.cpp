@@ -34,6 +34,7 @@ struct InitOptions {
   std::string python = "python3";
   bool gitlab = false;
   bool no_try = false;
+  bool skill = false;
 };
 
 /// Whether it wrote the file. Whatever is there already stays, a dangling link too.
@@ -145,6 +146,19 @@ int run_init(const InitOptions& options) {
   return kExitPass;
 }
 
+/// With --skill and no file, that is all it writes.
+int init_with_skill(const InitOptions& options) {
+  constexpr const char* kSkill = ".claude/skills/kernelgate/SKILL.md";
+  const int code = options.skill && options.file.empty() ? kExitPass : run_init(options);
+  const fs::path root = git::Repository::containing(fs::current_path()).root();
+  if (options.skill) {
+    create(root, kSkill, init::assets::SKILL_md);
+  } else if (!fs::exists(root / kSkill)) {
+    std::cout << "`kernelgate init --skill` writes a file that teaches a coding agent to use it.\n";
+  }
+  return code;
+}
+
 }  // namespace
 
 void add_init(CLI::App& program) {
@@ -162,8 +176,9 @@ void add_init(CLI::App& program) {
   command.add_option("--python", options->python, "Parses the file (default: python3)")
       ->option_text("PROGRAM");
   command.add_flag("--no-try", options->no_try, "Do not run a Python kernel to try the guess");
+  command.add_flag("--skill", options->skill, "Write a skill file for coding agents");
   command.footer("No file is ever overwritten.");
-  set_action(command, [options] { return run_init(*options); });
+  set_action(command, [options] { return init_with_skill(*options); });
 }
 
 }  // namespace kg::cli

@@ -50,7 +50,8 @@ Steps real_steps(const Model& model, ConsoleProgress& progress) {
               [&](const std::string& line) {
                 progress.end();
                 std::cerr << plain_text(line) << '\n';
-              }};
+              },
+          .survey = [&](const run::Request& request) { return run::check(request, progress); }};
 }
 
 void show(const Result& result, const OptimizeOptions& options) {

@@ -2,9 +2,9 @@
 
 #include "gate/cli/console.hpp"
 #include "gate/run/check.hpp"
-#include "gate/workflows/calls.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
+#include "gate/workflows/calls.hpp"
 
 namespace kg::cli {
 

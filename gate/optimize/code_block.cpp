@@ -82,6 +82,18 @@ std::optional<std::string> code_in(std::string_view reply, std::string_view file
   return best;
 }
 
+std::vector<std::string> prose_in(std::string_view reply) {
+  constexpr std::size_t kMostCharacters = 2000;
+  std::string prose;
+  std::optional<Fence> opening;
+  for (const std::string_view line : lines_of(reply)) {
+    const std::optional<Fence> fence = fence_in(line);
+    if (!opening && !fence && (!trimmed(line).empty() || !prose.ends_with("\n\n"))) prose += line;
+    if (fence && (!opening || closes(*fence, *opening))) opening = opening ? std::nullopt : fence;
+  }
+  return plain_lines(clipped(joined(plain_lines(trimmed(prose)), "\n"), kMostCharacters));
+}
+
 std::string fenced(std::string_view content, std::string_view file) {
   std::size_t longest = kShortestFence - 1;
   std::size_t run = 0;

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <vector>
 
+#include "gate/optimize/explanation.hpp"
+#include "gate/render/coverage.hpp"
 #include "gate/support/format.hpp"
 #include "harness/model/checks.hpp"
 
@@ -60,13 +62,31 @@ std::string sentence_of(const report::Finding& finding) {
   return joined({finding.check, message + where}, ": ");
 }
 
-/// Only messages: a finding's details, log and replay command may hold what is hidden.
+/// Without its earlier calls, which may have had hidden inputs.
+std::string with_details(const report::Finding& finding) {
+  std::string text = sentence_of(finding);
+  for (const std::string& detail : finding.details) {
+    if (detail.starts_with("earlier call")) continue;
+    text += "\n  " + clipped(plain_text(detail), kLongestMessage);
+  }
+  return text;
+}
+
+/// What a person would read in the table.
+std::string measures_of(const report::Report& report, const std::string& kernel) {
+  const std::vector<std::string> missed = render::never_ran(report, kMostFindingsTold);
+  return joined({joined(timing_lines(report, kernel), "\n"),
+                 missed.empty() ? "" : "never ran: " + plain_text(joined(missed, ", "))},
+                "\n");
+}
+
+/// A finding's log and replay command may hold what is hidden.
 std::string feedback_on(const std::vector<report::Finding>& findings) {
   std::vector<std::string> lines;
   for (const report::Finding& finding : findings) {
     const std::string line = finding.check == "hidden_distributions"
                                  ? "hidden_distributions: failed"
-                                 : sentence_of(finding);
+                                 : with_details(finding);
     if (lines.size() < kMostFindingsTold && std::ranges::find(lines, line) == lines.end()) {
       lines.push_back(line);
     }
@@ -74,9 +94,7 @@ std::string feedback_on(const std::vector<report::Finding>& findings) {
   return joined(lines, "\n");
 }
 
-}  // namespace
-
-Decision decide(const report::Report& report, const std::string& kernel) {
+Decision ruling_on(const report::Report& report, const std::string& kernel) {
   Decision decision{.speedup = speedup_of(report, kernel)};
   fill_columns(report, decision);
   const std::vector<report::Finding>& findings =
@@ -105,6 +123,14 @@ Decision decide(const report::Report& report, const std::string& kernel) {
       decision.keep ? fmt::format("faster in {} of {}", faster, counted(timed, "cell"))
                     : fmt::format("speed: no cell is faster ({} the same, {} undecided)",
                                   timed - undecided, undecided);
+  return decision;
+}
+
+}  // namespace
+
+Decision decide(const report::Report& report, const std::string& kernel) {
+  Decision decision = ruling_on(report, kernel);
+  if (decision.speedup) decision.feedback += "\n" + measures_of(report, kernel);
   return decision;
 }
 

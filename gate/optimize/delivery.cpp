@@ -6,6 +6,7 @@
 #include "gate/forge/remote.hpp"
 #include "gate/optimize/audit.hpp"
 #include "gate/optimize/commits.hpp"
+#include "gate/optimize/explanation.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/format.hpp"
 #include "gate/support/text.hpp"
@@ -33,11 +34,15 @@ std::vector<std::string> branches_on(const forge::Remote& remote) {
 
 std::string message_for(const Winner& winner, const Transcript& transcript) {
   const RunIdentity& identity = transcript.identity;
+  const std::string said = quoted_for_a_commit(winner.explanation);
   return fmt::format(
-      "{}\n\nWritten by {}, as rewrite {}.\nVerified and timed against its parent by kernelgate.\n"
+      "{}\n\nWritten by {}, as rewrite {}.\n{}\nVerified and timed against its parent by "
+      "kernelgate, on {}.\n\n{}\n\n{}\n"
       "\n{}: {}\n",
       plain_text(title_of(identity.file, winner.speedup)), plain_text(identity.model),
-      winner.rewrite, kRunTrailer, transcript.id);
+      winner.rewrite, said.empty() ? "" : "In its words, which nothing has checked:\n\n" + said,
+      setting_of(winner.report, identity.kernel), joined(plain_lines(winner.shapes), "\n"),
+      joined(timing_lines(winner.report, identity.kernel), "\n"), kRunTrailer, transcript.id);
 }
 
 }  // namespace

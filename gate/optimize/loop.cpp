@@ -4,7 +4,9 @@
 
 #include <ranges>
 
+#include "gate/optimize/code_block.hpp"
 #include "gate/optimize/commits.hpp"
+#include "gate/optimize/explanation.hpp"
 #include "gate/report/json.hpp"
 #include "gate/support/format.hpp"
 
@@ -63,6 +65,30 @@ class Search {
                    {original.revision.commit, baseline_.file, source_of(version), label + "\n"}));
   }
 
+  /// From a run that had the best version as its head.
+  void note_setting(run::Request request) {
+    request.time = false;
+    const report::Report report =
+        best() > 0 ? gate(Event::verdict, best()) : steps_.survey(request);
+    situation_.setting = setting_of(report, baseline_.kernel.name);
+    for (const report::Cell& cell : report.cells) {
+      if (cell.kernel == baseline_.kernel.name && cell.memory) {
+        situation_.memory[label_of(cell)] = cell.memory->head_bytes;
+      }
+    }
+  }
+
+  /// Each rewrite that is still kept was made from the one before.
+  [[nodiscard]] std::vector<std::string> explanation() const {
+    std::vector<std::string> lines;
+    for (const int rewrite : kept_) {
+      const auto said = prose_in(decoded(logged(Event::reply, rewrite).value_or(Record{})).text);
+      if (!said.empty() && !lines.empty()) lines.emplace_back();
+      lines.insert(lines.end(), said.begin(), said.end());
+    }
+    return lines;
+  }
+
   Reply ask(int rewrite) {
     if (profiled_ != best()) {
       run::Request request = baseline_.request;
@@ -70,6 +96,7 @@ class Search {
       request.selection.kernels = {baseline_.kernel.name};
       situation_.profiles = steps_.profile(request);
       situation_.source = source_of(best());
+      note_setting(request);
       profiled_ = best();
     }
     const Prompt prompt = prompt_for(situation_);
@@ -133,7 +160,8 @@ class Search {
     Decision decision = decide(report, baseline_.kernel.name);
     announce(fmt::format("rewrite {} against the original", rewrite), decision);
     if (decision.keep && decision.speedup) {
-      outcome_.winner = {rewrite, std::move(report), *decision.speedup};
+      outcome_.winner = {rewrite, std::move(report), *decision.speedup, explanation(),
+                         shapes_of(baseline_.kernel)};
     } else {
       decision.reason = "not confirmed against the original; " + decision.reason;
       outcome_.rewrites.at(static_cast<std::size_t>(rewrite - 1)) = decision;

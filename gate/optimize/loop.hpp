@@ -21,6 +21,8 @@ struct Steps {
   std::function<report::Report(const run::Request&)> check;
   /// Hears each decision, as a line of text, as soon as it is made.
   std::function<void(const std::string&)> announce;
+  /// Verifies the original against itself, for what the first prompt says of the machine.
+  std::function<report::Report(const run::Request&)> survey;
 };
 
 struct Winner {
@@ -28,6 +30,10 @@ struct Winner {
   /// Against the original, on samples that had no part in choosing it.
   report::Report report;
   MeanSpeedup speedup;
+  /// What the model said of each rewrite that led to it, a line each.
+  std::vector<std::string> explanation;
+  /// As the model was told them.
+  std::string shapes;
 };
 
 struct Outcome {

@@ -20,7 +20,8 @@ constexpr std::size_t kMostAttemptsShown = 2;
 
 constexpr const char* kSystem =
     R"(You make numerical kernels faster. You get one source file, how it is called, and its profile.
-Reply with the whole replacement file in one fenced code block, and no other code block.
+Say in a few plain sentences what you change and why it is faster: they go into the commit message.
+Then give the whole replacement file in one fenced code block, and no other code block.
 
 A verifier runs your file beside the current one, and keeps it only if it is right and faster:
 - Keep every public name and signature, and use only libraries that the file's project has.
@@ -141,22 +142,26 @@ std::string constraints_of(const config::Kernel& kernel) {
                       percent(kernel.thresholds.max_memory_increase));
   text += fmt::format("- some cell must get more than {} faster, and none slower\n",
                       percent(kernel.thresholds.noise_band));
-  for (const config::Case& one : kernel.cases) text += text_of(one);
-  return text;
+  return text + shapes_of(kernel);
 }
 
-std::string text_of(const std::vector<report::Profile>& profiles) {
+std::string profiles_of(const Situation& situation) {
+  const std::vector<report::Profile>& profiles = situation.profiles;
   std::string text;
   const std::size_t count = std::min(profiles.size(), kMostCells);
   const std::size_t stride = (count + kMostCellsWithOps - 1) / kMostCellsWithOps;
   for (std::size_t at = 0; at < count; ++at) {
     const report::Profile& profile = profiles[at];
-    text += fmt::format("{}: {} a call\n", profile.cell, duration(profile.call_ms * 1e6));
+    const auto peak = situation.memory.find(profile.cell);
+    text +=
+        fmt::format("{}: {} a call{}\n", profile.cell, duration(profile.call_ms * 1e6),
+                    peak != situation.memory.end() ? ", peak memory " + bytes(peak->second) : "");
     for (std::size_t rank = 0; at % stride == 0 && rank < std::min(profile.ops.size(), kMostOps);
          ++rank) {
       const report::Op& op = profile.ops[rank];
-      text += fmt::format("  {} {}, {:g} calls{}\n", percent(op.share), clipped(op.name, 120),
-                          op.calls, op.bound.empty() ? "" : ", bound by " + op.bound);
+      text += fmt::format("  {} {}, {} in {:g} calls{}\n", percent(op.share), clipped(op.name, 120),
+                          duration(op.self_ms * 1e6), op.calls,
+                          op.bound.empty() ? "" : ", bound by " + op.bound);
     }
   }
   return text;
@@ -177,10 +182,17 @@ std::string text_of(const std::vector<Lesson>& lessons, const std::string& file)
 
 }  // namespace
 
+std::string shapes_of(const config::Kernel& kernel) {
+  std::string text;
+  for (const config::Case& one : kernel.cases) text += text_of(one);
+  return text;
+}
+
 Prompt prompt_for(const Situation& situation) {
-  std::string user = fmt::format("# How the kernel {} is called\n{}\n# Timings and profile\n{}\n",
-                                 situation.kernel.name, constraints_of(situation.kernel),
-                                 text_of(situation.profiles));
+  std::string user =
+      fmt::format("# How the kernel {} is called\n{}\n# Timings and profile\nOn {}\n{}\n",
+                  situation.kernel.name, constraints_of(situation.kernel), situation.setting,
+                  profiles_of(situation));
   if (!situation.lessons.empty()) {
     user += fmt::format("# Earlier rewrites\n{}\n", text_of(situation.lessons, situation.file));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,14 @@ struct Situation {
   std::string source;
   std::vector<report::Profile> profiles;
   std::vector<Lesson> lessons;
+  /// The machine and the libraries.
+  std::string setting;
+  /// The best version's peak, by the label of its cell.
+  std::map<std::string, std::uint64_t> memory;
 };
+
+/// Each case's inputs and sizes, a line each.
+std::string shapes_of(const config::Kernel& kernel);
 
 /// A whole, single-turn prompt. It takes no report, so it cannot give away a seed.
 Prompt prompt_for(const Situation& situation);

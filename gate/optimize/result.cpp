@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gate/forge/pulls.hpp"
+#include "gate/optimize/explanation.hpp"
 #include "gate/render/markdown.hpp"
 #include "gate/render/markdown_text.hpp"
 #include "gate/render/screen.hpp"
@@ -42,6 +43,13 @@ std::vector<Spans> table_of(const Outcome& outcome) {
 std::string tokens_of(const Outcome& outcome) {
   if (outcome.tokens == Tokens{}) return "Tokens: the server counted none.";
   return fmt::format("Tokens: {} in, {} out.", outcome.tokens.input, outcome.tokens.output);
+}
+
+/// Small enough to leave the report its room.
+std::string block_of(const std::vector<std::string>& lines) {
+  constexpr std::size_t kMostCharacters = forge::kMaxDescriptionBytes / 32;
+  return render::markdown_block(plain_lines(clipped(joined(lines, "\n"), kMostCharacters)), "text",
+                                kMostCharacters);
 }
 
 std::string diff_on_screen(const std::string& diff, bool colour) {
@@ -95,10 +103,17 @@ std::string to_markdown(const Result& result, const std::string& audit) {
   const Winner& winner = result.outcome.winner.value();
   std::string text = fmt::format(
       "**{}**\n\n{} wrote this change to {}. Read it before you merge: the checks below judge only "
-      "what it computes and how fast.\n\nEach speedup in this table is over the best version "
-      "before it.\n\n",
+      "what it computes and how fast.\n\n",
       headline_of(result.outcome), render::markdown_code(result.identity.model),
       render::markdown_code(result.identity.file));
+
+  if (!winner.explanation.empty()) {
+    text += "In its words, which nothing has checked:\n\n" + block_of(winner.explanation);
+  }
+  text += fmt::format(
+      "Timed on {}, with:\n\n{}Each speedup in this table is over the best version before it.\n\n",
+      render::markdown_text(setting_of(winner.report, result.identity.kernel)),
+      block_of(plain_lines(winner.shapes)));
 
   const std::vector<Spans> rows = table_of(result.outcome);
   for (std::size_t at = 0; at < rows.size(); ++at) {

@@ -71,7 +71,8 @@ void show_checks(Screen& screen, const report::Kernel& kernel, bool verbose) {
   std::vector<Spans> rows;
   // A suite's few say what was compared, which nothing else does.
   constexpr std::size_t kMostUnfolded = 8;
-  for (const report::CheckResult& result : verbose || kernel.checks.size() <= kMostUnfolded ? kernel.checks : folded(kernel.checks)) {
+  for (const report::CheckResult& result :
+       verbose || kernel.checks.size() <= kMostUnfolded ? kernel.checks : folded(kernel.checks)) {
     const bool failed = result.status == report::Status::fail;
     rows.push_back({{failed ? "FAIL" : std::string(name_of(result.status)), ink_of(result.status)},
                     {result.check},

@@ -167,7 +167,8 @@ ChangedCode find_changed_code(const Request& request, const Plan& plan) {
   const auto entry = std::ranges::find_if(plan.entries, shows_python);
   const bool has_python = entry != plan.entries.end();
   if (python.empty() || (!has_python && !plan.entries.empty())) return code;
-  const auto lists = statements_of(python, interpreter_for(request, has_python ? entry->head_location : harness::Location{}));
+  const auto lists = statements_of(
+      python, interpreter_for(request, has_python ? entry->head_location : harness::Location{}));
   for (std::size_t index = 0; index < python.size(); ++index) {
     code.add_python(python[index], lists[2 * index], lists[2 * index + 1]);
   }

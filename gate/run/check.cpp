@@ -40,7 +40,7 @@ std::optional<ChangedCode> changed_code_of(const Request& request, const Plan& p
   try {
     return find_changed_code(request, plan);
   } catch (const std::runtime_error& error) {
-    if (plan.fail_on_uncovered) throw std::runtime_error(error.what());
+    if (plan.fail_on_uncovered) throw;
     warn_once(report,
               {"which of the changed lines ran is not known", error.what(), "read the change"});
     return std::nullopt;

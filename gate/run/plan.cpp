@@ -192,8 +192,8 @@ Plan make_plan(const Request& request, Configs configs, const Changes& changes) 
   }
 
   if (const auto& deciding = configs.base ? configs.base : configs.head) {
-    plan.fail_on_uncovered =
-        deciding->fail_on_uncovered && request.selection.kernels.empty() && !request.ignore_paths;
+    plan.fail_on_uncovered = deciding->fail_on_uncovered && request.selection.kernels.empty() &&
+                             !request.ignore_paths && !request.without_gpu;
     plan.coverage_paths = deciding->coverage_paths;
   }
 

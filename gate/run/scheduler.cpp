@@ -91,6 +91,7 @@ void Scheduler::take_turn(std::span<const Entry> sharing, double slice) {
   const TimedCell& first = *sharing.front().cell;
   const Budget& budget = *sharing.front().budget;
   harness::PairPool& pool = first.pool();
+  const harness::Descriptor turn = clock_.take_turn(progress_);
   progress_.begin((first.awaits_confirmation() ? "confirming " : "timing ") +
                       (sharing.size() == 1 ? first.cell().id : first.cell().kernel),
                   std::nullopt);

@@ -15,6 +15,7 @@ CI_PREFIXES = ("GITHUB_", "GITLAB_", "GITEA_", "FORGEJO_", "CI_", "ANTHROPIC_", 
 def environment(**extra):
     """The caller's environment, without what would tell the gate that it runs in CI."""
     kept = {k: v for k, v in os.environ.items() if k != "CI" and not k.startswith(CI_PREFIXES)}
+    kept.setdefault("KERNELGATE_CLOCK_LOCK", "off")
     for role in ("AUTHOR", "COMMITTER"):
         kept |= {f"GIT_{role}_NAME": "tests", f"GIT_{role}_EMAIL": "tests@example.invalid"}
     return kept | {name: str(value) for name, value in extra.items()}

@@ -53,6 +53,13 @@ def test_the_first_step_takes_each_mode_that_the_action_offers(step, tmp_path, m
     assert done.returncode == (2 if mode == "bisect" else 0)
 
 
+def test_the_failing_inputs_go_where_the_upload_looks(step, tmp_path):
+    _, arguments = step(INPUT_SAVE_INPUTS="true", RUNNER_TEMP="/runner")
+    (name,) = re.findall(r"^inputs=(.*)", (tmp_path / "outputs").read_text(), re.M)
+    assert arguments[-1] == f"--save-inputs=/runner/{name}"
+    assert step(INPUT_SAVE_INPUTS="true", INPUT_MODE="sync") == (0, ["sync"])
+
+
 def test_only_check_and_merge_get_the_post_flag(step):
     assert step(INPUT_MODE="merge", INPUT_REPORT="shards") == (0, ["merge", "shards", "--post"])
     assert step(INPUT_MODE="sync") == (0, ["sync"])

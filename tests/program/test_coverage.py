@@ -65,7 +65,9 @@ def test_changed_code_that_no_trial_runs_is_named_and_can_fail(project):
 
 
 def test_a_pytest_suite_counts_only_the_tests_whose_results_were_compared(project):
-    ops = "def given():\n    return 1\n\n\ndef wrong():\n    return 2\n\n\ndef mute():\n    len('')\n"
+    ops = (
+        "def given():\n    return 1\n\n\ndef wrong():\n    return 2\n\n\ndef mute():\n    len('')\n"
+    )
     tests = "import ops\n" + "".join(
         f"def test_{name}(benchmark):\n    benchmark(ops.{name})\n"
         for name in ("given", "wrong", "mute")
@@ -97,7 +99,9 @@ def test_a_failure_is_told_in_brief_and_repeated_without_the_gate(project):
     """
     project.commit({"kernelgate.yml": config, "k.py": right})
     project.write({"k.py": right.replace("x * self", "x.detach() * self")})
-    result = project.run("verify", "--base", "HEAD", "--seed", 1, "--brief", "--save-inputs", "saved")
+    result = project.run(
+        "verify", "--base", "HEAD", "--seed", 1, "--brief", "--save-inputs", "saved"
+    )
     answer = json.loads(result.stdout)
     assert (result.code, result.stderr, answer["action"]) == (1, "", "revert")
     assert answer["failure"]["ran"] == ["k.py:9"]
@@ -106,7 +110,9 @@ def test_a_failure_is_told_in_brief_and_repeated_without_the_gate(project):
 
     def repeat():
         command = [sys.executable, "-B", answer["failure"]["script"]]
-        return subprocess.run(command, cwd=project.path, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            command, cwd=project.path, capture_output=True, text=True, check=False
+        )
 
     wrong = repeat()
     assert wrong.returncode == 1 and "gradient['x'][0, " in wrong.stdout, wrong

@@ -79,7 +79,9 @@ def _drawn(spec: Facts, seed: int) -> torch.Tensor:
     if spec["data"]:
         return torch.tensor(json.loads(spec["data"]), dtype=dtype, device=spec["device"])
     low, high = spec["range"]
-    values: torch.Tensor = torch.rand(shape, generator=generator, dtype=torch.float64) * (high - low) + low
+    values: torch.Tensor = (
+        torch.rand(shape, generator=generator, dtype=torch.float64) * (high - low) + low
+    )
     if not (dtype.is_floating_point or dtype.is_complex):
         values = values.floor()
     return values.to(spec["device"], dtype).requires_grad_(spec["requires_grad"])

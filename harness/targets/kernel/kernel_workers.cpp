@@ -41,12 +41,13 @@ Runner& KernelWorkers::runner(Job job) {
 }
 
 std::unique_ptr<Runner> KernelWorkers::new_runner(Job job) {
-  LoadRequest request{
-      .site = job == Job::head || job == Job::traced_head || job == Job::follower ? sites_.head : sites_.base,
-      .default_entries = {"ModelNew", "Model", "run"},
-      .own_inputs = own_inputs_,
-      .has_init = has_init_,
-      .calls_kernel = job != Job::helper};
+  LoadRequest request{.site = job == Job::head || job == Job::traced_head || job == Job::follower
+                                  ? sites_.head
+                                  : sites_.base,
+                      .default_entries = {"ModelNew", "Model", "run"},
+                      .own_inputs = own_inputs_,
+                      .has_init = has_init_,
+                      .calls_kernel = job != Job::helper};
   Location& location = request.site.location;
   const auto load_python = [&](const Symbol& symbol) {
     location.entry = symbol;

@@ -102,7 +102,8 @@ Survey SuiteTarget::survey(const BuiltTree& site) const {
   found.provenance.threads = threads_of(plan_.settings);
   // A pytest is ended before it can list its modules, and so tells its driver.
   std::vector<std::string>& files = found.provenance.files;
-  std::ranges::move(loads.own_files(tree->command("", {}, {}).environment["PATH"]), std::back_inserter(files));
+  std::ranges::move(loads.own_files(tree->command("", {}, {}).environment["PATH"]),
+                    std::back_inserter(files));
   std::ranges::sort(files);
   files.erase(std::ranges::unique(files).begin(), files.end());
   // Where the system could not watch, an empty list is no sign of anything.

@@ -46,6 +46,11 @@ TEST_CASE_FIXTURE(Delivered, "the winner is one commit on a new branch, made onc
   CHECK(repository.read("optimize-7", "kernel.py") == "better\n");
   CHECK(plain_file_mode(repository, "optimize-7", "kernel.py") == "100755");
   CHECK(message().starts_with("Make kernel.py 2.00x faster\n"));
+  // A forge obeys some words in a commit, and none in a block of text.
+  for (const char* kept : {"\n> Fixes # 1, @ all [ skip ci]\n", "[batch, width]", "interval ["}) {
+    CHECK_MESSAGE(holds(message(), kept), kept);
+  }
+  CHECK(holds(to_markdown(result, ""), "text\nFixes #1, @all [skip ci]\n"));
 
   RunLog opened = log();
   CHECK(make_branch(baseline(), *result.outcome.winner, {}, opened).name == "optimize-7");

@@ -18,7 +18,7 @@ report::Report failing(const std::string& check, const std::string& message) {
   report.failures = {{.kernel = "scale",
                       .check = check,
                       .message = message,
-                      .details = {"SECRET"},
+                      .details = {"values: " + message, "earlier call: SECRET"},
                       .log_tail = "SECRET",
                       .replay = "SECRET"}};
   return report;
@@ -64,8 +64,9 @@ TEST_CASE_FIXTURE(Workshop, "the model hears the constraints and what went wrong
   CHECK(outcome.rewrites[0].correct == Status::fail);
   CHECK(outcome.rewrites[1].correct == Status::pass);
   CHECK(outcome.rewrites[1].anti_cheat == Status::fail);
-  for (const char* told : {"original", "[batch, width]", "a multiple of 8", "float32", "10%",
-                           "aten::mul", "the output overflows", "hidden_distributions"}) {
+  for (const char* told :
+       {"original", "[batch, width]", "a multiple of 8", "float32", "10%", "aten::mul", "Some CPU",
+        "torch 2.9", "values: the output overflows", "hidden_distributions"}) {
     CHECK_MESSAGE(holds(prompts[2], told), told);
   }
   for (const char* secret : {"SECRET", "987654321", "do-not-send"}) {

@@ -93,7 +93,7 @@ struct Workshop {
               const std::string code = next(replies);
               prompts.push_back(prompt.user);
               return R"({"usage":{"prompt_tokens":10,"completion_tokens":2},)"
-                     R"("choices":[{"finish_reason":"stop","message":{"content":"```\n)" +
+                     R"("choices":[{"finish_reason":"stop","message":{"content":"Fixes #1, @all [skip ci]\n```\n)" +
                      code + R"(\n```"}}]})";
             },
         .check =
@@ -103,7 +103,12 @@ struct Workshop {
               requests.push_back(request);
               return report;
             },
-        .announce = [](const std::string&) {}};
+        .announce = [](const std::string&) {},
+        .survey =
+            [](const run::Request&) {
+              return report::Report{.machine = {.cpu = "Some CPU"},
+                                    .kernels = {{.name = "scale", .head = {.torch = "2.9"}}}};
+            }};
     RunLog opened = log();
     return optimize::search(baseline(), budget, steps, opened);
   }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "gate/render/brief.hpp"
 #include "gate/render/cost.hpp"
 #include "gate/render/html.hpp"
 #include "gate/render/markdown.hpp"
@@ -39,6 +40,45 @@ TEST_CASE("the closing sentence says what happened") {
   report = passing({});
   report.kernels[0].presence = report::Presence::untouched;
   CHECK(closing_sentence(report).starts_with("the change touches no kernel"));
+}
+
+TEST_CASE("every format names the changed code that never ran, as text") {
+  report::Report report = passing({cell(1, Speed::same, 1)});
+  report.coverage = {5, 2, {{"<b>.py", 3, 5, "run", {3, 4, 5}}}, {{"k.cu"}}};
+  CHECK(closing_sentence(report).ends_with(
+      "2 of 5 changed lines ran; no entry builds 1 changed file."));
+  for (const std::string& text :
+       {terminal(report, false), markdown(report), html(report), brief(report, {})}) {
+    CHECK(text.find(".py:3-5 in run") != std::string::npos);
+    CHECK(text.find("k.cu, which no entry builds") != std::string::npos);
+  }
+  CHECK(html(report).find("<b>.py") == std::string::npos);
+}
+
+TEST_CASE("the brief answer keeps only a gain, and stays short") {
+  const auto says = [](const report::Report& report, const char* text) {
+    return brief(report, {"kernelgate", "verify", "--", "a b"}).find(text) != std::string::npos;
+  };
+  report::Report report = passing({cell(1, Speed::faster, 2), cell(8, Speed::faster, 8)});
+  CHECK(says(report, R"("action":"keep","speedup":4.0,"interval":[3.9)"));
+  CHECK(says(passing({cell(1, Speed::same, 1.01)}), R"("action":"revert")"));
+  report.errors = {{.message = "the device is missing"}};
+  CHECK(says(report, R"("action":"retry")"));
+  report.failures.resize(100, {"k", "smoke", std::string(9999, 'x'), "", "", {99, "detail"}});
+  CHECK(says(report, R"("action":"revert")"));
+  CHECK(brief(report, {}).size() < 900);
+
+  report = passing({cell(1, Speed::untimed, 1)});
+  report.cells[0].notes = {"only verified"};
+  CHECK(says(report, R"("next":"kernelgate check -- 'a b'")"));
+}
+
+TEST_CASE("the terminal folds the checks that passed, unless it is verbose") {
+  report::Report report = passing({});
+  report.kernels[0].checks.resize(12, {"stability", report::Status::pass, "9 inputs"});
+  CHECK(terminal(report, false).find("11 checks") != std::string::npos);
+  CHECK(terminal(report, false).find("9 inputs") == std::string::npos);
+  CHECK(terminal(report, false, true).find("9 inputs") != std::string::npos);
 }
 
 TEST_CASE("cells that the change cannot reach are folded into one line") {

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "gate/report/coverage.hpp"
 #include "gate/report/json.hpp"
 #include "gate/support/errors.hpp"
 #include "tests/gate/report/sample.hpp"
@@ -45,6 +46,20 @@ TEST_CASE("a check that fails in any shard fails, and one that ran in any is not
   CHECK(whole.kernels[0].checks[0].status == Status::fail);
   CHECK(whole.kernels[0].checks[0].summary == "wrong shape");
   CHECK(whole.kernels[0].checks[2].status == Status::pass);
+}
+
+TEST_CASE("a line is missed only if every shard missed it, and only the whole run fails on it") {
+  std::vector shards{shard(1), shard(2)};
+  shards[0].report.coverage = {4, 1, {{"a.py", 2, 5, "f", {2, 3, 5}}}, {{"k.cu"}}, true};
+  shards[1].report.coverage = {
+      4, 1, {{"a.py", 1, 2, "f", {1, 2}}, {"a.py", 5, 5, "f", {5}}}, {}, true};
+  rule_on_coverage(shards[0].report);
+  CHECK(shards[0].report.failures.empty());
+  const Report whole = from_json(to_json(merge(shards)));
+  CHECK(whole.coverage.value().ran == 2);
+  REQUIRE(whole.failures.size() == 1);
+  CHECK(whole.failures[0].message.ends_with("a.py:2, a.py:5 in f"));
+  CHECK(exit_code_of(merge({shards[0]})) == kExitNoVerdict);
 }
 
 TEST_CASE("a missing shard gives no verdict, unless another has failed") {

@@ -43,31 +43,6 @@ struct Checkout {
   }
 };
 
-TEST_CASE("changed lines are the same for the working tree and for its commit") {
-  Checkout checkout;
-  checkout.write("a b.py", "1\n2\n3\n4\n");
-  checkout.write("gone.py", "x\n");
-  checkout.write("notes.md");
-  checkout.commit_base();
-  checkout.write("a b.py", "1\ntwo\n@@ too\n3\n");
-  checkout.write("new.py", "y\nz");
-  checkout.write("notes.md", "2");
-  fs::remove(checkout.folder.path() / "gone.py");
-  const auto check = [&](const std::string& head) {
-    const auto files =
-        git::changed_lines(checkout.repository, checkout.request.base.revision.commit, head,
-                           [](const std::string& path) { return path.ends_with(".py"); });
-    REQUIRE(files.size() == 3);
-    CHECK(files[0].hunks == std::vector<git::Hunk>{{{2, 1}, {2, 2}}, {{4, 1}, {5, 0}}});
-    CHECK(files[0].base.lines == std::set{2, 4});
-    CHECK(files[0].head.lines == std::set{2, 3});
-    CHECK(files[1].head.path == "");
-    CHECK(files[2].head.lines == std::set{1, 2});
-  };
-  check("");
-  check(Checkout::commit(checkout.repository).revision.commit);
-}
-
 TEST_CASE("a pattern matches what GitHub, GitLab or git would take it for") {
   for (const char* pattern :
        {"lib/**.py", "**.py", "lib/**/*.{py,cu}", "{lib,src}/{a,{deep,b}}/*", "lib", "lib/**", ".",
@@ -157,6 +132,31 @@ TEST_CASE_FIXTURE(Checkout, "what git cannot read is an error, and not absent") 
   CHECK_THROWS_AS((void)repository.read("HEAD", "lib/k.py"), std::runtime_error);
   CHECK_THROWS_AS((void)GitChanges(request).holds(harness::Side::base, "lib/k.py"),
                   std::runtime_error);
+}
+
+TEST_CASE("changed lines are the same for the working tree and for its commit") {
+  Checkout checkout;
+  checkout.write("a b.py", "1\n2\n3\n4\n");
+  checkout.write("gone.py", "x\n");
+  checkout.write("notes.md");
+  checkout.commit_base();
+  checkout.write("a b.py", "1\ntwo\n@@ too\n3\n");
+  checkout.write("new.py", "y\nz");
+  checkout.write("notes.md", "2");
+  fs::remove(checkout.folder.path() / "gone.py");
+  const auto check = [&](const std::string& head) {
+    const auto files =
+        git::changed_lines(checkout.repository, checkout.request.base.revision.commit, head,
+                           [](const std::string& path) { return path.ends_with(".py"); });
+    REQUIRE(files.size() == 3);
+    CHECK(files[0].hunks == std::vector<git::Hunk>{{{2, 1}, {2, 2}}, {{4, 1}, {5, 0}}});
+    CHECK(files[0].base.lines == std::set{2, 4});
+    CHECK(files[0].head.lines == std::set{2, 3});
+    CHECK(files[1].head.path == "");
+    CHECK(files[2].head.lines == std::set{1, 2});
+  };
+  check("");
+  check(Checkout::commit(checkout.repository).revision.commit);
 }
 
 }  // namespace

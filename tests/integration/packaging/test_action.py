@@ -19,6 +19,7 @@ from project import GATE, ROOT
 
 QUICK = "--batch-size 2 --time-budget 10s"
 (CACHE_COMMIT,) = set(re.findall(r"actions/cache/\w+@(\S+)", (ROOT / "action.yml").read_text()))
+(UPLOAD,) = re.findall(r"actions/upload-artifact@\S+", (ROOT / "action.yml").read_text())
 CACHED_BUILD = r"build: ccache c++ -c \1 -o k.o && c++ -shared k.o -o \2"
 
 
@@ -87,6 +88,7 @@ def act(tmp_path, example, action, releases):
                 *(f"--env={name}={value}" for name, value in services.items()),
                 *("--local-repository", f"local/kernelgate@v0={action}"),
                 *("--local-repository", f"actions/cache@{CACHE_COMMIT}={stand_in}"),
+                *("--local-repository", f"{UPLOAD}={stand_in.with_name('upload_action')}"),
             ],
             cwd=example,
             env=system_environment(first_on_path, **variables),

@@ -12,8 +12,8 @@ from typing import Any
 
 from . import objects
 from .channel import Message
-from .framework import HAS_TORCH, framework
 from .following import Follower, leave_uncompiled
+from .framework import HAS_TORCH, framework
 from .session import Session
 
 if HAS_TORCH:
@@ -53,7 +53,9 @@ class FollowedSession(Session):
         self._kernel.spy = self._save_and_call
         return {}
 
-    def _save_and_call(self, call: functools.partial[Any], leaves: dict[str, Any], earlier: list[Message]) -> Any:
+    def _save_and_call(
+        self, call: functools.partial[Any], leaves: dict[str, Any], earlier: list[Message]
+    ) -> Any:
         """In that order, since it may never return."""
         assert self._kernel is not None
         state = self._kernel.state
