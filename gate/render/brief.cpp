@@ -85,7 +85,7 @@ void add_speedup(BriefJson& answer, const std::vector<const report::Cell*>& time
     for (const report::Cell* cell : timed) sum += std::log(cell->timing.value().*field);
     return std::exp(sum / static_cast<double>(timed.size()));
   };
-  answer["speedup"] = answer["interval"] = nullptr;
+  for (const char* name : {"speedup", "interval"}) answer[name] = nullptr;
   if (timed.empty()) return;
   answer["speedup"] = three_digits(mean(&report::Timing::speedup), std::round);
   answer["interval"] = {three_digits(mean(&report::Timing::speedup_low), std::floor),
