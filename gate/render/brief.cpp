@@ -152,7 +152,11 @@ std::string brief(const report::Report& report, std::vector<std::string> command
           ? BriefJson()
           : BriefJson(short_text(timed.front()->id + ": " + change_phrase(*timed.front())));
   answer["failure"] = first != nullptr ? brief_finding(*first) : BriefJson();
-  answer["never_ran"] = short_list(never_ran(report, kBriefItems), kBriefItems + 1);
+  // Checks that broke off say nothing of what later ones would have run.
+  const bool ran_to_the_end =
+      first == nullptr || first->check == "coverage" || is_about_cost(*first);
+  answer["never_ran"] =
+      short_list(never_ran(report, kBriefItems), ran_to_the_end ? kBriefItems + 1 : 0);
   answer["hottest"] = short_list(hottest_of(timed), kBriefItems);
   const std::string next = next_command(report, action, first, std::move(command));
   answer["next"] = next.empty() ? BriefJson() : BriefJson(plain_text(next));

@@ -44,7 +44,8 @@ void write_npy(const std::filesystem::path& file, const Tensor& given) {
 }  // namespace
 
 void save_results(const std::filesystem::path& folder, const std::vector<SavedResult>& results,
-                  const Failure& failure, const Location& location, bool compiled) {
+                  const std::vector<Output>& extra, const Failure& failure,
+                  const Location& location, bool compiled) {
   encoding::Json listed = encoding::Json::array();
   std::set<std::string> taken;
   for (const auto& [expected, actual, bound] : results) {
@@ -55,14 +56,18 @@ void save_results(const std::filesystem::path& folder, const std::vector<SavedRe
                       {"role", Output{.role = expected.role}.name()},
                       {"path", encoding::encode(expected.path)},
                       {"file", file},
+                      {"dtype", name_of(expected.tensor->dtype)},
                       {"bound", bound}});
   }
+  encoding::Json paths = encoding::Json::array();
+  for (const Output& output : extra) paths.push_back(encoding::encode(output.path));
   const encoding::Json trial{{"message", failure.message},
                              {"details", failure.details},
                              {"entry", encoding::encode(location.entry)},
                              {"folder", location.folder},
                              {"python_path", location.python_path},
                              {"compiled", compiled},
+                             {"extra", std::move(paths)},
                              {"results", std::move(listed)}};
   std::ofstream(folder / "trial.json")
       << trial.dump(2, ' ', false, encoding::Json::error_handler_t::replace) << '\n';

@@ -17,9 +17,10 @@ struct SavedResult {
   double bound = 0;
 };
 
-/// Writes `expected/`, `actual/` and `trial.json`.
+/// Writes `expected/`, `actual/` and `trial.json`. `extra` are the results that only head gives.
 void save_results(const std::filesystem::path& folder, const std::vector<SavedResult>& results,
-                  const Failure& failure, const Location& location, bool compiled);
+                  const std::vector<Output>& extra, const Failure& failure,
+                  const Location& location, bool compiled);
 /// Writes `inputs/`, for a kernel that has no Python to write them.
 void save_tensors(const std::filesystem::path& folder, const Inputs& inputs);
 

@@ -90,11 +90,9 @@ void KernelCase::retrace(Runtime runtime, Verification& found, const Watch& watc
     if (!outcome.failure || outcome.failure->hung || !failed.contains(outcome.check)) continue;
     Failure& failure = *outcome.failure;
     const Trial& trial = failed.at(outcome.check);
-    if (failure.subject != kErrorSubject) {
-      unfollowed =
-          trouble_with([&] { failure.ran = retrace_failed(workers, verifier_, trial, watch); });
-      add_lines(ran, failure.ran);
-    }
+    unfollowed =
+        trouble_with([&] { failure.ran = retrace_failed(workers, verifier_, trial, watch); });
+    add_lines(ran, failure.ran);
     if (saves.empty()) continue;
     const std::filesystem::path folder =
         saves / std::to_string(derive(trial.seed, std::string(name_of(runtime)) + failure.message));

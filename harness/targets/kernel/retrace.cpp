@@ -91,7 +91,17 @@ void retrace_agreed(KernelWorkers& workers, Verifier& verifier, const Watch& wat
 Lines retrace_failed(KernelWorkers& workers, Verifier& verifier, const Trial& trial,
                      const Watch& watch) {
   if (loaded_lines(workers, watch).empty()) return {};
-  return watch.changed_among(Following(workers, watch).call(verifier.maker.make(trial), false).ran);
+  const Inputs inputs = verifier.maker.make(trial);
+  const Following following(workers, watch);
+  following.runner.bind(inputs, Runtime::pytorch_eager);
+  // Not through the runner, which would end a worker that raises before it could be asked.
+  Worker& worker = following.runner.worker();
+  try {
+    worker.run({&inputs, 1}, {.discard = true}, workers.settings().build_timeout);
+  } catch (const Fault& fault) {
+    if (fault.kind != Fault::Kind::raised) return {};
+  }
+  return watch.changed_among(worker.lines(false).ran);
 }
 
 void save_failed(KernelWorkers& workers, Verifier& verifier, const Sides& sides, const Trial& trial,
@@ -115,8 +125,13 @@ void save_failed(KernelWorkers& workers, Verifier& verifier, const Sides& sides,
     results.push_back({pair.expected, answers && own != heads.end() ? own->tensor : std::nullopt,
                        bound_of(pair, failure)});
   }
+  std::vector<Output> extra = actual.outputs;
+  std::erase_if(extra, [&](const Output& own) {
+    return own.role != Output::Role::result ||
+           std::ranges::count(expected.outputs, own.name(), &Output::name) > 0;
+  });
   const Location& location = workers.sites().head.location;
-  save_results(folder, results, failure, location, sides.compiled);
+  save_results(folder, results, extra, failure, location, sides.compiled);
   if (!location.library.empty()) return save_tensors(folder, inputs);
 
   Following following(workers, {});

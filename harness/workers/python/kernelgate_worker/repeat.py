@@ -62,6 +62,9 @@ def prepare(module: Any, owner: Any, call: dict[str, Any]) -> None:
 
 
 def is_right(result: dict[str, Any], value: Any) -> bool:
+    if getattr(value, "ndim", 0) and str(value.dtype).removeprefix("torch.") != result["dtype"]:
+        print(f"{result['name']} is {value.dtype}, and not {result['dtype']}")
+        return False
     if hasattr(value, "detach"):
         value = value.detach().to_dense().cpu().resolve_conj()
         value = value.float() if value.is_floating_point() and value.element_size() < 4 else value
@@ -75,7 +78,7 @@ def is_right(result: dict[str, Any], value: Any) -> bool:
     if error.max(initial=0) <= result["bound"]:
         return True
     worst = np.unravel_index(error.argmax(), error.shape)
-    print(f"{result['name']}{[*map(int, worst)]} is {now[worst]}, and not {expected[worst]}")
+    print(f"{result['name']}{[*map(int, worst)] or ''} is {now[worst]}, and not {expected[worst]}")
     return False
 
 
@@ -126,8 +129,14 @@ def main() -> int:
         elif result["role"] != "argument":
             leaf = functools.reduce(getattr, result["path"][0].split("."), owner)
         values.append(leaf)
-    if not all([*map(is_right, results, values)]):
+    if not all(map(is_right, results, values)):
         return 1
+    for path in found["extra"]:
+        with contextlib.suppress(LookupError, AttributeError, TypeError):
+            if not hasattr(functools.reduce(step, path[:-1], output), "dtype") and path:
+                functools.reduce(step, path, output)
+                print(f"It gives output{path}, which the reference does not")
+                return 1
     print("On this call, its results are now the reference's.")
     return 0
 
