@@ -11,7 +11,7 @@ CONFIG = "batch_sizes: [64]\nkernels: {double: {file: k.py, inputs: {x: [batch, 
 
 def test_the_skill(project):
     project.commit({"k.py": SLOW, "kernelgate.yml": CONFIG})
-    assert project.run("init", "--skill").code == 0
+    assert project.run("init", "k.py", "--skill", "--no-try").code == 0
     page = (project.path / ".claude/skills/kernelgate/SKILL.md").read_text()
     verify, check, commit, whole = re.findall(r"```sh\n(.*?)```", page, re.S)
     project.commit({})

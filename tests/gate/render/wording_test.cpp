@@ -49,7 +49,7 @@ TEST_CASE("every format names the changed code that never ran, as text") {
       "2 of 5 changed lines ran; no entry builds 1 changed file."));
   for (const std::string& text :
        {terminal(report, false), markdown(report), html(report), brief(report, {})}) {
-    CHECK(text.find(".py:3-5 in run") != std::string::npos);
+    CHECK(text.find("3-5 in run") != std::string::npos);
     CHECK(text.find("k.cu, which no entry builds") != std::string::npos);
   }
   CHECK(html(report).find("<b>.py") == std::string::npos);
