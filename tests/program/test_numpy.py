@@ -61,6 +61,7 @@ def test_a_function_that_converts_its_tensors_and_a_reference_that_takes_arrays(
         ("np.rec.fromarrays([x, x])", "np.rec.fromarrays([x, -x])", "smoke"),
         ("x * 2", "np.multiply(x, 2, out=x)", "smoke"),
         ("x * 2", "np.ndarray(x.shape, x.dtype, x.ravel('K')) * 2", "edge_cases"),
+        ("x * 2", "(np.seterr(all='ignore'), x * 2)[1]", "side_effects"),
         ("x.copy()", "x[:]", "side_effects"),
     ],
 )

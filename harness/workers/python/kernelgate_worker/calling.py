@@ -39,6 +39,8 @@ class Caller:
         self._constants: dict[tuple[str, int], Input] = {}
         self._kept: list[Leaves] = []
         self.saw_subclass = False
+        # A setting that every call makes has been made by the time that one is observed.
+        self._first_settings = effects.lasting_settings()
 
     def stage(self, kernel: Kernel, call: Message) -> Staged:
         leaves, inputs, tree = {}, [], call.get("tree")
@@ -75,7 +77,11 @@ class Caller:
         kernel.runtime.before(staged.invoke)
         kernel.reset(call, self._inputs.leaves(call.get("updates", [])))
         reseed(call["seed"], everything=request["reseed_all"])
-        before = (effects.settings(), kernel.state.contents()) if observes else None
+        before = (
+            (effects.settings() | self._first_settings, kernel.state.contents())
+            if observes
+            else None
+        )
         counter = framework.counter() if request.get("count") else None
         invoke = functools.partial(counter.run, staged.invoke) if counter else staged.invoke
         with contextlib.nullcontext() if poison is None else device.poisoned(poison):

@@ -13,6 +13,11 @@ def settings() -> dict[str, Any]:
     return {name: read() for name, (read, _) in framework.SETTINGS.items()}
 
 
+def lasting_settings() -> dict[str, Any]:
+    """The grad mode is set anew for each call."""
+    return {name: value for name, value in settings().items() if name != "the grad mode"}
+
+
 def put_back(before: dict[str, Any]) -> list[str]:
     """Gives the names of the settings that had changed."""
     changed = [name for name, value in settings().items() if value != before[name]]
