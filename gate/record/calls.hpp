@@ -158,6 +158,8 @@ struct Call {
   std::vector<std::string> python_path;
   /// Whether it is worth a case though it takes no tensor.
   bool may_be_constant = false;
+  /// Whether its tensors were NumPy's arrays, or it had none and the command used no torch.
+  bool takes_numpy = false;
 };
 
 /// Calls `visit` with each leaf and branch, parents first.

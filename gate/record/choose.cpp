@@ -91,6 +91,7 @@ struct Distinct {
   Sample sample;
   std::set<std::string> dtypes;
   std::string device = "cpu";
+  bool takes_numpy = false;
   bool backward = false;
   std::optional<bool> training;
   double seconds = 0;
@@ -100,6 +101,7 @@ struct Distinct {
 Distinct distinct_from(const Call& call) {
   Distinct made{
       .sample = {call.arguments.value(), call.init.value_or(std::vector<Seen>{}), call.evidence},
+      .takes_numpy = call.takes_numpy,
       .backward = call.backward,
       .training = call.training};
   for_each_seen(made.sample.arguments, [&](Seen& value) {
@@ -114,11 +116,11 @@ Distinct distinct_from(const Call& call) {
 }
 
 std::vector<Choice> variants_of(const Callee& callee, const std::vector<const Call*>& calls) {
-  using Settings = std::tuple<std::string, bool, std::optional<bool>>;
+  using Settings = std::tuple<std::string, bool, bool, std::optional<bool>>;
   std::map<std::pair<Settings, std::string>, Distinct> distinct;
   for (const Call* call : calls) {
     const Distinct made = distinct_from(*call);
-    const std::pair key{Settings{made.device, made.backward, made.training},
+    const std::pair key{Settings{made.device, made.takes_numpy, made.backward, made.training},
                         fmt::format("{}{}", form_of(made.sample, true), call->evidence.lines)};
     Distinct& kept = distinct.try_emplace(key, made).first->second;
     if (call->evidence.differs && !kept.sample.evidence.differs) kept.sample = made.sample;
@@ -131,6 +133,7 @@ std::vector<Choice> variants_of(const Callee& callee, const std::vector<const Ca
     const Choice blank{.callee = callee,
                        .dtypes = {each.dtypes.begin(), each.dtypes.end()},
                        .device = each.device,
+                       .takes_numpy = each.takes_numpy,
                        .backward = each.backward,
                        .training = each.training};
     Choice& choice = variants.try_emplace({key.first, each.dtypes}, blank).first->second;
@@ -161,6 +164,7 @@ std::string name_among(const Choice& choice, const std::vector<Choice>& variants
   if (differs(&Choice::backward) && choice.backward) name += "_backward";
   if (differs(&Choice::training) && choice.training == false) name += "_eval";
   if (differs(&Choice::device) && choice.device != "cpu") name += "_" + choice.device;
+  if (differs(&Choice::takes_numpy) && choice.takes_numpy) name += "_numpy";
   if (std::ranges::any_of(variants, is_twin)) name += "_" + joined(choice.dtypes, "_");
   return name;
 }

@@ -29,6 +29,7 @@ struct Choice {
   Callee callee;
   std::vector<std::string> dtypes;
   std::string device;
+  bool takes_numpy = false;
   bool backward = false;
   std::optional<bool> training;
   double seconds = 0;

@@ -268,6 +268,7 @@ Entries settings_of(const Choice& choice, const std::set<std::string>& top_level
   const auto add = [&](const char* key, const std::string& value, const char* usual) {
     if (value != usual || top_level.contains(key)) settings.emplace_back(key, value);
   };
+  add("framework", choice.takes_numpy ? "numpy" : "torch", "torch");
   add("device", choice.device, "cpu");
   add("dtypes", "[" + joined(choice.dtypes, ", ") + "]", "[float32]");
   add("backward", choice.backward ? "true" : "false", "false");

@@ -84,6 +84,7 @@ Call call_from(const json& line, const fs::path& root) {
   if (!line.contains("arguments")) return call;
   line.at("lines").get_to(call.evidence.lines);
   line.at("usages").get_to(call.usages);
+  call.takes_numpy = line.value("takes_numpy", false);
   for (const std::string& folder : line.at("path").get<std::vector<std::string>>()) {
     const auto inside = config::path_within(root, folder);
     if (inside && inside->find("site-packages") == std::string::npos &&

@@ -56,6 +56,7 @@ harness::Command with_observer(harness::Command command, const fs::path& folder,
   path = joined({folder, path}, ":");
   // A compiled function's Python never runs, so its calls could not be seen.
   command.environment.emplace("TORCHDYNAMO_DISABLE", "1");
+  command.environment.emplace("NUMBA_DISABLE_JIT", "1");
   return command;
 }
 
@@ -74,7 +75,8 @@ void show_tests_done(const fs::path& folder, double seconds_left, Progress& prog
 
 void write_assets(const fs::path& folder) {
   write_file(folder / "sitecustomize.py", assets::sitecustomize_py);
-  for (const auto& [name, text] : {std::pair{"callees", assets::kernelgate_callees_py},
+  for (const auto& [name, text] : {std::pair{"arrays", assets::kernelgate_arrays_py},
+                                   {"callees", assets::kernelgate_callees_py},
                                    {"forms", assets::kernelgate_forms_py},
                                    {"hooks", assets::kernelgate_hooks_py},
                                    {"objects", assets::objects_py},

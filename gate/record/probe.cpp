@@ -83,6 +83,7 @@ nlohmann::ordered_json request_for(const Call& call, Redraw redraw, const Prober
           {"arguments", call.arguments ? request_for(arguments, true) : nullptr},
           {"dtype", dtype.empty() ? "float32" : dtype},
           {"device", device},
+          {"takes_numpy", call.takes_numpy},
           {"training", call.training.value_or(true)},
           {"backward", call.backward},
           {"redrawn", {redraw.tensor, redraw.turn}},
@@ -108,6 +109,7 @@ Prober::Prober(Site site) : site_(std::move(site)) {
   site_.command.arguments.push_back(assets_.path() / "kernelgate_probe.py");
   site_.command.environment.emplace("TORCHDYNAMO_DISABLE", "1");
   site_.command.environment.emplace("PYTORCH_JIT", "0");
+  site_.command.environment.emplace("NUMBA_DISABLE_JIT", "1");
   site_.command.environment.emplace("PYTHONHASHSEED", "0");
   start();
 }

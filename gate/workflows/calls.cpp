@@ -123,7 +123,9 @@ class FoundRun {
     kernel.dtypes = seen.dtypes;
     kernel.paths.clear();
     std::erase(kernel.runtimes, harness::Runtime::libtorch);
-    if (kernel.runtimes.empty()) kernel.runtimes = seen.runtimes;
+    if (kernel.runtimes.empty() || seen.location.framework == harness::Framework::numpy) {
+      kernel.runtimes = seen.runtimes;
+    }
     kernel.settings.device = seen.settings.device;
     kernel.settings.backward = seen.settings.backward;
     kernel.settings.training = seen.settings.training;

@@ -153,3 +153,31 @@ def test_a_pytest_suite_waits_for_what_jax_has_put_off(project):
     )
     project.commit({"k.py": source % 0.02})
     assert (result := project.gate("check")).verdicts == ["slower"], result
+
+
+STATS = """
+import numpy as np
+def spread(x, rows, scale):
+    return x[rows].var(axis=-1%s) * scale
+"""
+SCRIPT = """
+import numpy as np, stats
+stats.spread(np.random.rand(6, 40)[:, ::-1], np.array([0, 2]), np.float32(2))
+"""
+
+
+def test_record_sees_arrays(project, without_torch):
+    project.commit({"stats.py": STATS % "", "use.py": SCRIPT})
+    recorded = project.run("record", "--", without_torch, "use.py")
+    assert recorded.code == 0, recorded
+    written = (project.path / "kernelgate.yml").read_text()
+    assert "framework: numpy" in written and "float64" in written
+
+
+@pytest.mark.parametrize(("more", "code"), [(", ddof=0", 0), (", ddof=1", 1)])
+def test_a_commands_calls_with_arrays_are_gated(project, without_torch, more, code):
+    project.commit({"stats.py": STATS % "", "use.py": SCRIPT})
+    project.commit({"stats.py": STATS % more})
+    revisions = ("--base", "HEAD~1", "--head", "HEAD", "--seed", "1")
+    result = project.run("verify", *revisions, "--", without_torch, "use.py")
+    assert result.code == code and "spread" in result.stdout, result

@@ -12,7 +12,7 @@ import textwrap
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from kernelgate_values import Describer, Facts, Project, exporter_of, texts_of
+from kernelgate_values import Describer, Facts, Project, exporter_of, texts_of, torch_class
 
 
 class Callee(NamedTuple):
@@ -89,7 +89,7 @@ def function_of(frame: FrameType) -> Callee | None:
         member = vars(owner).get(name) if issubclass(type(owner), type) else None
         if not isinstance(member, (staticmethod, classmethod)) or not _runs(member, code):
             continue
-        if issubclass(owner, sys.modules["torch"].autograd.Function):
+        if issubclass(owner, torch_class("autograd.Function")):
             if name != "forward":
                 return None
             parameters = _parameters(member, 0 if "setup_context" in vars(owner) else 1)
@@ -107,13 +107,13 @@ def method_of(code: CodeType, owner: type) -> Callee | None:
     member = inspect.getattr_static(owner, name, None)
     if module is None or isinstance(member, property) or not _runs(member, code):
         return None
-    is_module = issubclass(owner, sys.modules["torch"].nn.Module)
+    is_module = issubclass(owner, torch_class("nn.Module"))
     if is_module and name == "__call__":
         return None
     is_the_call = name == ("forward" if is_module else "__call__")
     path = owner.__qualname__ + ("" if is_the_call else f".{name}")
     target = (owner, "" if is_the_call else name)
-    is_step = name == "step" and issubclass(owner, sys.modules["torch"].optim.Optimizer)
+    is_step = name == "step" and issubclass(owner, torch_class("optim.Optimizer"))
     kind = "optimizer" if is_step else "method"
     return _callee(vars(module), path, kind, code, target, _parameters(member, 1))
 

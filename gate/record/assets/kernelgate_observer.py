@@ -16,6 +16,7 @@ import weakref
 from types import CodeType, FrameType
 from typing import Any
 
+import kernelgate_arrays as arrays
 import kernelgate_callees as callees
 import kernelgate_hooks as hooks
 import kernelgate_values as values
@@ -100,7 +101,7 @@ class Observer:
 
     def on_call(self, frame: FrameType, interest: hooks.Interest) -> None:
         self.ran[id(interest.code)] = interest.code
-        is_ready = "torch.nn.modules" in sys.modules
+        is_ready = values.has_torch() or ("numpy" in sys.modules and "torch" not in sys.modules)
         if interest.calls and is_ready:
             self._unnoticed(self._enter, frame)
         if interest.lines is not None:
@@ -130,7 +131,8 @@ class Observer:
     def _unnoticed(self, step: Any, *arguments: Any) -> None:
         """The command must run as it would alone, so a call that defies a look is passed over."""
         began = _clock()
-        with contextlib.suppress(Exception), sys.modules["torch"]._C.DisableTorchFunction():
+        plainly = values.torch_class("_C.DisableTorchFunction") or contextlib.nullcontext
+        with contextlib.suppress(Exception), plainly():
             step(*arguments)
         self._own_seconds += _clock() - began
 
@@ -179,7 +181,7 @@ class Observer:
 
     def _describe(self, running: Running) -> None:
         running.is_described = True
-        torch, first, made = sys.modules["torch"], running.first, running.construction
+        first, made = running.first, running.construction
         callee = self._finder.callee_of(running.frame, type(first))
         if callee is None or not values.may_look():
             return
@@ -190,11 +192,19 @@ class Observer:
         else:
             in_order = kind == "autograd"
             call["arguments"] = callees.bound(callee.parameters, running.given, describer, in_order)
+            if len(set(map(arrays.is_array, describer.tensors))) > 1:
+                # A kernel's inputs are all of one framework.
+                describer = Describer(self._project, takes_arrays=False)
+                call["arguments"] = callees.bound(
+                    callee.parameters, running.given, describer, in_order
+                )
+            has_arrays = any(map(arrays.is_array, describer.tensors))
+            call["takes_numpy"] = has_arrays or not values.has_torch()
             running.usages = values.usages_of(describer.tensors)
         if kind == "method":
             has_none = inspect.getattr_static(type(first), "__init__") is vars(object)["__init__"]
             call["init"] = made.arguments if made else [] if has_none else None
-            if isinstance(first, torch.nn.Module):
+            if isinstance(first, values.torch_class("nn.Module")):
                 call["training"] = bool(first.training)
         is_method = made is not None and kind in ("method", "optimizer")
         if made is not None and is_method:
@@ -266,7 +276,7 @@ class Observer:
         assert running.callee is not None
         forms = self._forms_of(running.callee)
         key = running.key + "".join(each["key"] + each["form"] for each in earlier)
-        place = forms.place_for(key, lines, sum(each.numel() for each in running.tensors))
+        place = forms.place_for(key, lines, sum(map(values.elements_in, running.tensors)))
         form = forms.kept.get(place)
         if place == "":
             return form or forms.add(place, {}, [])
@@ -277,15 +287,17 @@ class Observer:
             for known, more in zip(form.contents, running.contents):
                 known.include(more)
         for contents, tensor in zip(form.contents, running.tensors):
-            contents.requires_grad |= tensor.requires_grad
+            contents.requires_grad |= values.requires_grad(tensor)
         form.usages |= running.usages
         return form
 
     def _note_result(self, form: Form, running: Running, result: Any) -> None:
         assert running.callee is not None
-        kind, torch = running.callee.facts["kind"], sys.modules["torch"]
+        kind = running.callee.facts["kind"]
         form.facts["gives"] |= kind == "optimizer"
-        if kind == "autograd" and isinstance(running.first, torch.autograd.function.FunctionCtx):
+        if kind == "autograd" and isinstance(
+            running.first, values.torch_class("autograd.function.FunctionCtx")
+        ):
             with contextlib.suppress(RuntimeError):
                 _await_backward(form, running.first)
         # A method that gives back its own object has no result.

@@ -16,8 +16,8 @@ import warnings
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
 
+import kernelgate_arrays as arrays
 import kernelgate_hooks as hooks
-import torch
 
 if TYPE_CHECKING:
     from kernelgate_worker import objects
@@ -25,6 +25,13 @@ if TYPE_CHECKING:
 else:
     import kernelgate_objects as objects
     import kernelgate_walker as walker
+
+HAS_TORCH = importlib.util.find_spec("torch") is not None
+if TYPE_CHECKING or HAS_TORCH:
+    import torch
+    from torch.overrides import TorchFunctionMode
+else:
+    TorchFunctionMode = object
 
 Facts = dict[str, Any]
 _MOST_LEAVES = 64
@@ -34,6 +41,8 @@ class Lines:
     def __init__(self, regions: dict[str, list[list[int]]]) -> None:
         self._regions = regions
         self.seen: set[int] = set()
+        # NumPy's operations cannot be counted, so the lines that run stand for them.
+        self.left = math.inf
 
     def interest_in(self, code: CodeType) -> hooks.Interest | None:
         offset = hooks.line_offset(code, self._regions)
@@ -47,13 +56,16 @@ class Lines:
 
     def on_line(self, line: int) -> None:
         self.seen.add(line)
+        self.left -= 1
+        if self.left < 0:
+            raise TooMuchWork
 
 
 class TooMuchWork(BaseException):
     pass
 
 
-class Work(torch.overrides.TorchFunctionMode):
+class Work(TorchFunctionMode):
     """Counts operations and their elements, so that no clock sizes a case."""
 
     def __init__(self, most: Facts) -> None:
@@ -87,17 +99,17 @@ def _drawn(spec: Facts, seed: int) -> torch.Tensor:
     return values.to(spec["device"], dtype).requires_grad_(spec["requires_grad"])
 
 
-def _with_tensors(value: Any, seeds: dict[int, int], tensors: list[torch.Tensor]) -> Any:
+def _with_tensors(value: Any, seeds: dict[int, int], tensors: list[Any], draw: Any = _drawn) -> Any:
     if isinstance(value, list):
-        return [_with_tensors(item, seeds, tensors) for item in value]
+        return [_with_tensors(item, seeds, tensors, draw) for item in value]
     if not isinstance(value, dict):
         return value
     if "$literal" in value:
         return json.loads(value["$literal"])
     if "$drawn" in value:
-        tensors.append(_drawn(value["$drawn"], seeds.get(len(tensors), len(tensors))))
+        tensors.append(draw(value["$drawn"], seeds.get(len(tensors), len(tensors))))
         return tensors[-1]
-    return {key: _with_tensors(item, seeds, tensors) for key, item in value.items()}
+    return {key: _with_tensors(item, seeds, tensors, draw) for key, item in value.items()}
 
 
 def _module(request: Facts) -> Any:
@@ -130,7 +142,7 @@ def _call(request: Facts, arguments: Facts) -> Any:
             return objects.bound(objects.stepping(first), arguments)
     else:
         first = first(**objects.made(_with_tensors(request["init"], {}, [])))
-        if isinstance(first, torch.nn.Module):
+        if HAS_TORCH and isinstance(first, torch.nn.Module):
             dtype = getattr(torch, request["dtype"])
             first.to(request["device"], None if dtype is torch.float32 else dtype)
             first.train(request["training"])
@@ -195,11 +207,48 @@ def _try(request: Facts, lines: Lines) -> Facts:
     }
 
 
+def _try_with_arrays(request: Facts, lines: Lines) -> Facts:
+    random.seed(0)
+    importlib.import_module("numpy.random").seed(0)
+    given: list[Any] = []
+    place, turn = request["redrawn"]
+    lines.seen.clear()
+    seeds = {place: place + 1000 * turn}
+    arguments = objects.made(_with_tensors(request["arguments"], seeds, given, arrays.drawn))
+    before = list(map(arrays.fingerprint, given))
+    call, most = _call(request, arguments), request["most"]["operations"]
+    lines.left, trace = most, sys.gettrace()
+    try:
+        leaves = [walker.unwrapped(leaf) for _, leaf in walker.leaves(call())]
+    finally:
+        operations, lines.left = most - lines.left, math.inf
+        # Python drops a trace hook that has raised.
+        sys.settrace(trace)
+    written = [i for i, each in enumerate(given) if arrays.fingerprint(each) != before[i]]
+    floats = [e for e in leaves if isinstance(e, float) or (arrays.is_array(e) and e.size)]
+    leaves += [given[i] for i in written]
+    summaries = [
+        arrays.summary(leaf)
+        if walker.is_array(leaf) or isinstance(leaf, numbers.Real)
+        else (repr(leaf) if walker.is_plain(leaf) else "", [])
+        for leaf in leaves[:_MOST_LEAVES]
+    ]
+    return {
+        "structure": ";".join(structure for structure, _ in summaries),
+        "sums": [each for _, sums in summaries for each in sums],
+        "written": written,
+        "is_all_nan": bool(floats) and all(map(arrays.is_all_nan, floats)),
+        "operations": operations,
+        "elements": sum(each.size for each in (*given, *leaves) if arrays.is_array(each)),
+    }
+
+
 def _answer(request: Facts, lines: Lines) -> Facts:
     try:
         if _is_missing(request):
             return {"refusal": "it is not there", "is_missing": True}
-        reply = {} if request["arguments"] is None else _try(request, lines)
+        attempt = _try_with_arrays if request["takes_numpy"] else _try
+        reply = {} if request["arguments"] is None else attempt(request, lines)
     except TooMuchWork:
         reply = {"refusal": "it takes too many operations", "is_too_large": True}
     except (Exception, SystemExit) as error:
@@ -210,7 +259,8 @@ def _answer(request: Facts, lines: Lines) -> Facts:
 
 def serve() -> None:
     warnings.simplefilter("ignore")
-    torch.set_num_threads(1)
+    if HAS_TORCH:
+        torch.set_num_threads(1)
     with socket.socket(fileno=3).makefile("rwb") as channel:
 
         def receive() -> Any:

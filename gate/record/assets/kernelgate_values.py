@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import json
 import os
 import sys
@@ -11,6 +12,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+import kernelgate_arrays as arrays
 from kernelgate_hooks import real_path
 
 if TYPE_CHECKING:
@@ -22,6 +24,23 @@ Facts = dict[str, Any]
 _MOST_ITEMS = 256
 _MOST_DEPTH = 6
 _MOST_SEARCHED = 4096
+
+
+def has_torch() -> bool:
+    return "torch.nn.modules" in sys.modules
+
+
+def torch_class(name: str) -> Any:
+    """For isinstance(), which finds nothing to be one where torch is not in use."""
+    return functools.reduce(getattr, name.split("."), sys.modules["torch"]) if has_torch() else ()
+
+
+def elements_in(tensor: Any) -> int:
+    return int(tensor.size if arrays.is_array(tensor) else tensor.numel())
+
+
+def requires_grad(tensor: Any) -> bool:
+    return bool(getattr(tensor, "requires_grad", False))
 
 
 class Construction:
@@ -60,7 +79,7 @@ class Project:
         """How a config can name a class or a function. Empty for one that a test defines."""
         module, name = getattr(value, "__module__", None), getattr(value, "__name__", None)
         scope = getattr(sys.modules.get(str(module)), "__dict__", {})
-        is_known = str(module).partition(".")[0] in ("torch", "math", "_operator")
+        is_known = str(module).partition(".")[0] in ("torch", "numpy", "math", "_operator")
         is_known |= module != "__main__" and self.holds(scope.get("__file__"))
         if type(name) is not str or scope.get(name) is not value or not is_known:
             return ""
@@ -87,10 +106,12 @@ def _writable_parts(value: Any) -> walker.Parts:
 
 
 def _is_module(value: Any) -> bool:
-    return isinstance(value, sys.modules["torch"].nn.Module)
+    return isinstance(value, torch_class("nn.Module"))
 
 
 def _literal(tensor: Any) -> Facts:
+    if arrays.is_array(tensor):
+        return arrays.literal(tensor)
     made = {"$tensor": tensor.tolist(), "dtype": str(tensor.dtype).removeprefix("torch.")}
     return made if tensor.numel() else made | {"shape": tuple(tensor.shape)}
 
@@ -98,8 +119,10 @@ def _literal(tensor: Any) -> Facts:
 class Describer:
     """The form of values, which is cheap to find. It keeps their tensors for a closer look."""
 
-    def __init__(self, project: Project, constructs: bool = False) -> None:
-        self._torch = sys.modules["torch"]
+    def __init__(
+        self, project: Project, constructs: bool = False, takes_arrays: bool = True
+    ) -> None:
+        self._takes_arrays = takes_arrays
         self._project = project
         self._constructs = constructs
         self.tensors: list[Any] = []
@@ -131,18 +154,27 @@ class Describer:
 
     def _leaf(self, node: Any) -> Facts:
         value = walker.unwrapped(node)
-        torch, kind = self._torch, type(value)
-        if isinstance(value, torch.Tensor):
+        if isinstance(value, torch_class("Tensor")):
             return self._tensor(value)
+        if arrays.is_array(value) and self._takes_arrays:
+            return self._array(value)
+        if isinstance(value, arrays.numpy_class("dtype")) and value.isbuiltin == 1:
+            return {
+                "kind": "literal",
+                "text": json.dumps({"$new": "numpy:dtype", "$args": [value.name]}),
+            }
+        if isinstance(value, arrays.numpy_class("generic")) and value.dtype.kind in "biuf":
+            value = value.item()
+        kind = type(value)
         if value is None or kind is bool or (kind is int and abs(value) < 2**63):
             return {"kind": kind.__name__, "text": repr(value)}
         if isinstance(value, enum.Enum) and (symbol := self._project.symbol_of(kind)):
             return {"kind": "named", "text": value.name, "symbol": f"{symbol}.{value.name}"}
         if isinstance(value, float):
             return {"kind": "float", "text": repr(float(value))}
-        if kind in (str, torch.device):
+        if kind in (str, torch_class("device")):
             return {"kind": "str", "text": str(value).encode(errors="replace").decode()}
-        if kind in (torch.dtype, torch.memory_format):
+        if kind in (torch_class("dtype"), torch_class("memory_format")):
             module, _, name = str(value).partition(".")
             return {"kind": "named", "text": name, "symbol": f"{module}:{name}"}
         return self._object(value) or {"kind": "other", "text": kind.__name__}
@@ -162,8 +194,25 @@ class Describer:
         name = type(value).__name__
         return {"kind": "object", "text": name, "symbol": symbol, "items": made.arguments}
 
+    def _array(self, array: Any) -> Facts:
+        if not self._constructs:
+            self.tensors.append(array)
+            return {"kind": "tensor", "index": len(self.tensors) - 1, **arrays.form_of(array)}
+        is_float = array.dtype.kind == "f"
+        is_small = array.dtype.kind != "c" and array.size <= self._most_written(is_float)
+        if not (is_small or is_float):
+            return {"kind": "other", "text": "ndarray"}
+        made = arrays.literal(array) if is_small else arrays.drawn_like(array)
+        return {"kind": "literal", "text": json.dumps(made)}
+
+    def _most_written(self, is_float: bool) -> int:
+        settings = self._project.settings
+        return int(
+            settings["most_exact"] if is_float else min(settings["most_stored"], _MOST_ITEMS)
+        )
+
     def _tensor(self, tensor: Any) -> Facts:
-        torch = self._torch
+        torch = sys.modules["torch"]
         if type(tensor) not in (torch.Tensor, torch.nn.Parameter):
             return {"kind": "other", "text": type(tensor).__name__}
         if tensor.layout is not torch.strided or tensor.is_nested:
@@ -182,11 +231,10 @@ class Describer:
 
     def _setting(self, tensor: Any) -> Facts:
         """A constructor's tensor is written out where it may be, and floats are otherwise drawn."""
-        is_float, settings = tensor.is_floating_point(), self._project.settings
-        most = settings["most_exact"] if is_float else min(settings["most_stored"], _MOST_ITEMS)
+        is_float = tensor.is_floating_point()
         if not tensor.is_cpu or tensor.is_complex() or tensor.is_quantized or not may_look():
             return {"kind": "other", "text": "Tensor"}
-        if tensor.numel() <= most:
+        if tensor.numel() <= self._most_written(is_float):
             made = _literal(tensor)
         elif is_float:
             draw = "torch:randn" if (tensor < 0).any() else "torch:rand"
@@ -194,7 +242,7 @@ class Describer:
             made = {"$new": draw, "$args": [tuple(tensor.shape)], "dtype": dtype}
         else:
             return {"kind": "other", "text": "Tensor"}
-        if isinstance(tensor, self._torch.nn.Parameter):
+        if isinstance(tensor, torch_class("nn.Parameter")):
             made = {"$new": "torch.nn:Parameter", "data": made}
         return {"kind": "literal", "text": json.dumps(made)}
 
@@ -203,19 +251,25 @@ class Contents:
     """What one tensor has held, over all the calls of one form."""
 
     def __init__(self, tensor: Any, settings: Facts) -> None:
-        is_plain = not (tensor.is_complex() or tensor.is_quantized or tensor.is_meta)
-        is_whole = is_plain and not tensor.is_floating_point()
-        keeps = is_whole and tensor.numel() <= settings["most_stored"]
+        is_array, count = arrays.is_array(tensor), elements_in(tensor)
+        if is_array:
+            is_plain, is_whole = tensor.dtype.kind != "c", tensor.dtype.kind not in "fc"
+        else:
+            is_plain = not (tensor.is_complex() or tensor.is_quantized or tensor.is_meta)
+            is_whole = is_plain and not tensor.is_floating_point()
+        keeps = is_whole and count <= settings["most_stored"]
         self._data = json.dumps(tensor.tolist()) if keeps else ""
-        is_small = is_plain and tensor.is_cpu and tensor.numel() <= settings["most_exact"]
-        is_needed = not (is_whole and tensor.numel())
+        is_small = is_plain and (is_array or tensor.is_cpu) and count <= settings["most_exact"]
+        is_needed = not (is_whole and count)
         self._exact = json.dumps(_literal(tensor)) if is_small and is_needed else ""
         self._ends: list[float] = []
         self._specials: set[str] = set()
         self._has_ties = False
-        self.requires_grad = bool(tensor.requires_grad)
+        self.requires_grad = requires_grad(tensor)
         self.written = False
-        if not tensor.is_meta and not tensor.is_quantized:
+        if is_array:
+            self._ends, self._specials, self._has_ties = arrays.measure(tensor, _MOST_ITEMS)
+        elif not tensor.is_meta and not tensor.is_quantized:
             self._measure(tensor.detach())
 
     def _measure(self, values: Any) -> None:
@@ -254,6 +308,8 @@ class Contents:
 
 def may_look() -> bool:
     """A look would spoil a trace or the capture of a CUDA graph, and cannot be had under vmap."""
+    if not has_torch():
+        return True
     torch = sys.modules["torch"]
     is_capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
     is_transformed = torch._C._functorch.peek_interpreter_stack() is not None
@@ -262,18 +318,24 @@ def may_look() -> bool:
 
 def wait_for(tensors: list[Any]) -> bool:
     """Or the clock would tell only how long their work took to launch."""
-    has_any = any(each.is_cuda for each in tensors)
+    has_any = any(getattr(each, "is_cuda", False) for each in tensors)
     if has_any:
         sys.modules["torch"].cuda.synchronize()
     return has_any
 
 
+def _tensor_classes() -> Any:
+    return torch_class("Tensor"), arrays.numpy_class("ndarray")
+
+
 def has_tensors(given: dict[str, Any]) -> bool:
-    return any(issubclass(type(each), sys.modules["torch"].Tensor) for each in given.values())
+    return any(issubclass(type(each), _tensor_classes()) for each in given.values())
 
 
 def usages_of(tensors: list[Any]) -> set[str]:
     """By their names in a config's `seen`."""
+    if not has_torch() or any(map(arrays.is_array, tensors)):
+        return arrays.usages_of(tensors)
     torch = sys.modules["torch"]
     places = [each.data_ptr() for each in tensors if each.numel()]
     seen = {
@@ -296,10 +358,12 @@ def _state_parts(value: Any) -> walker.Parts:
 
 def state_of(instance: Any) -> list[Any]:
     """Differs once a call has left something behind in it."""
-    tensor = sys.modules["torch"].Tensor
+    tensor = torch_class("Tensor")
     return [
         (id(node), 0 if node.is_inference() else node._version)
         if isinstance(node, tensor)
+        else (id(node), arrays.fingerprint(node))
+        if arrays.is_array(node)
         else walker.is_plain(node) and repr(node)
         for _, node in islice(walker.walk(instance, _state_parts), _MOST_SEARCHED)
     ]
@@ -307,6 +371,8 @@ def state_of(instance: Any) -> list[Any]:
 
 def fingerprint(tensor: Any) -> str:
     """Changes with a write, even by native code that does not tell autograd."""
+    if arrays.is_array(tensor):
+        return arrays.fingerprint(tensor)
     if tensor.is_meta or tensor.is_quantized:
         return ""
     values = tensor.detach()
@@ -330,7 +396,10 @@ def _search(value: Any, kinds: Any) -> list[Any]:
 
 def leaves_of(result: Any, with_integers: bool) -> list[Any]:
     """Its tensors and numbers."""
-    return _search(result, (sys.modules["torch"].Tensor, float, int if with_integers else float))
+    return _search(
+        result,
+        (_tensor_classes(), arrays.numpy_class("generic"), float, int if with_integers else float),
+    )
 
 
 def texts_of(value: Any) -> list[str]:
