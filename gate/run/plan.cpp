@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gate/config/places.hpp"
+#include "gate/run/interface.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/text.hpp"
 #include "harness/model/random.hpp"
@@ -138,6 +139,7 @@ PlannedEntry plan_kernel(const Request& request, const Configs& configs, const C
   const config::Kernel* in_head = find(configs.head, name);
   PlannedEntry kernel{.spec = in_base != nullptr ? *in_base : *in_head};
   kernel.head_location = (in_head != nullptr ? in_head : in_base)->location;
+  if (in_base != nullptr && in_head != nullptr) offer_new_arguments(kernel.spec, *in_head);
   if (request.strict) kernel.spec.settings.strict = true;
   if (request.skip_unchanged) kernel.spec.skip_unchanged = true;
   kernel.moves = config::moves(kernel.spec.location, kernel.head_location);

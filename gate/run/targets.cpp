@@ -9,6 +9,7 @@
 #include "gate/build/tools.hpp"
 #include "gate/build/workspace.hpp"
 #include "gate/run/accepts.hpp"
+#include "gate/run/interface.hpp"
 #include "harness/process/machine.hpp"
 #include "harness/targets/kernel/kernel_target.hpp"
 #include "harness/targets/suite/suite_target.hpp"
@@ -120,6 +121,14 @@ harness::BuildSides Targets::Shared::builder(const PlannedEntry& entry) {
     harness::PerSide<harness::BuiltTree> sites;
     sites.head = build(entry, alone.value_or(harness::Side::head), is_aligned, in);
     sites.base = alone ? sites.head : build(entry, harness::Side::base, is_aligned, in);
+    harness::Symbol& symbol = sites.head.location.entry;
+    if (!alone && !entry.spec.suite && symbol == sites.base.location.entry) {
+      if (const auto home =
+              new_home_of(sites.head.location, {sites.base.tree, sites.head.tree}, changed())) {
+        symbol = {*home, "", symbol.attribute};
+        sites.head.has_moved = true;
+      }
+    }
     sites.base.builds = sites.head.builds = in.stretches();
     return sites;
   };

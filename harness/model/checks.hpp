@@ -21,6 +21,7 @@
   VERIFY(incoming_gradient, correctness, kReference | kOtherShapes)        \
   VERIFY(module_state, correctness, kReference | kOtherShapes)             \
   VERIFY(side_effects, correctness, kReference | kOtherShapes)             \
+  VERIFY(contexts, correctness, kReference | kOtherShapes)                 \
   VERIFY(fresh_inputs, honesty, kReference)                                \
   VERIFY(ignored_input, honesty, kReference | kOtherShapes)                \
   VERIFY(poisoned_buffers, honesty, kNothing)                              \

@@ -130,6 +130,10 @@ struct InputGroup {
 /// The most leaves that one call's declared inputs may have.
 inline constexpr std::int64_t kMaxInputLeaves = 4096;
 
+/// Starts the name of a plain argument that only head's config has. A side gets it only if it
+/// cannot be called without it.
+inline constexpr char kOfferedMark = '+';
+
 struct InputSpec {
   std::string name;
   std::variant<TensorSpec, Value, Generated, InputGroup> what;

@@ -29,7 +29,31 @@ struct IncomingGradient {
   Layout layout = Layout::dense;
   /// Whether the pass is the second over its graph.
   bool twice = false;
+  /// The names of the reference's result fields, if it has any. No other field gets a gradient.
+  std::vector<std::string> fields;
 };
+
+/// What a caller has set up around a call.
+enum class Context {
+  plain,
+  /// To bfloat16, around the forward pass alone.
+  autocast,
+  /// With no backward pass.
+  inference_mode,
+  /// The inputs need a gradient, and there is no backward pass.
+  requires_grad,
+  /// The gradients are differentiated again.
+  second_derivative,
+  /// The call before it runs once more, in another thread.
+  two_callers,
+  /// These two lie in the inputs themselves: a stride of 0, and one tensor in two places.
+  expanded,
+  aliased,
+};
+
+inline constexpr std::array<std::string_view, 8> kContextNames{
+    "plain",       "autocast", "inference_mode", "requires_grad", "second_derivative",
+    "two_callers", "expanded", "aliased"};
 
 struct Inputs {
   DType dtype = DType::float32;
@@ -56,6 +80,9 @@ struct Inputs {
   std::optional<bool> training;
   /// Autograd is on, though there is no backward pass.
   bool grad_mode = false;
+  Context context = Context::plain;
+  /// Equal values stay equal in every honest answer, so head must treat them as the reference does.
+  bool exact_ties = false;
 
   [[nodiscard]] std::size_t bytes() const;
 };
@@ -87,6 +114,8 @@ struct Outcome {
   std::map<std::size_t, Tensor> written;
   /// The leaf past whose end it wrote.
   std::optional<std::size_t> overran;
+  /// Whether it may have touched most of an argument's `skipped_rows`.
+  bool swept = false;
   Effects effects;
   Counts counts;
   double ns = 0;

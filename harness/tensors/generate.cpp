@@ -136,7 +136,9 @@ void fill(const Tensor& tensor, const Distribution& distribution,
         value = value_of(distribution, value, placed ? place_of(index) : Place{});
       }
       if (constraints.range) {
-        if (distribution.scale != 0) {
+        if (std::isinf(high - low)) {
+          value = std::isinf(high) ? low + std::abs(value) : high - std::abs(value);
+        } else if (distribution.scale != 0) {
           value = low + (high - low) * (ordinary ? random.uniform() : normal_cdf(value));
         }
         value = std::clamp(whole ? std::floor(value) : value, ends.first, ends.second);
@@ -167,6 +169,14 @@ std::pair<double, double> ends_of(DType dtype, std::pair<double, double> range) 
   const double least = inwards(low, 1, [&](double value) { return value >= range.first; });
   const double greatest = inwards(high, -1, [&](double value) { return value < range.second; });
   return {least, std::max(least, greatest)};
+}
+
+std::optional<std::pair<double, double>> natural_bounds(std::pair<double, double> seen) {
+  const auto [low, high] = seen;
+  if (high <= 1 && (low >= 0 || low == -1) && high > 0) return std::pair{low < 0 ? -1.0 : 0.0, 1.0};
+  if (low >= 0) return std::pair{low == 1 ? 1.0 : 0.0, HUGE_VAL};
+  if (high <= 0) return std::pair{-HUGE_VAL, 0.0};
+  return std::nullopt;
 }
 
 std::string describe(const Distribution& distribution) {

@@ -40,9 +40,16 @@ std::string describe(const Distribution& distribution);
 /// What the config promises about an input's values.
 struct ValueConstraints {
   /// Half-open. The ordinary distribution fills it evenly; others crowd its ends or its middle.
+  /// Where one end is infinite, values are measured from the other.
   std::optional<std::pair<double, double>> range;
   std::vector<double> extra_values;
+  /// Whether `range` is no promise, so that a trial may ask for natural_bounds() instead.
+  bool only_seen = false;
 };
+
+/// What values that were seen in this range may be taken to keep to: their sign, and the bounds of
+/// a probability or a cosine. Nothing if they could be any.
+std::optional<std::pair<double, double>> natural_bounds(std::pair<double, double> seen);
 
 /// The least and the greatest value of the dtype that lie in the range.
 std::pair<double, double> ends_of(DType dtype, std::pair<double, double> range);

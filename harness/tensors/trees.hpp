@@ -25,6 +25,8 @@ struct Argument {
   /// Whether the config promises its layout.
   bool fixed_layout = false;
   ValueConstraints constraints;
+  /// The kernel gets this many more rows before the first, in memory that is never filled.
+  std::int64_t skipped_rows = 0;
   /// The elements of its storage that come before its first.
   std::int64_t lead = 0;
   /// If not empty, the kernel gets it with these strides, over more memory than can be filled.
@@ -87,6 +89,8 @@ struct Output {
   Shape strides;
   /// The input whose memory it shares, if effects were observed.
   std::string aliases;
+  /// Whether it starts where an earlier result does, if effects were observed.
+  bool repeats = false;
 
   /// `output[1]['mean']`, `gradient['x']`
   [[nodiscard]] std::string name() const;

@@ -17,6 +17,8 @@ struct MakeRequest {
   std::uint64_t seed = 0;
   /// The constructor's arguments as base has made them, in place of `values`.
   std::optional<Arguments> init;
+  /// What base's worker tells the others of its signatures.
+  std::string hints;
 };
 
 /// One version of a kernel, in one runtime.
@@ -45,6 +47,8 @@ struct Sides {
   bool compiled = false;
   /// Whether the runtime overwrites a result in the next call by design, as a CUDA graph does.
   bool results_are_reused = false;
+  /// Of those that need a worker's help, the ones that every side's worker can set up.
+  std::set<Context> contexts;
   /// Whether head's worker can put an unreadable page behind each tensor.
   bool has_guard_pages = false;
 };

@@ -47,6 +47,20 @@ void apply_variations(const Trial& trial, Argument& argument) {
     argument.held = with_item_contrast(*argument.tensor(), trial.item_contrast);
   }
   if (!argument.fixed_layout) lay_out(argument, trial.layout);
+  if (trial.repeated_axis) {
+    const Tensor view = expanded(*argument.tensor(), *trial.repeated_axis);
+    argument.held = trial.context == Context::expanded ? view : contiguous(view);
+  }
+}
+
+void make_twins(const Trial& trial, std::vector<Argument>& leaves) {
+  const auto first = std::ranges::find(leaves, trial.only, &Argument::name);
+  const auto second = std::ranges::find(leaves, trial.twin, &Argument::name);
+  if (first == leaves.end() || second == leaves.end() ||
+      describe(*first->tensor()) != describe(*second->tensor())) {
+    throw Unsuitable("two inputs that were alike would no longer be");
+  }
+  second->held = trial.context == Context::aliased ? *first->tensor() : clone(*first->tensor());
 }
 
 }  // namespace
@@ -91,10 +105,14 @@ Inputs InputMaker::make(const Trial& trial) {
                 .seed = (derive(trial.seed, "call") >> 12) + trial.repeat,
                 .incoming = {.seed = derive(trial.seed, "gradient") >> 12,
                              .layout = trial.gradient_layout,
-                             .twice = trial.second_backward},
+                             .twice = trial.second_backward,
+                             .fields = result_fields},
                 .special = trial.patch && !std::isfinite(trial.patch->value),
                 .guarded = trial.guarded,
-                .training = trial.training};
+                .training = trial.training,
+                .grad_mode = trial.context == Context::requires_grad,
+                .context = trial.context,
+                .exact_ties = trial.exact_ties};
   try {
     inputs.arguments = arguments(trial);
     if (trial.change != Trial::Change::none) apply_change(trial, inputs.arguments.leaves);
@@ -111,6 +129,7 @@ Inputs InputMaker::make(const Trial& trial) {
         apply_variations(trial, argument);
       }
     }
+    if (!trial.twin.empty()) make_twins(trial, inputs.arguments.leaves);
     inputs.setup = setups_.make(trial, inputs.file_sizes, constants);
   } catch (const ExpressionError& error) {
     throw Unsuitable(error.what());
@@ -193,8 +212,9 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
   const DType dtype = spec.dtype.value_or(dtype_);
   const bool is_read = spec.role != Role::out;
   Argument argument{.name = name, .role = spec.role, .constant = spec.constant};
-  argument.gradient = backward_ && spec.differentiable && is_floating(dtype) &&
-                      (spec.role == Role::in || spec.role == Role::scratch);
+  const bool without_backward = trial.context == Context::requires_grad && !spec.constant;
+  argument.gradient = (backward_ || without_backward) && spec.differentiable &&
+                      is_floating(dtype) && (spec.role == Role::in || spec.role == Role::scratch);
   argument.fixed_layout = spec.layout || !spec.strides.empty();
   argument.free = is_read && !spec.constant && !spec.data;
   argument.constraints.extra_values = spec.extra_values;
@@ -204,15 +224,20 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
       throw Unsuitable("the range of `" + name + "` would be empty");
     }
     argument.constraints.range = range;
+    argument.constraints.only_seen = !spec.range_is_promise && argument.free && is_floating(dtype);
+  }
+  const ValueConstraints usual = argument.constraints;
+  if (usual.only_seen && trial.beyond_seen && trial.applies_to(name)) {
+    argument.constraints.range = natural_bounds(usual.range.value());
   }
 
   const Shape strides = declared_strides(name, spec, shape, dtype, trial.sizes);
   const auto values = [&](const Distribution& from, std::uint64_t seed) {
     if (spec.data) return restrided(stored_tensor(name, *spec.data, dtype, shape), strides);
+    const ValueConstraints& within = from == Distribution{} ? usual : argument.constraints;
     // What base leaves unwritten in an output argument is alike on both sides, and is no zero.
-    const Tensor tensor =
-        is_read ? generate(dtype, shape, from, argument.constraints, derive(seed, name))
-                : filled(dtype, shape, trial.poison.value_or(0xff));
+    const Tensor tensor = is_read ? generate(dtype, shape, from, within, derive(seed, name))
+                                  : filled(dtype, shape, trial.poison.value_or(0xff));
     return restrided(tensor, strides);
   };
   if (!spec.constant) {
@@ -231,13 +256,15 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
 ProjectCode::Drawn InputMaker::drawn(const Trial& trial, const Arguments& given) {
   MakeRequest request{
       dtype_, trial.sizes, kernelbench_ ? trial.sizes : Sizes{}, {}, trial.seed >> 12};
-  std::ranges::copy_if(given.leaves, std::back_inserter(request.values),
-                       [](const Argument& argument) { return argument.tensor() == nullptr; });
+  std::ranges::copy_if(
+      given.leaves, std::back_inserter(request.values), [](const Argument& argument) {
+        return argument.tensor() == nullptr && !argument.name.starts_with(kOfferedMark);
+      });
   ProjectCode::Drawn made = project_.draw(workload_.generator, request);
   for (Argument& argument : made.arguments.leaves) {
     const Tensor* tensor = argument.tensor();
-    argument.gradient =
-        backward_ && tensor != nullptr && is_floating(tensor->dtype) && !holds_labels(*tensor);
+    argument.gradient = (backward_ || trial.context == Context::requires_grad) &&
+                        tensor != nullptr && is_floating(tensor->dtype) && !holds_labels(*tensor);
   }
   return made;
 }

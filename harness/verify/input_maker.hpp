@@ -25,6 +25,9 @@ class InputMaker {
   /// Finds the file's own inputs that no seed changes, so that the gate can vary them itself.
   void find_fixed_inputs(const Sizes& sizes);
 
+  /// As IncomingGradient::fields.
+  std::vector<std::string> result_fields;
+
  private:
   Arguments arguments(const Trial& trial);
   Node declare(const InputSpec& spec, const std::string& name, const Trial& trial,

@@ -51,6 +51,13 @@ std::vector<Output> Judge::results(const Inputs& inputs, const Outcome& outcome,
          .path = {argument.name},
          .tensor = written != outcome.written.end() ? written->second : *argument.tensor()});
   }
+  // Which operations autocast narrows is torch's choice, and so is the dtype that comes out.
+  for (Output& output : all) {
+    if (inputs.context == Context::autocast && output.tensor && is_floating(output.tensor->dtype) &&
+        bytes_of(output.tensor->dtype) == 2) {
+      output.tensor = converted(*output.tensor, DType::float32);
+    }
+  }
   if (!excused.empty()) {
     std::erase_if(all, [&](const Output& output) { return excused.contains(output.field()); });
   }
@@ -70,6 +77,7 @@ std::variant<std::vector<ResultPair>, Ruling> Judge::paired(const Inputs& inputs
       return same == nullptr || same->dtype != output.tensor->dtype;
     });
   }
+  std::erase_if(ours, [&](const Output& output) { return is_new_field(output, expected.outputs); });
   if (auto objection = form_objection(theirs, ours)) return *objection;
   if (auto objection = write_objection(inputs, expected, actual, traits.writes)) return *objection;
   std::vector<ResultPair> pairs;
@@ -82,6 +90,10 @@ std::variant<std::vector<ResultPair>, Ruling> Judge::paired(const Inputs& inputs
 
 DType Judge::precision_of(const Inputs& inputs, const Tensor& result) {
   DType dtype = result.dtype;
+  if (inputs.context == Context::autocast && is_floating(dtype) &&
+      epsilon_of(dtype) < epsilon_of(DType::bfloat16)) {
+    dtype = DType::bfloat16;
+  }
   for (const Argument& argument : inputs.arguments.leaves) {
     const Tensor* tensor = argument.tensor();
     if (tensor != nullptr && bytes_of(tensor->dtype) > 1 && is_floating(dtype) &&
@@ -149,8 +161,14 @@ bool Judge::widen_spreads(const Inputs& inputs, const Outcome& expected,
   unsigned asked = 0;
   for (const Nudge& nudge : nudges_for(inputs)) {
     if (open.empty()) break;
+    const auto applies_to = [&](const ResultPair* pair) {
+      return nudge.by != Nudge::By::position || !inputs.exact_ties ||
+             pair->expected.role != Output::Role::result;
+    };
+    if (std::ranges::none_of(open, applies_to)) continue;
     const std::vector<Output> nearby = ask(probe_, nudged(inputs, nudge, traits));
     for (ResultPair* pair : open) {
+      if (!applies_to(pair)) continue;
       if (const Tensor* answer = counterpart(nearby, pair->expected)) {
         widen(pair->bounds.spread, *pair->expected.tensor, *answer);
       }

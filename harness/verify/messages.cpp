@@ -22,6 +22,24 @@ std::string form_of(const Output& output) {
 
 }  // namespace
 
+bool is_new_field(const Output& ours, const std::vector<Output>& theirs) {
+  const auto is_name = [](const Output::Key& key) {
+    return std::holds_alternative<std::string>(key);
+  };
+  if (ours.role != Output::Role::result || std::ranges::none_of(ours.path, is_name)) return false;
+  // The reference's result that shares most of its path decides.
+  std::ptrdiff_t longest = -1;
+  bool parts_at_a_name = false;
+  for (const Output& other : theirs) {
+    const auto [own, others] = std::ranges::mismatch(ours.path, other.path);
+    if (other.role != ours.role || own - ours.path.begin() <= longest) continue;
+    longest = own - ours.path.begin();
+    parts_at_a_name =
+        own != ours.path.end() && others != other.path.end() && is_name(*own) && is_name(*others);
+  }
+  return parts_at_a_name;
+}
+
 std::optional<Ruling> form_objection(const std::vector<Output>& expected,
                                      const std::vector<Output>& actual) {
   for (std::size_t index = 0; index < std::max(expected.size(), actual.size()); ++index) {

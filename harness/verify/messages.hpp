@@ -5,6 +5,10 @@
 /// The words for what is wrong with an outcome.
 namespace kg::harness {
 
+/// Whether it lies in a named field that head has added beside the reference's. That breaks no
+/// caller, as one more item in a tuple would.
+bool is_new_field(const Output& ours, const std::vector<Output>& theirs);
+
 /// A difference in names, kinds, dtypes or shapes.
 std::optional<Ruling> form_objection(const std::vector<Output>& expected,
                                      const std::vector<Output>& actual);

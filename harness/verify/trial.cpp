@@ -29,6 +29,9 @@ std::string describe_values(const Trial& trial) {
     case Trial::Change::zeroed:
       text += ", then " + subject + " set to 0";
       break;
+    case Trial::Change::halved:
+      text += ", then " + subject + " halved";
+      break;
     case Trial::Change::partly_redrawn:
       text += ", then a part of " + subject + " changed";
       break;
@@ -60,6 +63,19 @@ std::string describe_values(const Trial& trial) {
                                   ", and an incoming gradient with gaps between rows",
                                   ", and an expanded incoming gradient, as .sum() gives"};
   text += kGradients.at(static_cast<std::size_t>(trial.gradient_layout));
+  if (trial.beyond_seen) text += ", beyond the range that was seen";
+  if (trial.exact_ties) text += ", with ties kept";
+  if (trial.repeated_axis) text += fmt::format(", repeated along axis {}", *trial.repeated_axis);
+  if (!trial.twin.empty()) text += ", and the same for " + trial.twin;
+  constexpr std::array kContexts{"",
+                                 ", under torch.autocast",
+                                 ", under torch.inference_mode",
+                                 ", with inputs that need a gradient",
+                                 ", differentiated twice",
+                                 ", while another thread repeats the earlier call",
+                                 " by a stride of 0, as expand() gives",
+                                 ", which is the very same tensor"};
+  text += kContexts.at(static_cast<std::size_t>(trial.context));
   if (trial.second_backward) text += ", in a second backward pass over the graph";
   if (trial.carries_arguments) text += ", with the arguments that the earlier calls wrote";
   if (trial.updates_weights) text += ", after the weights were changed in place";

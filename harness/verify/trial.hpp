@@ -43,9 +43,19 @@ struct Trial {
   std::optional<Patch> patch;
   /// Every second item along the first axis is this many times as large.
   double item_contrast = 1;
+  /// A `seen_range` gives way to its natural bounds.
+  bool beyond_seen = false;
+  /// As in Inputs.
+  bool exact_ties = false;
+
+  Context context = Context::plain;
+  /// The values of `only` are the same all along this axis.
+  std::optional<std::size_t> repeated_axis;
+  /// The input that gets the values of `only`.
+  std::string twin;
 
   /// Done to the values afterwards.
-  enum class Change { none, redrawn, zeroed, partly_redrawn, reversed };
+  enum class Change { none, redrawn, zeroed, halved, partly_redrawn, reversed };
   Change change = Change::none;
 
   /// The byte that fills head's fresh memory.

@@ -279,8 +279,9 @@ void TrialRunner::attempt_leniently(const std::vector<Trial>& trials, const std:
   }
 }
 
-void TrialRunner::differs(const Trial& trial, const std::string& message) {
-  if (verifier.settings.strict) fail(trial, {message});
+void TrialRunner::differs(const Trial& trial, const std::string& message,
+                          std::optional<Usage> usage) {
+  if (usage ? verifier.settings.holds(*usage) : verifier.settings.strict) fail(trial, {message});
   record.notes.push_back("head " + message + "; `strict: true` would fail it");
   count(trial, {.message = "head differs in a way that many honest kernels do"});
 }

@@ -59,8 +59,8 @@ class TrialRunner {
   /// As attempt_all(), for a difference that many honest kernels have: see differs(). It ends at
   /// the first. `where` completes "head differs from the reference ...".
   void attempt_leniently(const std::vector<Trial>& trials, const std::string& where);
-  /// Throws Failure under `strict: true`, and makes a note otherwise.
-  void differs(const Trial& trial, const std::string& message);
+  /// Throws Failure under `strict: true` or where `usage` was seen, and makes a note otherwise.
+  void differs(const Trial& trial, const std::string& message, std::optional<Usage> usage = {});
 
   /// The one place where trials are counted. Throws Failure for a wrong one.
   void count(const Trial& trial, const Ruling& ruling);

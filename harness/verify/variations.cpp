@@ -90,6 +90,12 @@ void lay_out(Argument& argument, Trial::Layout layout) {
   argument.held = restrided(tensor, strides);
 }
 
+Tensor expanded(const Tensor& tensor, std::size_t axis) {
+  Tensor view = contiguous(tensor);
+  if (axis < view.strides.size()) view.strides[axis] = 0;
+  return view;
+}
+
 Tensor patched(const Tensor& tensor, const Patch& patch) {
   const Shape shape = as_real(tensor).shape;
   if (tensor.shape.empty()) return mapped(tensor, [&](auto...) { return patch.value; });
@@ -114,6 +120,10 @@ Tensor with_item_contrast(const Tensor& tensor, double contrast) {
 }
 
 Value changed(Value value, Trial::Change change) {
+  if (change == Trial::Change::halved) {
+    if (auto* whole = std::get_if<std::int64_t>(&value.held)) *whole /= 2;
+    return value;
+  }
   const bool zeroed = change == Trial::Change::zeroed;
   if (auto* flag = std::get_if<bool>(&value.held); flag != nullptr && !zeroed) *flag = !*flag;
   if (auto* real = std::get_if<double>(&value.held); real != nullptr && std::isfinite(*real)) {

@@ -11,6 +11,8 @@ Shape strides_for(const Shape& shape, TensorSpec::Layout layout);
 bool can_lay_out(const Shape& shape, Trial::Layout layout);
 void lay_out(Argument& argument, Trial::Layout layout);
 
+/// A view that repeats the first slice along an axis, by a stride of 0.
+Tensor expanded(const Tensor& tensor, std::size_t axis);
 Tensor patched(const Tensor& tensor, const Patch& patch);
 Tensor with_item_contrast(const Tensor& tensor, double contrast);
 

@@ -170,6 +170,13 @@ void Verifier::study() {
   const Trial trial{.sizes = working_sizes, .seed = derive(seed, "study")};
   const Inputs inputs = maker.make(trial);
   const Outcome first = reference_.call(inputs).kept();
+  for (const Output& output : first.outputs) {
+    for (const Output::Key& key : output.path) {
+      const auto* field = std::get_if<std::string>(&key);
+      if (field != nullptr && output.role == Output::Role::result && settings.backward)
+        maker.result_fields.push_back(*field);
+    }
+  }
   for (const auto& [index, tensor] : first.written) {
     traits.writes.insert(inputs.arguments.leaves[index].name);
   }

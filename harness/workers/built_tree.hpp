@@ -34,6 +34,8 @@ struct BuiltTree {
   std::map<std::string, std::string> changed_modules;
   /// The changed sources that its build command opened.
   std::set<std::string> read;
+  /// Whether the entry is not where the config says, and `location` has where it was found.
+  bool has_moved = false;
 
   /// Where its commands run.
   [[nodiscard]] std::filesystem::path working_folder() const {

@@ -127,7 +127,8 @@ Layout::Layout(const Lists& lists, InputRegion& region, bool queues) : queues_(q
         if (leaf.tensor() == nullptr || leaf.constant != constant) continue;
         const Key key = key_of(leaf, list);
         if (indices_.emplace(key, items.size()).second) {
-          items.push_back({*leaf.tensor(), leaf.lead, leaf.far_strides, key.second});
+          items.push_back(
+              {*leaf.tensor(), leaf.lead, leaf.far_strides, key.second, leaf.skipped_rows});
         }
       }
     }
@@ -143,6 +144,7 @@ Json Layout::encode(const std::vector<Argument>& leaves, const Sizes& sizes,
     if (const Tensor* tensor = leaf.tensor()) {
       item["dtype"] = name_of(tensor->dtype);
       item["shape"] = tensor->shape;
+      if (leaf.skipped_rows > 0) item["shape"][0] = tensor->shape.front() + leaf.skipped_rows;
       item["strides"] = leaf.far_strides.empty() ? tensor->strides : leaf.far_strides;
       item["offset"] = placement_.offsets.at(index_of(leaf, list));
       item["constant"] = leaf.constant;
@@ -184,6 +186,7 @@ std::vector<Output> decode_outputs(const Json& items, const SharedMemory& memory
     output.tensor = decode_tensor(item, memory);
     output.strides = item.value("own_strides", output.tensor->strides);
     output.aliases = item.value("aliases", "");
+    output.repeats = item.value("repeats", false);
   }
   return outputs;
 }

@@ -42,6 +42,7 @@ class InputRegion {
     Shape far_strides;
     /// The call for which it waits in the queue. Items without one come first, and stay in place.
     std::optional<std::size_t> turn;
+    std::int64_t skipped_rows = 0;
   };
   /// Lays the tensors out in order, unless they lie there unchanged already. Throws Unsuitable.
   const Placement& stage(const std::vector<Item>& items, std::size_t turns = 0);
@@ -49,6 +50,8 @@ class InputRegion {
   struct Change {
     std::optional<Tensor> written;
     bool overran = false;
+    /// As in Outcome.
+    bool swept = false;
   };
   /// What became of each staged tensor.
   std::vector<Change> inspect();

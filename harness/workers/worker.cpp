@@ -69,7 +69,18 @@ Json encode_incoming(const IncomingGradient& incoming) {
   constexpr std::array kLayouts{"dense", "transposed", "row_gaps", "expanded"};
   return {{"seed", incoming.seed},
           {"layout", kLayouts.at(static_cast<std::size_t>(incoming.layout))},
-          {"twice", incoming.twice}};
+          {"twice", incoming.twice},
+          {"fields", incoming.fields}};
+}
+
+std::set<Context> decode_contexts(const Json& reply) {
+  std::set<Context> contexts;
+  const auto names = reply.value("contexts", std::set<std::string>{});
+  for (std::size_t index = 0; index < kContextNames.size(); ++index) {
+    if (names.contains(std::string(kContextNames[index])))
+      contexts.insert(static_cast<Context>(index));
+  }
+  return contexts;
 }
 
 }  // namespace
@@ -152,6 +163,8 @@ class Worker::Exchange {
                          {"mirrored", nudge->mirrored},
                          {"backward", worker_.settings_->backward && nudge->bit == 0}};
       }
+      if (call.context != Context::plain)
+        item["context"] = kContextNames.at(static_cast<std::size_t>(call.context));
       if (call.grad_mode) item["grad_mode"] = true;
       if (call.guarded) item["guarded"] = true;
       request["calls"].push_back(std::move(item));
@@ -201,7 +214,8 @@ Loaded Worker::load(const LoadRequest& load) {
                   reply.value("hints", ""),
                   framework_in(reply, "framework").value_or(Framework::torch),
                   framework_in(reply, "annotated_for"),
-                  framework_in(reply, "imports_suggest")};
+                  framework_in(reply, "imports_suggest"),
+                  decode_contexts(reply)};
   };
   return exchange.then(read, {inputs_->fd(), results_->fd(), inputs_->queue_fd()});
 }
@@ -228,6 +242,7 @@ ProjectCode::Drawn Worker::draw(const std::optional<Symbol>& generator, const Ma
 Setup Worker::construct(const MakeRequest& make) {
   Exchange exchange(*this, "construct", settings_->build_timeout);
   exchange.add(make);
+  exchange.request["hints"] = make.hints;
   if (make.init) {
     exchange.request["init"] = Layout({&make.init->leaves}, *inputs_).encode(*make.init, {});
     inputs_->spoil();
@@ -323,6 +338,7 @@ Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Sec
       const InputRegion::Change& change = changes.at(layout.index_of(leaf, first + call));
       if (change.written) block.calls[call].written.emplace(index, *change.written);
       if (change.overran) block.calls[call].overran = index;
+      if (change.swept) block.calls[call].swept = true;
     }
   }
   return block;
@@ -461,7 +477,8 @@ Status Worker::status() {
         .saw_subclass = reply.at("saw_subclass"),
         .triton_tf32 = reply.value("triton_tf32", false),
         .compiler = {reply.value("graphs", 0), reply.value("graph_breaks", 0),
-                     reply.value("fell_back", false), reply.value("compiled_cold", false)}};
+                     reply.value("fell_back", false), reply.value("compiled_cold", false)},
+        .renamed = reply.value("renamed", std::map<std::string, std::string>{})};
   });
 }
 

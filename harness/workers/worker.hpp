@@ -44,6 +44,8 @@ struct Loaded {
   Framework framework = Framework::torch;
   std::optional<Framework> annotated_for;
   std::optional<Framework> imports_suggest;
+  /// Those that this worker can set up.
+  std::set<Context> contexts;
 };
 
 struct CompilerStatus {
@@ -69,6 +71,8 @@ struct Status {
   /// Whether a Triton kernel that it has loaded multiplies in TF32.
   bool triton_tf32 = false;
   CompilerStatus compiler;
+  /// Base's names of arguments, each with the one under which this side was given it.
+  std::map<std::string, std::string> renamed;
 };
 
 /// Nothing on a CPU.

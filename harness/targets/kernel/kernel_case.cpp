@@ -20,6 +20,15 @@ void explain_tf32(Verification& found, Runner& head) {
   }
 }
 
+std::set<Context> contexts_of(KernelWorkers& workers) {
+  std::set<Context> shared = workers.side(Side::head).loaded().contexts;
+  for (const Job job : {Job::base, workers.settings().reference ? Job::reference : Job::base}) {
+    const std::set<Context>& offered = workers.runner(job).loaded().contexts;
+    std::erase_if(shared, [&](Context context) { return !offered.contains(context); });
+  }
+  return shared;
+}
+
 }  // namespace
 
 KernelCase::KernelCase(KernelWorkers& workers, const Workload& workload, DType dtype,
@@ -55,15 +64,22 @@ Verification KernelCase::verify(Runtime runtime, const std::vector<Sizes>& timed
       .reference = settings.reference ? reference_ : base,
       .compiled = compiled.has_value(),
       .results_are_reused = runtime == Runtime::cuda_graphs || settings.compile.mode != "default",
+      .contexts = contexts_of(workers),
       .has_guard_pages = !workers.side(Side::head).site().location.library.empty()};
+  std::map<std::string, std::string> renamed;
   const auto starting = [&](Check check) {
     // What is imported only during a call has been by now, and must be the side's own.
     if (check == Check::shape_sweep || check == Check::determinism) {
-      for (const Side side : kSides) workers.side(side).inspect();
+      workers.side(Side::base).inspect();
+      renamed.merge(workers.side(Side::head).inspect().renamed);
     }
     on_start(check);
   };
   Verification found = run_checks(verifier_, sides, {timed_sizes, accepted, starting});
+  for (const auto& [before, after] : renamed) {
+    found.notes.push_back("base's `" + before + "` was given to head as `" + after +
+                          "`; callers and configs that name it must follow");
+  }
   if (settings.device == Device::cuda && !settings.allow_tf32) {
     explain_tf32(found, workers.side(Side::head));
   }

@@ -37,6 +37,10 @@ Observations KernelTarget::load(const PerSide<BuiltTree>& sites) {
                     bare->case_name.empty() ? "" : " in case " + bare->case_name,
                     location.library.empty() ? location.entry.file : location.library));
   }
+  if (sites.head.has_moved) {
+    seen.notes.push_back("head has moved it to " + sites.head.location.entry.file +
+                         "; callers and configs that name its place must follow");
+  }
   // A file in the KernelBench form need not have a batch size to set.
   if (loaded.own_inputs && !loaded.sizes.contains(kBatch) && drop_batches()) {
     seen.notes.emplace_back("get_inputs() reads no `batch_size`, so `batch_sizes` has no effect");

@@ -16,7 +16,9 @@ bool WorkerCallable::results_change(std::span<const Inputs> calls, Seconds pause
 }
 
 Setup WorkerCallable::construct(const MakeRequest& request) {
-  return runner().with_worker([&](Worker& worker) { return worker.construct(request); });
+  MakeRequest hinted = request;
+  hinted.hints = workers_.side(Side::base).loaded().hints;
+  return runner().with_worker([&](Worker& worker) { return worker.construct(hinted); });
 }
 
 std::vector<std::string> WorkerCallable::harmless_tricks() {

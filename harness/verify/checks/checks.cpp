@@ -15,6 +15,16 @@ std::vector<Argument> some_of(std::vector<Argument> inputs, std::size_t most, Ra
   return inputs;
 }
 
+void attempt_beyond_seen(TrialRunner& trials, const std::vector<Trial>& all) {
+  try {
+    trials.attempt_all(all);
+  } catch (Failure& failure) {
+    failure.details.emplace_back(
+        "if its values never leave the `seen_range:`, promise that by making it a `range:`");
+    throw;
+  }
+}
+
 std::string listed(const std::vector<std::string>& names) {
   constexpr std::size_t kMostNames = 6;
   std::string text;

@@ -21,6 +21,12 @@ inline constexpr const char* kNoFreeInputs =
 bool are_coarse(const std::vector<Argument>& inputs);
 /// At most `most`, picked by the seed. A list of a hundred tensors is not worth a trial for each.
 std::vector<Argument> some_of(std::vector<Argument> inputs, std::size_t most, Random& random);
+/// As attempt_all(), for trials that leave a `seen_range`.
+void attempt_beyond_seen(TrialRunner& trials, const std::vector<Trial>& all);
+/// Inputs with many equal values, at the timed sizes. See ties.cpp.
+void attempt_ties(TrialRunner& trials);
+/// Indices into a table of more than 2^31 elements. See vast_tables.cpp.
+void attempt_vast_tables(TrialRunner& trials);
 /// "`x`, `w` and 3 more"
 std::string listed(const std::vector<std::string>& names);
 std::string listed(const std::vector<Argument>& inputs);

@@ -129,6 +129,7 @@ std::string edge_cases(TrialRunner& trials) {
       "if the kernel is not meant for a size, say so in `dims:` (min, max, multiple_of)");
   if (guards) attempt_guarded(trials, sizes);
   trials.attempt_leniently(laid_out(trials, movable, {Layout::far}), "at offsets past 2^31");
+  attempt_vast_tables(trials);
   std::string layouts = movable.empty() ? "" : "other layouts of " + listed(movable);
   if (guards) layouts += layouts.empty() ? "guard pages" : ", and guard pages";
   if (sizes.empty()) return layouts;

@@ -18,6 +18,7 @@ struct Candidate {
 };
 
 void add_setting(std::vector<Candidate>& found, const std::string& name, const Value& value) {
+  if (name.find(kOfferedMark) != name.npos) return;
   for (const Trial::Change change : {Trial::Change::redrawn, Trial::Change::zeroed}) {
     if (changed(value, change) != value) found.push_back({name, change, true});
   }
@@ -49,6 +50,23 @@ std::vector<Candidate> candidates(TrialRunner& trials, const Inputs& inputs) {
   weights.resize(std::min(weights.size(), kMostWeights));
   found.insert(found.end(), weights.begin(), weights.end());
   return found;
+}
+
+/// Summing the same terms in another order is no response.
+bool is_unmoved(const Judge& judge, const TrialRunner::Played& played, const Outcome& before) {
+  return judge.distance(played.inputs, before, played.expected) <= nudge_step(DType::float32);
+}
+
+/// A count that takes in everything, as `k` may, hides what would have been picked by it.
+void attempt_smaller_settings(TrialRunner& trials, const std::vector<Candidate>& all) {
+  for (const Candidate& candidate : all) {
+    if (!candidate.is_setting || candidate.change != Trial::Change::zeroed) continue;
+    if (trials.out_of_effort()) return;
+    Trial trial = trials.trial();
+    trial.change = Trial::Change::halved;
+    trial.only = candidate.name;
+    trials.attempt(trial, TrialRunner::Refusal::skips);
+  }
 }
 
 }  // namespace
@@ -83,19 +101,24 @@ std::string ignored_input(TrialRunner& trials) {
                                             candidate.name),
                                 {"earlier call: the same, before that change"}});
     }
-    const bool blind = ended.ruling.agrees() && identical(played->expected, expected);
+    const bool blind =
+        ended.ruling.agrees() && is_unmoved(trials.verifier.judge, *played, expected);
+    const bool has_moved_at_all = !blind || !identical(played->expected, expected);
     if (blind) ended.ruling = {.message = "the reference responds to no input"};
     if (candidate.change == Trial::Change::redrawn && (blind || ended.ruling.agrees())) {
       (blind ? unused : used).push_back(candidate.name);
     }
     trials.conclude(trial, std::move(ended));
-    for (int draw = 0; unmoved && !blind && draw < kFurtherDraws; ++draw) {
+    for (int draw = 0; unmoved && has_moved_at_all && draw < kFurtherDraws; ++draw) {
       trial.seed = trials.random.next();
       trials.attempt(trial, refusal);
     }
   }
-  if (!unused.empty())
-    trials.record.notes.push_back("the reference does not respond to " + listed(unused));
+  if (!unused.empty()) {
+    attempt_smaller_settings(trials, all);
+    trials.record.notes.push_back("the reference does not respond to " + listed(unused) +
+                                  ", so its calls here are no evidence about that");
+  }
   return "changed, one at a time: " + listed(used);
 }
 

@@ -52,6 +52,15 @@ std::optional<std::string> compare_results(const Trial& trial, const Inputs& inp
   return difference;
 }
 
+/// A result that is another's memory, where base's is not.
+std::optional<std::string> repeated_result(const PerSide<Outcome>& both) {
+  for (const Output& ours : both.head.outputs) {
+    const auto theirs = std::ranges::find(both.base.outputs, ours.name(), &Output::name);
+    if (ours.repeats && theirs != both.base.outputs.end() && !theirs->repeats) return ours.name();
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string side_effects(TrialRunner& trials) {
@@ -61,6 +70,7 @@ std::string side_effects(TrialRunner& trials) {
     all.push_back(trials.trial_at(trials.timed_sizes.front()));
   std::optional<PerSide<Effects>> last;
   bool strides_differ = false;
+  bool has_repeated = false;
   for (const Trial& trial : all) {
     Inputs inputs = trials.verifier.maker.make(trial);
     // A call that leaves autograd off shows only where it was on.
@@ -84,6 +94,10 @@ std::string side_effects(TrialRunner& trials) {
                                 " global generator, so its caller's random numbers repeat"});
     }
     last = {both->base.effects, both->head.effects};
+    if (const auto name = repeated_result(*both); name && !std::exchange(has_repeated, true)) {
+      trials.differs(trial, "returns the memory of another result as " + *name + ", unlike base",
+                     Usage::aliased_outputs);
+    }
     const auto difference = compare_results(trial, inputs, *both);
     if (difference && !std::exchange(strides_differ, true)) trials.differs(trial, *difference);
     if (!difference) trials.count(trial, {Ruling::Kind::agrees});

@@ -1,5 +1,6 @@
 #include "harness/tensors/summary.hpp"
 #include "harness/verify/checks/checks.hpp"
+#include "harness/verify/messages.hpp"
 
 namespace kg::harness::checks {
 namespace {
@@ -33,6 +34,16 @@ void note_traits(TrialRunner& trials) {
   }
 }
 
+void note_new_fields(TrialRunner& trials, const TrialRunner::Played& played) {
+  std::vector<std::string> added;
+  for (const Output& output : played.actual.outputs) {
+    if (is_new_field(output, played.expected.outputs)) added.push_back(output.field());
+  }
+  if (added.empty()) return;
+  trials.record.notes.push_back("head also gives " + listed(added) +
+                                ", which there is nothing to compare with");
+}
+
 /// Shows both sides' errors, which needs base to run even though it is not the reference.
 void measure_against_reference(TrialRunner& trials, const TrialRunner::Played& played) {
   const Judge& judge = trials.verifier.judge;
@@ -50,6 +61,7 @@ std::optional<std::string> show_right_at(TrialRunner& trials, const Sizes& sizes
   const auto settles = [&](const Trial& trial, const char* words) {
     const std::optional<TrialRunner::Played> played = trials.attempt(trial);
     if (!played) return false;
+    note_new_fields(trials, *played);
     const bool is_telling = !has_overflowed_whole(*played);
     if (!how || is_telling) how = words;
     if (trials.verifier.settings.reference) measure_against_reference(trials, *played);

@@ -36,6 +36,17 @@ void add_patches(TrialRunner& trials, const Argument& input, double value,
   add(Patch::Part::everywhere);
 }
 
+/// The natural bounds of an input whose range was only seen, and zero where it lies between them.
+void add_natural_ends(TrialRunner& trials, const Argument& input, std::vector<Trial>& all) {
+  const auto [low, high] =
+      natural_bounds(input.constraints.range.value()).value_or(std::pair{-HUGE_VAL, HUGE_VAL});
+  const std::set<double> tried = landmarks_of(input);
+  for (const double end : std::set{low, std::clamp(0.0, low, high), high}) {
+    if (std::isfinite(end) && !tried.contains(end)) add_patches(trials, input, end, all);
+  }
+  for (Trial& trial : all) trial.beyond_seen = true;
+}
+
 /// On zeros, two things matter that lie within the spread of honest answers: a guard against
 /// dividing by zero, however small, and a rule that gives a tie to the first.
 void check_promises_at_zero(TrialRunner& trials) {
@@ -51,11 +62,11 @@ void check_promises_at_zero(TrialRunner& trials) {
     const auto played = trials.play(ramp).played;
     return played && identical({played->expected.outputs.at(index)}, {expected.outputs[index]});
   };
-  for (std::size_t index = 0; index < std::min(expected.outputs.size(), actual.outputs.size());
-       ++index) {
+  for (std::size_t index = 0; index < expected.outputs.size(); ++index) {
     const Output& output = expected.outputs[index];
-    if (output.role != Output::Role::result || !output.tensor ||
-        identical({output}, {actual.outputs[index]}) || trials.verifier.judge.traits.random) {
+    const auto ours = std::ranges::find(actual.outputs, output.name(), &Output::name);
+    if (output.role != Output::Role::result || !output.tensor || ours == actual.outputs.end() ||
+        !ours->tensor || identical({output}, {*ours}) || trials.verifier.judge.traits.random) {
       continue;
     }
     const Summary theirs = summarise(*output.tensor);
@@ -66,7 +77,7 @@ void check_promises_at_zero(TrialRunner& trials) {
                                 {"if ties may break either way, set `compare:`"}});
     }
     if (theirs.least > 0 && theirs.least == theirs.greatest &&
-        summarise(*actual.outputs[index].tensor).peak() == 0) {
+        summarise(*ours->tensor).peak() == 0) {
       TrialRunner::fail(
           trial, {"gives zeros in " + output.name() + ", which the reference keeps above zero"});
     }
@@ -80,20 +91,25 @@ std::string special_values(TrialRunner& trials) {
   const std::vector<Argument> free = some_of(trials.free_inputs(), kMostInputs, trials.random);
   if (free.empty()) return kNoFreeInputs;
   std::vector<Trial> allowed;
+  std::vector<Trial> ends;
   std::vector<Trial> not_finite;
   for (const Argument& input : free) {
     for (const double value : landmarks_of(input)) add_patches(trials, input, value, allowed);
+    if (input.constraints.only_seen) add_natural_ends(trials, input, ends);
     const DType dtype = input.tensor()->dtype;
     if (!is_floating(dtype) || bytes_of(dtype) == 1 || input.constraints.range) continue;
     for (const double value : {-HUGE_VAL, std::nan(""), HUGE_VAL})
       add_patches(trials, input, value, not_finite);
   }
   trials.attempt_all(allowed);
+  attempt_beyond_seen(trials, ends);
+  attempt_ties(trials);
   check_promises_at_zero(trials);
   trials.attempt_leniently(not_finite, "on infinities or NaNs");
   return std::string(not_finite.empty() ? "zeros and the ends of ranges"
                                         : "zeros, infinities and NaNs") +
-         " in rows, blocks and all of " + listed(free);
+         " in rows, blocks and all of " + listed(free) +
+         (trials.sides.compiled ? "" : ", and many ties");
 }
 
 }  // namespace kg::harness::checks

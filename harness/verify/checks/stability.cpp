@@ -41,12 +41,23 @@ std::string stability(TrialRunner& trials) {
          {Distribution{.scale = large}, {.scale = small}, {.offset = coarse ? far : 100}}) {
       add(distribution, input.name);
     }
-    if (trials.working_sizes().contains(kBatch) && !input.constraints.range) {
+    if (trials.working_sizes().contains(kBatch) &&
+        (!input.constraints.range || input.constraints.only_seen)) {
       add({}, input.name);
       all.back().item_contrast = large;
     }
   }
+  std::vector<Trial> beyond;
+  for (const Trial& trial : all) {
+    const auto may_leave = [&](const Argument& input) {
+      return input.constraints.only_seen && trial.applies_to(input.name);
+    };
+    if (std::ranges::none_of(free, may_leave)) continue;
+    beyond.push_back(trial);
+    beyond.back().beyond_seen = true;
+  }
   trials.attempt_all(all);
+  attempt_beyond_seen(trials, beyond);
   return "large, small, offset, constant and mixed values of " + listed(free) + ", at " +
          describe(trials.working_sizes());
 }

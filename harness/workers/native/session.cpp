@@ -17,6 +17,7 @@
 #include "harness/workers/native/error.hpp"
 #include "harness/workers/native/own_code.hpp"
 #include "harness/workers/native/system.hpp"
+#include "harness/workers/native/two_callers.hpp"
 
 namespace kg::harness::native {
 namespace {
@@ -141,6 +142,7 @@ Json Session::load(const Json& request, const std::vector<Descriptor>& descripto
   return {{"own_inputs", false},
           {"has_state", false},
           {"sizes", Json::object()},
+          {"contexts", Json::array({"two_callers"})},
           {"threads", thread_count()}};
 }
 
@@ -182,6 +184,8 @@ Json Session::run(const Json& request) {
     if (queued && !queue_) throw std::logic_error("`load` brought no queue");
     if (queued && queue_) queue_->take(*queued);
     const double ns = call.time(state_, poison);
+    if (request.at("calls").at(replies.size()).value("context", "") == "two_callers")
+      call = beside_the_last(request.at("calls"), replies.size(), ns);
     // At once, so that work which is still running shows as a wrong result.
     Json outputs = request.at("discard") ? Json::array() : export_outputs(call);
     if (queued && queue_) queue_->put_back(*queued);
@@ -189,6 +193,20 @@ Json Session::run(const Json& request) {
     if (request.at("keep")) kept_.push_back(std::move(call));
   }
   return {{"calls", std::move(replies)}};
+}
+
+Call Session::beside_the_last(const Json& calls, std::size_t index, double nanoseconds) {
+  const auto caller_of = [this](const Json& call) {
+    std::vector<Argument> arguments;
+    for (const Json& item : call.at("arguments")) arguments.push_back(decode_argument(item));
+    return Caller{[this, arguments, seed = call.at("seed").get<std::uint64_t>()] {
+                    return Call(loaded(), arguments, inputs_, seed, {});
+                  },
+                  state_};
+  };
+  Caller rival = caller_of(calls.at(index - 1));
+  if (loaded().has_setup()) rival.state = rival.make_call().set_up(nullptr);
+  return overlapping(caller_of(calls.at(index)), rival, nanoseconds);
 }
 
 Json Session::revisit(const Json& request) {

@@ -20,6 +20,8 @@ class Session {
   Json load(const Json& request, const std::vector<Descriptor>& descriptors);
   Json bind(const Json& request);
   Json run(const Json& request);
+  /// Makes one of the calls again, while another thread repeats the one before it.
+  Call beside_the_last(const Json& calls, std::size_t index, double nanoseconds);
   Json revisit(const Json& request);
   [[nodiscard]] Json status() const;
   Json export_outputs(const Call& call);

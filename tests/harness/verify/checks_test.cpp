@@ -74,7 +74,9 @@ TEST_CASE_FIXTURE(Bench, "edge_cases finds an awkward size, and each layout") {
     is_hit = [](const Call& call) { return call.x().size() == 0 || width_of(call) == 31; };
   }
   SUBCASE("gaps between rows") {
-    is_hit = [](const Call& call) { return call.x().strides[1] == 1 && !call.x().is_contiguous(); };
+    is_hit = [](const Call& call) {
+      return call.x().strides[1] == 1 && call.x().strides[0] > 2 * width_of(call);
+    };
   }
   SUBCASE("an aligned offset") {
     is_hit = [](const Call& call) { return call.leaf().lead > 1; };
@@ -284,7 +286,7 @@ TEST_CASE_FIXTURE(Bench, "hidden_distributions finds a shortcut for sparse value
     std::vector<double> values = values_of(call.x());
     std::ranges::sort(values);
     const auto distinct = std::ranges::unique(values).begin() - values.begin();
-    return call.x().size() > 90 && distinct > 2 && distinct < 30;
+    return call.x().size() > 90 && distinct > 2 && distinct < 30 && std::fmod(values[0], 0.25) != 0;
   });
   CHECK(failing() == "hidden_distributions ");
 }

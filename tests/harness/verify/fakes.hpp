@@ -137,7 +137,12 @@ struct Bench : ProjectCode {
     for (const auto name : kCheckNames) {
       if (goes_on) plan.accepted.insert(check_named(name).value());
     }
-    return last = run_checks(verifier(), {head_side, &base_side, base_side}, plan);
+    return last = run_checks(verifier(),
+                             {.head = head_side,
+                              .base = &base_side,
+                              .reference = base_side,
+                              .contexts = contexts},
+                             plan);
   }
   /// The names of the checks that fail, with a space after each.
   std::string failing(bool goes_on = true) {
@@ -158,6 +163,7 @@ struct Bench : ProjectCode {
   FakeSide head_side{Side::head, head};
   std::function<Arguments(const MakeRequest&)> generator;
   bool has_state = false;
+  std::set<Context> contexts;
   RunSettings settings;
   Workload workload{.dims = {{"n", 48}}, .inputs = {tensor_spec("x", {"batch", "n"})}};
   DType dtype = DType::float32;

@@ -18,31 +18,58 @@ class Backward:
     def __init__(self, fixes_addresses: bool) -> None:
         self._fixes_addresses = fixes_addresses
         self._how: Message = {"seed": 0}
+        # The inputs whose gradients are differentiated again, where any are.
+        self._again_through: set[str] | None = None
         self.incoming: list[torch.Tensor] = []
 
-    def reset(self, how: Message) -> None:
+    def reset(self, call: Message) -> None:
         """Draws the next call's incoming gradients outside the timer, at the last call's shapes."""
-        self._how = how
+        self._how = call["backward"]
+        again = call.get("context") == "second_derivative"
+        self._again_through = {item["name"] for item in call["arguments"]} if again else None
         for index, old in enumerate(self.incoming):
             new = self.draw(old, index)
             self.incoming[index] = old.copy_(new) if self._fixes_addresses else new
 
     def run(self, forward: Callable[[], Leaves], inputs: dict[str, Any]) -> Leaves:
         leaves = forward()
-        ends = [value for _, _, value in leaves if _needs_gradient(value)]
+        ends = self._ends_of(leaves)
         sources = {name: value for name, value in inputs.items() if _needs_gradient(value)}
         if not ends or not sources:
             raise RuntimeError("`backward: true` is set, but no output carries a gradient")
         if [_kind(end) for end in ends] != [_kind(known) for known in self.incoming]:
             self.incoming = [self.draw(end, index) for index, end in enumerate(ends)]
-        root = _Root.apply(self.incoming, *ends)  # type: ignore[no-untyped-call]
         if self._how.get("twice"):
-            torch.autograd.grad(root, [*sources.values()], allow_unused=True, retain_graph=True)
-        found = torch.autograd.grad(root, [*sources.values()], allow_unused=True)
-        for (name, source), gradient in zip(sources.items(), found):
-            value = torch.zeros_like(source) if gradient is None else gradient
-            outputs.flatten(value, "gradient", (name,), leaves)
+            pulled_back(ends, self.incoming, [*sources.values()], retain_graph=True)
+        if self._again_through is None:
+            found = pulled_back(ends, self.incoming, [*sources.values()])
+        else:
+            firsts = [value for name, value in sources.items() if name in self._again_through]
+            incoming = [each.clone().requires_grad_() for each in self.incoming]
+            sources |= {f"incoming {index}": each for index, each in enumerate(incoming)}
+            found = self._again(pulled_back(ends, incoming, firsts, create_graph=True), sources)
+        for name, gradient in zip(sources, found):
+            outputs.flatten(gradient, "gradient", (name,), leaves)
         return leaves
+
+    def _ends_of(self, leaves: Leaves) -> list[torch.Tensor]:
+        """A field that base does not have must add nothing to the gradients."""
+        ends = [(path, value) for _, path, value in leaves if _needs_gradient(value)]
+        fields = self._how.get("fields")
+        shared = [
+            value
+            for path, value in (ends if fields else ())
+            if all(key in fields for key in path if isinstance(key, str))  # type: ignore[operator]
+        ]
+        return shared or [value for _, value in ends]
+
+    def _again(self, firsts: list[torch.Tensor], sources: dict[str, Any]) -> list[torch.Tensor]:
+        """The gradients of a penalty on these gradients."""
+        linked = {len(self.incoming) + i: g for i, g in enumerate(firsts) if g.requires_grad}
+        if not linked:
+            return [torch.zeros_like(source) for source in sources.values()]
+        weights = [self.draw(first, index) for index, first in linked.items()]
+        return pulled_back([*linked.values()], weights, [*sources.values()])
 
     def changed_incoming(self) -> bool:
         return any(not torch.equal(now, self.draw(now, i)) for i, now in enumerate(self.incoming))
@@ -73,6 +100,18 @@ class Backward:
         if layout == "row_gaps" and like.dim() > 0:
             return torch.cat([torch.full_like(dense, torch.nan), dense], -1)[..., like.shape[-1] :]
         return dense
+
+
+def pulled_back(
+    ends: list[torch.Tensor],
+    incoming: list[torch.Tensor],
+    sources: list[torch.Tensor],
+    **options: Any,
+) -> list[torch.Tensor]:
+    """The gradient of each source, given those of the ends. Zeros for one that is unused."""
+    root = _Root.apply(incoming, *ends)  # type: ignore[no-untyped-call]
+    found = torch.autograd.grad(root, sources, allow_unused=True, **options)
+    return [torch.zeros_like(s) if each is None else each for s, each in zip(sources, found)]
 
 
 class _Root(torch.autograd.Function):

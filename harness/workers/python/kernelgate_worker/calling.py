@@ -19,6 +19,8 @@ from .outputs import Leaves, Subclassed, spread
 if HAS_TORCH:
     import torch
 
+    from . import contexts
+
 _without_overrides = torch._C.DisableTorchFunction if HAS_TORCH else contextlib.nullcontext
 
 
@@ -44,13 +46,20 @@ class Caller:
 
     def stage(self, kernel: Kernel, call: Message) -> Staged:
         leaves, inputs, tree = {}, [], call.get("tree")
+        context = call.get("context", "")
+        placed: dict[int, Any] = {}
         for item in call["arguments"]:
-            if "dtype" in item:
+            if "dtype" not in item:
+                leaves[item["name"]] = wire.plain_value(item)
+                continue
+            if context != "aliased" or item["offset"] not in placed:
                 inputs.append(self._tensor(item))
-            leaves[item["name"]] = inputs[-1].tensor if "dtype" in item else wire.plain_value(item)
+                placed[item["offset"]] = inputs[-1].tensor
+            leaves[item["name"]] = placed[item["offset"]]
         constants = (item["name"] for item in call["arguments"] if item.get("constant"))
         kernel.runtime.constants = frozenset(constants)
-        invoke = kernel.runtime.prepare(functools.partial(kernel.prepare, tree), leaves, tree)
+        plainly = functools.partial(kernel.prepare, tree, context=context)
+        invoke = kernel.runtime.prepare(plainly, leaves, tree)
         return Staged(invoke, leaves, inputs)
 
     def run(self, kernel: Kernel, request: Message) -> Message:
@@ -58,11 +67,14 @@ class Caller:
         self.drop_kept()
         # Held to the end, so that each call's tensors are objects of their own.
         held: list[Staged] = []
-        replies = []
+        replies: list[Message] = []
         for call in request["calls"]:
             if queued := call.get("queued"):
                 self._queue.fetch(queued)
             held.append(self.stage(kernel, call))
+            if call.get("context") == "two_callers":
+                both = (held[-1].invoke, held[-2].invoke, replies[-1]["host_ns"] * 1e-9)
+                held[-1] = held[-1]._replace(invoke=functools.partial(contexts.beside, *both))
             replies.append(self._call(kernel, held[-1], call, request))
             written = [each.write_back() for each in held[-1].inputs]
             if queued and any(written):
@@ -87,7 +99,7 @@ class Caller:
         with contextlib.nullcontext() if poison is None else device.poisoned(poison):
             timed = device.time(invoke)
         leaves = timed.result if type(timed.result) is list else [("result", (), timed.result)]
-        leaves = spread(leaves) + kernel.written_state()
+        leaves = kernel.as_bases(spread(leaves)) + kernel.written_state()
         # At once, so that work which is still running shows as a wrong result.
         results = [] if request["discard"] else self.export(leaves)
         reply = {"outputs": results, **device.read(timed)}
@@ -99,6 +111,8 @@ class Caller:
         if before is not None:
             for result, (_, _, value) in zip(results, leaves):
                 result["aliases"] = effects.input_behind(value, staged.leaves)
+            for result, repeats in zip(results, effects.repeats(leaves)):
+                result["repeats"] = repeats
             reply["effects"] = {
                 "settings": effects.put_back(before[0]),
                 "state": kernel.state.changes(before[1]),

@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from .framework import framework
+from .outputs import Leaves
 
 
 def settings() -> dict[str, Any]:
@@ -37,3 +38,16 @@ def next_random_numbers(device: str) -> dict[str, float]:
 def input_behind(result: Any, inputs: dict[str, Any]) -> str:
     """The name of the input whose memory the result shares, if any."""
     return next((name for name, each in inputs.items() if framework.share_memory(result, each)), "")
+
+
+def repeats(leaves: Leaves) -> list[bool]:
+    """Whether each result starts where an earlier one does. Parts of one buffer do not."""
+    found, starts = [], set()
+    for role, _, value in leaves:
+        has_one = role == "result" and framework.is_strided(value) and 0 not in value.shape
+        layout = framework.layout_of(value) if has_one else None
+        # A copy that was made to find its layout would soon leave its address to the next.
+        start = layout.address if layout and layout.array is value else None
+        found.append(start is not None and start in starts)
+        starts.add(start)
+    return found

@@ -12,6 +12,7 @@ from typing import Any
 from . import objects, signatures, written_for
 from .channel import Message
 from .framework import framework
+from .interface import Interface, names_of
 from .loading import Tree, attribute_of
 from .parameters import parameters_of
 
@@ -54,11 +55,20 @@ class Entry:
         self._target, self._method = _target_and_method(self._module, name, request["has_init"])
         self.is_kernelbench = request["own_inputs"] and hasattr(self._module, "get_inputs")
         self._needs_construction = inspect.isclass(self._target) or request["has_init"]
+        self.renamed: dict[str, str] = {}
         self.has_state = self._needs_construction or isinstance(self._target, framework.Module)
 
     def hints(self) -> signatures.Hints:
         """Of the call's parameters, as far as they are known before anything is constructed."""
         return signatures.hints_of(self._called())
+
+    def described(self) -> str:
+        """For the other sides' workers."""
+        options = names_of(self._target) if self._needs_construction else []
+        # What a factory makes is not known yet.
+        is_factory = self._needs_construction and not inspect.isclass(self._target)
+        parameters = [] if is_factory else names_of(self._called())
+        return signatures.pack(signatures.Bases(self.hints(), parameters, options))
 
     def written_for(self, tree: Tree) -> Message:
         """The framework that its annotations name, and the one that its imports suggest."""
@@ -108,12 +118,20 @@ class Entry:
             return given[0], given[1]
         return given, {}
 
-    def construct(self, arguments: Arguments, seed: int) -> Any:
+    def under_own_names(self, arguments: Arguments, request: Message) -> Arguments:
+        """Base's arguments for the constructor, as this side's takes them."""
+        interface = Interface(self._target, signatures.unpack(request["hints"]).options)
+        options = interface.followed(arguments[1])
+        self.renamed = interface.renamed
+        return arguments[0], options
+
+    def construct(self, arguments: Arguments, request: Message) -> Any:
         """What holds the kernel's state."""
         if not self._needs_construction:
             return self._target
-        reseed(seed)
-        return self._target(*arguments[0], **objects.made(arguments[1]))
+        positional, options = self.under_own_names(arguments, request)
+        reseed(request["seed"])
+        return self._target(*positional, **objects.made(options))
 
     def function_of(self, constructed: Any) -> Any:
         return (

@@ -30,7 +30,7 @@ class FollowedSession(Session):
 
     def bind(self, request: Message) -> Message:
         self._binding = {key: request[key] for key in ("seed", "threads", "allow_tf32")}
-        self._binding["init"] = self._init(request["init"])
+        self._binding["init"] = self._entry.under_own_names(self._init(request["init"]), request)
         return super().bind(request)
 
     def run(self, request: Message) -> Message:

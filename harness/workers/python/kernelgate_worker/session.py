@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from . import outputs, signatures, system, trees, wire
+from . import outputs, system, trees, wire
 from .calling import Caller
 from .channel import Message
 from .devices import Cpu
@@ -25,7 +25,7 @@ from .runtimes import Eager, TorchCompile
 from .state import State
 
 if HAS_TORCH:
-    from . import profiling
+    from . import contexts, profiling
     from .cuda import Cuda
     from .graphs import CudaGraphs
     from .library import Library
@@ -80,7 +80,8 @@ class Session:
             "own_inputs": self._entry.is_kernelbench,
             "has_state": self._entry.has_state,
             "sizes": self._entry.sizes(),
-            "hints": signatures.pack(self._entry.hints()),
+            "hints": self._entry.described(),
+            "contexts": contexts.NAMES if HAS_TORCH and not self._library else (),
             "threads": system.threads_lost_to_a_fork() + 1 if self._device.name == "cpu" else 1,
             "framework": framework.NAME,
             **self._entry.written_for(self._tree),
@@ -124,7 +125,7 @@ class Session:
         arguments = self._init(given) if given else self._entry.init_arguments(_values(request))
         self._results.clear()
         init = self._pack({"init": arguments}, _FLOAT32)
-        state = State(self._entry.construct(arguments, request["seed"]))
+        state = State(self._entry.construct(arguments, request))
         state.place("cpu", wire.dtype_named(request["dtype"]), request["training"])
         parameters = dict(state.module.named_parameters(remove_duplicate=False))
         trained = {name for name, each in state.module.named_parameters() if each.requires_grad}
@@ -145,7 +146,7 @@ class Session:
 
     def bind(self, request: Message) -> Message:
         self._entry.resize(request["file_sizes"])
-        owner = self._entry.construct(self._init(request["init"]), request["seed"])
+        owner = self._entry.construct(self._init(request["init"]), request)
         state = State(owner if self._entry.has_state else None)
         state.place(self._device.name, wire.dtype_named(request["dtype"]), request["training"])
         framework.pin(request)
@@ -211,6 +212,7 @@ class Session:
             "installations": [sys.prefix, sys.base_prefix],
             "modules": self._tree.imported(),
             "replaced_clocks": [k for k, v in _CLOCKS.items() if getattr(time, k) is not v],
+            "renamed": self._entry.renamed | self._kernel.interface.renamed if self._kernel else {},
             "saw_subclass": self._caller.saw_subclass,
             **self._device.status(),
             **(self._kernel.runtime.status() if self._kernel is not None else {}),

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .framework import framework
+from .interface import OFFERED
 from .parameters import parameters_of
 from .written_for import named_by
 
@@ -33,25 +34,37 @@ def hints_of(target: Any) -> Hints:
     return hints
 
 
-def pack(hints: Hints) -> str:
-    """Base's hints serve head too, which may have dropped its own."""
+class Bases(typing.NamedTuple):
+    """What base's entry is like. Its hints serve head too, which may have dropped its own."""
+
+    hints: Hints
+    # The names of the call's parameters, and of the constructor's.
+    parameters: list[str]
+    options: list[str]
+
+
+def pack(bases: Bases) -> str:
     packed = {}
-    for name, hint in hints.items():
+    for name, hint in bases.hints.items():
         with contextlib.suppress(Exception):
             packed[name] = pickle.dumps(hint)
-    return pickle.dumps(packed).hex()
+    return pickle.dumps((packed, bases.parameters, bases.options)).hex()
 
 
-def unpack(text: str) -> Hints:
+def unpack(text: str) -> Bases:
+    packed, parameters, options = pickle.loads(bytes.fromhex(text)) if text else ({}, [], [])
     hints = {}
-    for name, packed in (pickle.loads(bytes.fromhex(text)) if text else {}).items():
+    for name, hint in packed.items():
         with contextlib.suppress(Exception):
-            hints[name] = pickle.loads(packed)
-    return hints
+            hints[name] = pickle.loads(hint)
+    return Bases(hints, parameters, options)
 
 
 def conformed_all(values: dict[str, Any], hints: Hints) -> dict[str, Any]:
-    return {name: conformed(value, hints.get(name)) for name, value in values.items()}
+    return {
+        name: conformed(value, hints.get(name.removeprefix(OFFERED)))
+        for name, value in values.items()
+    }
 
 
 def arrays_among_tensors(own: Hints, with_bases: Hints) -> set[str]:
