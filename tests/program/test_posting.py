@@ -40,6 +40,15 @@ def outputs(job):
     return [tuple(line.split("=", 1)) for line in job["GITHUB_OUTPUT"].read_text().splitlines()]
 
 
+def test_changed_lines_that_never_ran_are_annotated_where_they_are(project, github, job):
+    missed = [{"file": "ops.py", "first": 3, "last": 5, "function": "run", "lines": [3, 5]}]
+    coverage = {"changed": 4, "ran": 2, "missed": missed, "unbuilt": [{"file": "k.cu"}]}
+    assert post(project, failing() | {"coverage": coverage}, job).code == 0
+    keys = ("path", "start_line", "end_line", "annotation_level")
+    notes = [[note[key] for key in keys] for note in github.check_runs[0]["output"]["annotations"]]
+    assert notes[1:] == [["k.cu", 1, 1, "warning"], ["ops.py", 3, 5, "warning"]]
+
+
 def test_a_failure_gets_a_check_run_an_annotation_and_a_comment(project, github, job):
     assert post(project, failing(), job).code == 0
     [run] = github.check_runs
