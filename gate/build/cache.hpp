@@ -27,6 +27,7 @@ class Cache {
   /// names of its operators and not by their bodies, so graphs are shared only under one result of
   /// this. What is compiled from a graph is found by its text, and serves later runs.
   [[nodiscard]] harness::Environment variables(harness::Side side) const;
+  [[nodiscard]] const std::filesystem::path& root() const { return root_; }
 
   [[nodiscard]] std::filesystem::path part_of(harness::Side side) const;
 

@@ -46,10 +46,12 @@ fs::file_time_type stamp_of_a_new_file(const fs::path& file) {
 
 }  // namespace
 
-Workspace::Workspace(const run::Request& request, Progress& progress)
+Workspace::Workspace(const run::Request& request, Progress& progress, Builds builds)
     : request_(request),
       progress_(progress),
       cache_(harness::cpu_identity()),
+      kept_(builds == Builds::kept ? cache_.root() / "builds" : fs::path()),
+      scratch_(kept_.is_open() ? std::optional<unsigned>(hash_value(cache_.root())) : std::nullopt),
       trees_{scratch_.path() / "base", scratch_.path() / "head"},
       servers_(library_folder(), scratch_.path() / "servers", request.offline) {
   for (const char* folder : {"servers", "base", "head", "base-tmp", "head-tmp"}) {
@@ -115,6 +117,25 @@ void Workspace::start_early(const harness::Location& location,
   if (location.build.empty() && !site.python.empty()) servers_.serving(site, settings);
 }
 
+std::optional<Fault> Workspace::run_build(Side side, const KeptBuilds::Order& order,
+                                          const harness::RunSettings& settings) {
+  // Head is new with each push, and what its build reads must be seen.
+  const bool keeps = side == Side::base && kept_.is_open() && settings.keep_build &&
+                     request_.base.kind == run::Source::Kind::commit;
+  const std::optional<std::string> key = keeps ? KeptBuilds::key_of(order) : std::nullopt;
+  if (key && kept_.restore(*key, order)) return std::nullopt;
+  const fs::file_time_type began = stamp_of_a_new_file(scratch_.path() / "stamp");
+  const harness::Completed done = harness::run(
+      order.command, {.timeout_seconds = settings.build_timeout.count(), .as_log = true});
+  stretches_.push_back({began, fs::file_time_type::clock::now()});
+  if (done.killed) return Fault(Fault::Kind::killed, side, done.ending, done.errors);
+  if (done.code != 0)
+    return Fault(Fault::Kind::died, side, "does not build: its command " + done.ending,
+                 done.errors);
+  if (key) kept_.keep(*key, order, began);
+  return std::nullopt;
+}
+
 harness::BuiltTree Workspace::build(Side side, const harness::Location& location,
                                     const harness::RunSettings& settings) {
   const Build next{builds_[side].size()};
@@ -141,18 +162,10 @@ harness::BuiltTree Workspace::build(Side side, const harness::Location& location
     command.environment["KERNELGATE_PYTHON"] = site.python;
     command.environment["KERNELGATE_LIBRARY"] = servers_.library();
     harness::ReadWatch reads(folder, side == Side::head ? sources_ : std::set<std::string>());
-    const fs::file_time_type began = stamp_of_a_new_file(scratch_.path() / "stamp");
-    const harness::Completed done =
-        harness::run(command, {.timeout_seconds = settings.build_timeout.count(), .as_log = true});
-    stretches_.push_back({began, fs::file_time_type::clock::now()});
+    made.fault =
+        run_build(side, {folder, std::move(command), {scratch_.path(), cache_.root()}}, settings);
     made.done = true;
     made.read = reads.so_far();
-    if (done.killed) {
-      made.fault.emplace(Fault::Kind::killed, side, done.ending, done.errors);
-    } else if (done.code != 0) {
-      made.fault.emplace(Fault::Kind::died, side, "does not build: its command " + done.ending,
-                         done.errors);
-    }
   }
   if (made.fault) throw Fault(*made.fault);
   harness::BuiltTree site = site_of(side, location, made.tree);

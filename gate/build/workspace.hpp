@@ -5,6 +5,7 @@
 #include <set>
 
 #include "gate/build/cache.hpp"
+#include "gate/build/kept_builds.hpp"
 #include "gate/git/export.hpp"
 #include "gate/request/request.hpp"
 #include "gate/support/progress.hpp"
@@ -15,7 +16,9 @@ namespace kg::build {
 /// Both sides' private trees, and the servers that run kernels from them.
 class Workspace {
  public:
-  Workspace(const run::Request& request, Progress& progress);
+  /// Only one that is made before any of the change's code has run may use kept builds.
+  enum class Builds { afresh, kept };
+  Workspace(const run::Request& request, Progress& progress, Builds builds = Builds::afresh);
 
   /// Has the files in Git LFS that these match filled in. It must come before any export.
   void need(git::Patterns patterns) { needed_.push_back(std::move(patterns)); }
@@ -47,14 +50,19 @@ class Workspace {
     std::set<std::string> read;
   };
 
+  /// Gives the fault, if it fails.
+  std::optional<harness::Fault> run_build(harness::Side side, const KeptBuilds::Order& order,
+                                          const harness::RunSettings& settings);
   [[nodiscard]] std::filesystem::path path_of(harness::Side side, std::size_t tree) const;
   harness::BuiltTree site_of(harness::Side side, const harness::Location& location,
                              std::size_t tree) const;
 
   const run::Request& request_;
   Progress& progress_;
-  harness::Scratch scratch_;
   Cache cache_;
+  KeptBuilds kept_;
+  /// A kept build may hold its own path, so this is the same in each run that has them.
+  harness::Scratch scratch_;
   /// Each holds a side's trees. `base` and `head` are equally long, and so are the sides' paths.
   harness::PerSide<std::filesystem::path> trees_;
   std::vector<git::Patterns> needed_;

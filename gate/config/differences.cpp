@@ -132,6 +132,8 @@ Facts facts_of(const RunSettings& settings) {
               {"strict", shown(settings.strict)},
               {"random", shown(settings.random)},
               {"allow_tf32", shown(settings.allow_tf32)},
+              {"sanitize", shown(settings.sanitize)},
+              {"keep_build", shown(settings.keep_build)},
               {"compile.mode", settings.compile.mode},
               {"compile.backend", settings.compile.backend},
               {"compile.fullgraph", shown(settings.compile.fullgraph)},

@@ -210,6 +210,8 @@ const std::vector<Setting>& table() {
       {"seen", [](N n, K k) { k.settings.seen = read_usages(n); }},
       {"random", [](N n, K k) { k.settings.random = read_flag(n); }},
       {"allow_tf32", [](N n, K k) { k.settings.allow_tf32 = read_flag(n); }},
+      {"sanitize", [](N n, K k) { k.settings.sanitize = read_flag(n); }},
+      {"keep_build", [](N n, K k) { k.settings.keep_build = read_flag(n); }},
       {"tolerance", [](N n, K k) { apply_tolerance(n, k.settings.tolerances); }},
       {"compile", [](N n, K k) { apply_compile(n, k.settings.compile); }},
       {"threads",

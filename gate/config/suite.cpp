@@ -62,7 +62,7 @@ const keys::Keys& keys::suite() {
                          "paths",          "device",          "threads",      "tolerance",
                          "noise_band",     "confidence",      "on_undecided", "time_budget",
                          "call_timeout",   "build_timeout",   "memory_limit", "cost",
-                         "skip_unchanged", "max_doubt"};
+                         "skip_unchanged", "max_doubt",       "keep_build"};
   return keys;
 }
 

@@ -74,6 +74,10 @@ std::vector<harness::Check> checks_of(const config::Kernel& entry) {
     // Coverage is the whole run's, and only code for a GPU gets a line for that.
     if (name == name_of(test) || name == name_of(coverage) || name == name_of(gpu_code)) continue;
     if (name == name_of(startup) && !entry.thresholds.max_startup_increase) continue;
+    if (name == name_of(sanitizers) &&
+        (entry.location.library.empty() || entry.settings.device != harness::Device::cpu)) {
+      continue;
+    }
     all.push_back(harness::check_named(name).value());
   }
   return all;

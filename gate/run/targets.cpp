@@ -6,6 +6,7 @@
 #include <deque>
 #include <mutex>
 
+#include "gate/build/sanitized.hpp"
 #include "gate/build/tools.hpp"
 #include "gate/build/workspace.hpp"
 #include "gate/run/accepts.hpp"
@@ -54,7 +55,7 @@ struct Targets::Shared {
       : request(request),
         progress(progress),
         accepts(request.accepts),
-        workspace(request, progress) {}
+        workspace(request, progress, build::Workspace::Builds::kept) {}
 
   harness::BuiltTree build(const PlannedEntry& entry, harness::Side side, bool is_aligned,
                            build::Workspace& in);
@@ -217,6 +218,11 @@ std::unique_ptr<harness::Target> Targets::make(const PlannedEntry& kernel, std::
   plan.watch = shared_->watch;
   plan.saves = shared_->saves;
   plan.build = shared_->builder(kernel);
+  plan.build_sanitized = [this, &kernel](harness::Side side) {
+    const std::scoped_lock lock(shared_->mutex);
+    return build::build_sanitized(shared_->workspace, side, location_of(kernel, side),
+                                  kernel.spec.settings);
+  };
   return std::make_unique<harness::KernelTarget>(std::move(plan), shared_->commons);
 }
 

@@ -17,6 +17,7 @@
   VERIFY(stability, correctness, kReference)                               \
   VERIFY(determinism, correctness, kNothing)                               \
   VERIFY(edge_cases, correctness, kReference | kOtherShapes)               \
+  VERIFY(sanitizers, correctness, kOtherShapes | kLibrary)                 \
   VERIFY(special_values, correctness, kReference)                          \
   VERIFY(incoming_gradient, correctness, kReference | kOtherShapes)        \
   VERIFY(module_state, correctness, kReference | kOtherShapes)             \

@@ -222,6 +222,10 @@ struct RunSettings {
   /// Head may draw other random numbers than the reference, of the same distribution.
   bool random = false;
   bool allow_tf32 = false;
+  /// Whether a `library:` is built once more, for the `sanitizers` check.
+  bool sanitize = true;
+  /// Whether a later run may use a build again.
+  bool keep_build = true;
   /// Overrides of the defaults.
   std::map<DType, Tolerance> tolerances;
   CompileOptions compile;

@@ -72,6 +72,8 @@ struct Observations {
   std::vector<std::string> notes;
   std::optional<PerSide<double>> reference_error;
   PerSide<std::optional<Provenance>> origin;
+  /// Whether a suite's `test:` used head's tree. It is asked only where its benchmarks did not.
+  bool tested_own_code = false;
   GpuEvidence gpu;
   /// The changed lines that head ran in conclusive trials.
   Lines ran;

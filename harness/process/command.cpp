@@ -44,6 +44,7 @@ bool was_killed_from_outside(int wait_status) {
 }
 
 std::string describe_status(int wait_status) {
+  if (wait_status == kPassedMemoryLimit) return "passed its `memory_limit`";
   if (!WIFSIGNALED(wait_status)) {
     return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
   }

@@ -22,7 +22,8 @@ struct Command {
   Environment environment = current_environment();
   /// Enter a network namespace with nothing in it, where the system allows.
   bool offline = false;
-  /// A cap on each process's private memory.
+  /// A cap on each process's resident private memory. Addresses alone, of which a sanitizer takes
+  /// terabytes, do not count.
   std::optional<std::uint64_t> memory_limit;
   /// The cores that it is kept to. Empty: the gate's.
   std::vector<int> cores;
@@ -49,6 +50,9 @@ class Child {
   pid_t pid_ = -1;
   std::optional<int> status_;
 };
+
+/// In place of a wait status. It is neither an exit nor a signal.
+inline constexpr int kPassedMemoryLimit = -1;
 
 /// `exited with status 2`, `was killed by SIGSEGV`.
 std::string describe_status(int wait_status);

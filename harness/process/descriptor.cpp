@@ -9,6 +9,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "harness/process/sanitizer_log.hpp"
+
 namespace kg::harness {
 namespace {
 
@@ -68,7 +70,16 @@ std::string MemoryFile::last(std::size_t bytes) const {
 
 std::string MemoryFile::read() const { return last(std::string::npos); }
 
+std::string MemoryFile::take() const {
+  std::string text = read();
+  if (!text.empty() && ftruncate(fd(), 0) != 0) throw_errno("ftruncate");
+  return text;
+}
+
 std::string MemoryFile::tail() const {
+  for (SanitizerReport& report : sanitizer_reports(last(kLargeLogBytes))) {
+    if (report.is_fatal) return std::move(report.text);
+  }
   std::string text = last(kTailBytes);
   text.erase(text.find_last_not_of(" \t\r\n") + 1);
   int lines = 0;

@@ -37,7 +37,9 @@ class MemoryFile {
 
   [[nodiscard]] int fd() const { return file_.get(); }
   [[nodiscard]] std::string read() const;
-  /// The last few whole lines.
+  /// As read(), and leaves it empty.
+  [[nodiscard]] std::string take() const;
+  /// The last few whole lines, or a sanitizer's report, whose own last lines are only a legend.
   [[nodiscard]] std::string tail() const;
   /// Drops all but the end of a log that has grown large.
   void trim() const;

@@ -27,6 +27,7 @@ constexpr double kGraceSeconds = 1;
 /// What lives this long is another user's, as after `sudo`, and cannot be killed.
 constexpr double kGiveUpSeconds = 5;
 constexpr int kLookAgainMilliseconds = 20;
+constexpr int kWeighAgainMilliseconds = 50;
 
 Descriptor child_signals() {
   static_cast<void>(signal(SIGCHLD, SIG_DFL));
@@ -44,13 +45,15 @@ class Keeper {
     const Command command = unpacked(MemoryFile(std::move(given.front())).read());
     std::vector<int> descriptors;
     for (std::size_t at = 1; at < given.size(); ++at) descriptors.push_back(given[at].get());
+    memory_limit_ = command.memory_limit;
     command_ = launch(command, descriptors);
     tell(command_);
   }
 
   void wait_for_an_end() {
     for (bool signalled = false; reap() && (!status_ || (signalled && kill(-command_, 0) == 0));) {
-      if (!sleep(gate_.get(), -1)) continue;
+      if (end_if_too_large()) return;
+      if (!sleep(gate_.get(), memory_limit_ ? kWeighAgainMilliseconds : -1)) continue;
       const std::optional<int> number = hear(gate_.get());
       if (!number || status_ || command_ < 0) return;
       kill(-command_, *number);
@@ -80,6 +83,16 @@ class Keeper {
  private:
   void tell(int number) const { send(gate_.get(), &number, sizeof number, MSG_NOSIGNAL); }
 
+  bool end_if_too_large() {
+    if (!memory_limit_ || status_) return false;
+    for (const pid_t process : descendants_of(getpid())) {
+      if (process_bytes(process, "RssAnon").value_or(0) <= *memory_limit_) continue;
+      kill(process, SIGKILL);
+      status_ = kPassedMemoryLimit;
+    }
+    return status_.has_value();
+  }
+
   /// Whether any child is left.
   bool reap() {
     for (;;) {
@@ -87,7 +100,7 @@ class Keeper {
       const pid_t pid = waitpid(-1, &status, WNOHANG);
       if (pid <= 0) return pid == 0;
       remove_litter_of(pid);
-      if (pid == command_) status_ = status;
+      if (pid == command_ && !status_) status_ = status;
     }
   }
 
@@ -103,6 +116,7 @@ class Keeper {
   Descriptor gate_;
   Descriptor signals_ = child_signals();
   pid_t command_ = -1;
+  std::optional<std::uint64_t> memory_limit_;
   std::optional<int> status_;
 };
 

@@ -56,10 +56,6 @@ void become(const Command& command, std::vector<int> descriptors, pid_t parent) 
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  if (command.memory_limit) {
-    const rlimit limit{*command.memory_limit, *command.memory_limit};
-    setrlimit(RLIMIT_DATA, &limit);
-  }
   cpu_set_t cores;
   CPU_ZERO(&cores);
   for (const int core : command.cores) CPU_SET(core, &cores);

@@ -117,6 +117,20 @@ std::vector<pid_t> children_of(pid_t parent) {
   return children;
 }
 
+std::vector<pid_t> descendants_of(pid_t ancestor) {
+  std::vector<pid_t> found{ancestor};
+  for (std::size_t at = 0; at < found.size(); ++at) {
+    std::error_code ended;
+    for (fs::directory_iterator thread(fmt::format("/proc/{}/task", found[at]), ended), end;
+         thread != end; thread.increment(ended)) {
+      std::ifstream children(thread->path() / "children");
+      for (pid_t child = 0; children >> child;) found.push_back(child);
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
 bool reset_peak_memory(pid_t pid) {
   std::ofstream control(fmt::format("/proc/{}/clear_refs", pid));
   return static_cast<bool>(control << "5" << std::flush);

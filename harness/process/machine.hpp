@@ -26,6 +26,8 @@ std::optional<std::uint64_t> process_bytes(pid_t pid, std::string_view field);
 /// Whether it is gone, or only waits for its parent to reap it.
 bool has_exited(pid_t pid);
 std::vector<pid_t> children_of(pid_t parent);
+/// Cheap enough to ask often, but it may miss a process that is just being adopted.
+std::vector<pid_t> descendants_of(pid_t ancestor);
 /// Starts `VmHWM` afresh. False where the system cannot.
 bool reset_peak_memory(pid_t pid);
 std::vector<std::filesystem::path> mapped_libraries(pid_t pid);

@@ -12,11 +12,11 @@ namespace kg::harness {
 
 namespace fs = std::filesystem;
 
-Scratch::Scratch() {
+Scratch::Scratch(std::optional<unsigned> number) {
   // Named before it is made, so that the janitor knows of it at every moment.
   const fs::path parent = fs::canonical(fs::temp_directory_path());
-  for (std::random_device device;;) {
-    path_ = parent / fmt::format("kernelgate-{:08x}", device());
+  for (std::random_device device;; number.reset()) {
+    path_ = parent / fmt::format("kernelgate-{:08x}", number.value_or(device()));
     if (fs::exists(fs::symlink_status(path_))) continue;
     janitor::watch(path_);
     if (mkdir(path_.c_str(), S_IRWXU) == 0) return;

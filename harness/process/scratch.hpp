@@ -1,13 +1,16 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 namespace kg::harness {
 
 /// A private temporary folder, removed with this object or, failing that, by the janitor.
 class Scratch {
  public:
-  Scratch();
+  /// With a `number`, it has the same path in each run that finds that path free.
+  explicit Scratch(std::optional<unsigned> number);
+  Scratch() : Scratch(std::nullopt) {}
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();

@@ -55,6 +55,12 @@ inline constexpr std::array<std::string_view, 8> kContextNames{
     "plain",       "autocast", "inference_mode", "requires_grad", "second_derivative",
     "two_callers", "expanded", "aliased"};
 
+/// Where each tensor of a native kernel touches a page that it cannot read or write.
+enum class Guard { none, at_end, at_start };
+
+/// The direction in which the processor rounds during a call.
+enum class Rounding { nearest, up, down };
+
 struct Inputs {
   DType dtype = DType::float32;
   Sizes sizes;
@@ -69,8 +75,10 @@ struct Inputs {
   std::optional<Nudge> nudge;
   /// Whether they hold infinities or NaNs on purpose, so that those in the results are expected.
   bool special = false;
-  /// A native kernel gets each tensor just before a page that it cannot touch.
-  bool guarded = false;
+  /// Whether their values are drawn as a timed call's are.
+  bool ordinary = true;
+  Guard guard = Guard::none;
+  Rounding rounding = Rounding::nearest;
 
   /// Calls that come first, on the same module. Their state carries over, and their results go.
   std::vector<Inputs> earlier;

@@ -37,6 +37,29 @@ class Callable {
   virtual std::vector<std::string> harmless_tricks() = 0;
 };
 
+/// Both sides of a native kernel, built once more with sanitizers.
+class Sanitized {
+ public:
+  virtual ~Sanitized() = default;
+
+  /// Builds and loads the side the first time. Gives why it cannot be run, if it cannot.
+  virtual std::optional<std::string> obstacle(Side side) = 0;
+
+  struct Report {
+    /// The same for the same sort of fault, wherever it lies: `heap-buffer-overflow (read)`.
+    std::string kind;
+    /// The error and its stacks.
+    std::string text;
+  };
+  struct Run {
+    /// A place in the code is reported only once in a process.
+    std::vector<Report> reports;
+    /// Why the call gave no result, if it gave none.
+    std::optional<std::string> trouble;
+  };
+  virtual Run call(Side side, const Inputs& inputs) = 0;
+};
+
 struct Sides {
   Callable& head;
   /// Null if there is none.
@@ -49,8 +72,10 @@ struct Sides {
   bool results_are_reused = false;
   /// Of those that need a worker's help, the ones that every side's worker can set up.
   std::set<Context> contexts;
-  /// Whether head's worker can put an unreadable page behind each tensor.
+  /// Whether head's worker can put an unreadable page beside each tensor.
   bool has_guard_pages = false;
+  /// Null unless head is a library that runs on the CPU.
+  Sanitized* sanitized = nullptr;
 };
 
 /// Base's code around the kernel.

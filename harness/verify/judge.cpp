@@ -7,6 +7,7 @@
 #include "harness/tensors/summary.hpp"
 #include "harness/verify/honest_answers.hpp"
 #include "harness/verify/messages.hpp"
+#include "harness/verify/own_rounding.hpp"
 
 namespace kg::harness {
 namespace {
@@ -126,22 +127,53 @@ Bounds Judge::bounds_for(const Inputs& inputs, const Output& result) const {
   return bounds;
 }
 
+std::vector<Output> Judge::ask(Callable& reference, const Inputs& question,
+                               const Outcome& expected) const {
+  try {
+    return results(question, reference.call(question), expected);
+  } catch (const Fault& fault) {
+    if (!fault.is_the_kernels()) throw;
+    return {};
+  }
+}
+
+void Judge::widen_by_own_rounding(Inputs inputs, const Outcome& expected,
+                                  const std::vector<ResultPair*>& narrow) {
+  const auto rounded = [&](Rounding direction) {
+    inputs.rounding = direction;
+    // A thread rounds as its parent did when it started it, for life.
+    precise_.restart();
+    Outcome answer = Outcome{.outputs = ask(precise_, inputs, expected)}.kept();
+    precise_.restart();
+    return answer.outputs;
+  };
+  const std::vector<Output> ups = rounded(Rounding::up);
+  const std::vector<Output> downs = rounded(Rounding::down);
+  for (ResultPair* pair : narrow) {
+    const Tensor* up = counterpart(ups, pair->expected);
+    const Tensor* down = counterpart(downs, pair->expected);
+    if (up == nullptr || down == nullptr) continue;
+    const Tensor& nearest = *pair->expected.tensor;
+    widen(pair->bounds.spread, nearest,
+          as_far_as_the_truth(inputs, {nearest, *up, *down}, pair->bounds.usual));
+  }
+}
+
 /// Asks for honest answers until each open result is settled, or there are none left. False if
 /// none could be had in float64.
 bool Judge::widen_spreads(const Inputs& inputs, const Outcome& expected,
                           std::vector<ResultPair*> open) {
-  const auto ask = [&](Callable& reference, const Inputs& question) -> std::vector<Output> {
-    try {
-      return results(question, reference.call(question), expected);
-    } catch (const Fault& fault) {
-      if (!fault.is_the_kernels()) throw;
-      return {};
-    }
-  };
   bool has_precise = true;
   if (inputs.dtype != DType::float64) {
-    const std::vector<Output> precise = ask(precise_, in_float64(inputs));
+    const std::vector<Output> precise = ask(precise_, in_float64(inputs), expected);
     has_precise = !precise.empty();
+    // Integer inputs, or a cast, leave a sum as narrow as it was.
+    std::vector<ResultPair*> narrow = open;
+    std::erase_if(narrow, [&](const ResultPair* pair) {
+      const Tensor* truth = counterpart(precise, pair->expected);
+      const DType dtype = pair->expected.tensor->dtype;
+      return !is_floating(dtype) || (truth != nullptr && truth->dtype != dtype);
+    });
     std::erase_if(open, [&](ResultPair* pair) {
       const Tensor* truth = counterpart(precise, pair->expected);
       if (truth == nullptr) return false;
@@ -157,6 +189,11 @@ bool Judge::widen_spreads(const Inputs& inputs, const Outcome& expected,
       pair->bounds.spread.reset();
       return false;
     });
+    std::erase_if(narrow, [&](ResultPair* pair) { return std::ranges::count(open, pair) == 0; });
+    if (!narrow.empty() && settings_.device == Device::cpu) {
+      widen_by_own_rounding(inputs, expected, narrow);
+      std::erase_if(open, is_settled);
+    }
   }
   unsigned asked = 0;
   for (const Nudge& nudge : nudges_for(inputs)) {
@@ -166,7 +203,7 @@ bool Judge::widen_spreads(const Inputs& inputs, const Outcome& expected,
              pair->expected.role != Output::Role::result;
     };
     if (std::ranges::none_of(open, applies_to)) continue;
-    const std::vector<Output> nearby = ask(probe_, nudged(inputs, nudge, traits));
+    const std::vector<Output> nearby = ask(probe_, nudged(inputs, nudge, traits), expected);
     for (ResultPair* pair : open) {
       if (!applies_to(pair)) continue;
       if (const Tensor* answer = counterpart(nearby, pair->expected)) {

@@ -32,8 +32,9 @@ struct ResultPair {
 };
 
 /// Decides whether an outcome is right, by one rule. Past the tolerance, head must lie within a
-/// small multiple of the spread of honest answers: the reference's in float64, and on inputs moved
-/// by a rounding. Where that spread says nothing, the trial is inconclusive.
+/// small multiple of the spread of honest answers: the reference's in float64, or else rounded up
+/// and down, and on inputs moved by a rounding. Where that spread says nothing, the trial is
+/// inconclusive.
 class Judge {
  public:
   /// `precise` and `probe` are the reference once more, each where its calls disturb no other's.
@@ -68,6 +69,11 @@ class Judge {
 
  private:
   [[nodiscard]] Bounds bounds_for(const Inputs& inputs, const Output& result) const;
+  /// Empty if it gives no answer.
+  std::vector<Output> ask(Callable& reference, const Inputs& question,
+                          const Outcome& expected) const;
+  void widen_by_own_rounding(Inputs inputs, const Outcome& expected,
+                             const std::vector<ResultPair*>& narrow);
   bool widen_spreads(const Inputs& inputs, const Outcome& expected, std::vector<ResultPair*> open);
 
   const RunSettings& settings_;

@@ -11,6 +11,7 @@ constexpr unsigned kNothing = 0;
 constexpr unsigned kReference = 1;
 /// Or other layouts, weights or settings: each would be compiled anew.
 constexpr unsigned kOtherShapes = 2;
+constexpr unsigned kLibrary = 4;
 
 struct Row {
   Check check;
@@ -58,6 +59,7 @@ Verification run_checks(Verifier& verifier, const Sides& sides, const CheckPlan&
   bool failed = false;
   for (const Row& row : kRows) {
     if ((row.needs & kOtherShapes) != 0 && sides.compiled) continue;
+    if ((row.needs & kLibrary) != 0 && sides.sanitized == nullptr) continue;
     if (!stopped.empty() || ((row.needs & kReference) != 0 && !has_reference)) {
       result.outcomes.push_back(
           {row.check, stopped.empty() ? "there is no base to compare with" : stopped});

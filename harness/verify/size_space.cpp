@@ -29,6 +29,11 @@ std::int64_t SizeSpace::nearest(const std::string& name, std::int64_t wanted) co
                           [&](std::int64_t size) { return std::abs(size - wanted); });
 }
 
+std::int64_t SizeSpace::step_of(const std::string& name) const {
+  const auto found = std::ranges::find(dims_, name, &Dim::name);
+  return found != dims_.end() ? found->multiple_of : 1;
+}
+
 Sizes SizeSpace::with(Sizes sizes, const std::string& name, std::int64_t wanted) const {
   sizes[name] = nearest(name, wanted);
   return sizes;

@@ -14,6 +14,8 @@ class SizeSpace {
 
   /// The allowed value nearest to `wanted`. Zero only where `wanted` is and the size may be.
   [[nodiscard]] std::int64_t nearest(const std::string& name, std::int64_t wanted) const;
+  /// What every allowed value is a multiple of.
+  [[nodiscard]] std::int64_t step_of(const std::string& name) const;
   [[nodiscard]] Sizes with(Sizes sizes, const std::string& name, std::int64_t wanted) const;
   /// Every size cut to `most`, as far as it may be.
   [[nodiscard]] Sizes capped(Sizes sizes, std::int64_t most) const;

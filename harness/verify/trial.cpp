@@ -48,7 +48,8 @@ std::string describe_values(const Trial& trial) {
                                 ", with channels last in memory",
                                 ", spread over more than 2^31 elements"};
   text += kLayouts.at(static_cast<std::size_t>(trial.layout));
-  if (trial.guarded) text += ", each tensor ending at an unreadable page";
+  if (trial.guard == Guard::at_end) text += ", each tensor ending at an unreadable page";
+  if (trial.guard == Guard::at_start) text += ", each tensor starting after an unreadable page";
   if (const auto& patch = trial.patch) {
     const std::array<std::string, 4> parts{
         "everywhere", "in the first half of each row", "in the last half of each row",

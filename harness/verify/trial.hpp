@@ -38,8 +38,8 @@ struct Trial {
     far
   };
   Layout layout = Layout::declared;
-  /// Each tensor ends at a page that cannot be touched, where a side's worker can see to that.
-  bool guarded = false;
+  /// Only a native kernel's worker can see to it.
+  Guard guard = Guard::none;
   std::optional<Patch> patch;
   /// Every second item along the first axis is this many times as large.
   double item_contrast = 1;

@@ -71,7 +71,11 @@ std::vector<Argument> TrialRunner::free_inputs() {
 }
 
 void TrialRunner::refuse_if_too_large(const Sizes& sizes) const {
-  if (sizes == working_sizes() || std::ranges::count(timed_sizes, sizes) > 0) return;
+  const auto is_no_larger = [&](const auto& size) {
+    return size.second <= working_sizes().at(size.first);
+  };
+  if (std::ranges::all_of(sizes, is_no_larger) || std::ranges::count(timed_sizes, sizes) > 0)
+    return;
   double most = kMostTrialBytes;
   for (const Sizes& timed : timed_sizes) {
     most = std::max(most, kMostTimesTheTimedBytes * record.footprints.seen_at(timed));
@@ -114,7 +118,9 @@ TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal, bool l
       throw;
     return inconclusive(std::string("the reference ") + fault.what());
   }
-  record.footprints.add(trial.sizes, footprint_of(played.inputs, played.expected));
+  // Hundreds of guarded lengths would teach it nothing, and make each forecast slow.
+  if (trial.guard == Guard::none)
+    record.footprints.add(trial.sizes, footprint_of(played.inputs, played.expected));
   // Comparing distributions calls both sides again.
   const bool keeps = verifier.judge.traits.has_random_results();
   if (keeps || &sides.reference == &sides.head) played.expected = played.expected.kept();
@@ -298,6 +304,20 @@ void TrialRunner::fail(const Trial& trial, Failure failure) {
     lines.push_back("earlier call: " + describe_call(before));
   failure.details.insert(failure.details.begin(), lines.begin(), lines.end());
   throw FailedTrial{std::move(failure), trial};
+}
+
+std::optional<Inputs> TrialRunner::inputs_for(const Trial& trial) {
+  try {
+    refuse_if_too_large(trial.sizes);
+    Inputs inputs = verifier.maker.make(trial);
+    seconds_spent_ += verifier.seconds_for(inputs);
+    return inputs;
+  } catch (const Unsuitable&) {
+    return std::nullopt;
+  } catch (const Fault& fault) {
+    if (!fault.is_the_kernels()) throw;
+    return std::nullopt;
+  }
 }
 
 Outcome TrialRunner::call_head(const Trial& trial, const Inputs& inputs,

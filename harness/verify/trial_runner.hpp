@@ -68,6 +68,8 @@ class TrialRunner {
   bool out_of_effort();
   /// Throws a Failure that describes the trial.
   [[noreturn]] static void fail(const Trial& trial, Failure failure);
+  /// For a check that makes its own calls. Nothing if the trial's sizes make no fit inputs.
+  std::optional<Inputs> inputs_for(const Trial& trial);
   /// Head's outcome, where a fault is a failure.
   Outcome call_head(const Trial& trial, const Inputs& inputs, const CallOptions& options = {});
 

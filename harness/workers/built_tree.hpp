@@ -43,6 +43,15 @@ struct BuiltTree {
   }
 };
 
+struct SanitizedTree {
+  BuiltTree site;
+  /// The sanitizers' runtime, as LD_PRELOAD takes it.
+  std::string runtime;
+};
+
+/// Throws Fault.
+using BuildSanitized = std::function<SanitizedTree(Side)>;
+
 /// Builds both sides, or gives the side that is `alone` for both. Throws Fault.
 using BuildSides = std::function<PerSide<BuiltTree>(std::optional<Side> alone, bool aligned)>;
 

@@ -51,6 +51,8 @@ class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
   /// be.
   [[nodiscard]] int starved_workers() const { return *starved_; }
   [[nodiscard]] Fault fault(Fault::Kind kind, const std::string& what) const;
+  /// What it has printed since this was last called.
+  [[nodiscard]] std::string take_log() const { return log_.take(); }
   /// Begins to end it, so that several can be torn down at once.
   void kill() const;
 

@@ -166,7 +166,8 @@ class Worker::Exchange {
       if (call.context != Context::plain)
         item["context"] = kContextNames.at(static_cast<std::size_t>(call.context));
       if (call.grad_mode) item["grad_mode"] = true;
-      if (call.guarded) item["guarded"] = true;
+      if (call.guard != Guard::none) item["guard"] = call.guard == Guard::at_end ? "end" : "start";
+      if (call.rounding != Rounding::nearest) item["rounds_up"] = call.rounding == Rounding::up;
       request["calls"].push_back(std::move(item));
     }
     if (!updates.empty())

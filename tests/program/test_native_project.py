@@ -44,8 +44,9 @@ def said(result):
         ("(void)((volatile float*)x)[n];", ["past the end of `x`", "k.c:"]),
         ("out[1] = 0;", ["writes past the end of output 0"]),
         ("if ((uintptr_t)x % 16) abort();", ["unaligned", "SIGABRT", "Backtrace"]),
+        ("if (n == 6) (void)((volatile float*)x)[-1];", ["before the start of `x`", "n=6"]),
     ],
-    ids=["read", "write", "alignment"],
+    ids=["read", "write", "alignment", "before"],
 )
 def test_a_fault_that_changes_no_result_fails(project, fault, words):
     project.commit({"kernelgate.yml": config(), "k.c": summing()})
@@ -53,6 +54,44 @@ def test_a_fault_that_changes_no_result_fails(project, fault, words):
     result = project.gate("verify")
     assert ("k", "edge_cases") in result.failed, result
     assert all(word in said(result) for word in words), result
+
+
+@pytest.mark.parametrize("compiler", ["cc", "clang"])
+def test_a_sanitizer_finds_what_head_adds_to_bases_own_faults(project, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"there is no {compiler}")
+    old = PLAIN_SUM + "volatile int large = 1 << 30; large = large * 4;"
+    new = "volatile char* own = malloc(n); if (n % 16 == 9) (void)own[n]; free((void*)own);"
+    build = f"{compiler}{CC[2:]} k.c -o k.so"
+    project.commit({"kernelgate.yml": config(build), "k.c": summing(old)})
+    project.commit({"k.c": summing(old + new)})
+    result = project.gate("verify")
+    if "no sanitizer runtime" in result.stdout and compiler == "clang":
+        pytest.skip("this Clang has no sanitizers")
+    assert result.failed == {("k", "sanitizers")}, result
+    assert "heap-buffer-overflow (read)" in said(result) and "k.c:" in said(result), result
+    assert "base has one too: signed-integer-overflow" in " ".join(result.stdout.split()), result
+
+
+def test_a_rounding_mode_that_a_short_call_leaves_behind_fails(project):
+    first = "sum = x[0];"
+    project.commit({"kernelgate.yml": config(f"{CC} k.c -lm -o k.so"), "k.c": summing(first)})
+    leaves = first + "if (n < 4) fesetround(FE_TOWARDZERO);"
+    project.commit({"k.c": summing(leaves, "#include <fenv.h>")})
+    result = project.gate("verify")
+    assert result.failed == {("k", "side_effects")} and "rounding mode" in said(result), result
+
+
+def test_base_is_built_once(project, tmp_path):
+    log, cache = tmp_path / "log", {"KERNELGATE_CACHE": tmp_path / "cache"}
+    build = f"echo $PWD >> {log}; {CC} k.c -o k.so"
+    project.commit({"kernelgate.yml": config(build, sanitize=False), "k.c": summing()})
+    project.commit({"k.c": summing(PLAIN_SUM + "sum += 1;")})
+    assert project.gate("verify", env=cache).failed == {("k", "smoke")}
+    project.git("reset", "-q", "--hard", "HEAD~1")
+    project.commit({"k.c": summing(PLAIN_SUM + "sum += 2;")})
+    assert project.gate("verify", env=cache).failed == {("k", "smoke")}
+    assert [line.split("/")[-2] for line in log.read_text().split()] == ["head", "base", "head"]
 
 
 def test_a_read_past_the_end_that_base_makes_too_passes(project):

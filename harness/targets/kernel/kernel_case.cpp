@@ -2,6 +2,7 @@
 
 #include "harness/model/observations.hpp"
 #include "harness/targets/kernel/retrace.hpp"
+#include "harness/targets/kernel/sanitized_workers.hpp"
 #include "harness/verify/trial_runner.hpp"
 
 namespace kg::harness {
@@ -58,6 +59,7 @@ Verification KernelCase::verify(Runtime runtime, const std::vector<Sizes>& timed
   const auto compiled = is_compiled(runtime) ? std::optional(runtime) : std::nullopt;
   WorkerCallable head(workers, Job::head, compiled);
   WorkerCallable base(workers, Job::base, compiled);
+  SanitizedWorkers sanitized(workers);
   const Sides sides{
       .head = head,
       .base = workers.has_base() ? &base : nullptr,
@@ -65,7 +67,8 @@ Verification KernelCase::verify(Runtime runtime, const std::vector<Sizes>& timed
       .compiled = compiled.has_value(),
       .results_are_reused = runtime == Runtime::cuda_graphs || settings.compile.mode != "default",
       .contexts = contexts_of(workers),
-      .has_guard_pages = !workers.side(Side::head).site().location.library.empty()};
+      .has_guard_pages = !workers.side(Side::head).site().location.library.empty(),
+      .sanitized = sanitized.applies() ? &sanitized : nullptr};
   std::map<std::string, std::string> renamed;
   const auto starting = [&](Check check) {
     // What is imported only during a call has been by now, and must be the side's own.

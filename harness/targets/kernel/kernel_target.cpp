@@ -23,6 +23,7 @@ Observations KernelTarget::load(const PerSide<BuiltTree>& sites) {
   workers_.emplace(lane_ != nullptr ? lane_->servers : commons_.servers,
                    lane_ != nullptr ? lane_->inputs : commons_.inputs, plan_.settings, sites,
                    plan_.workloads);
+  workers_->build_sanitized = plan_.build_sanitized;
   Observations seen;
   settle_frameworks(seen);
   plain_runtime_ = KernelWorkers::plain_runtime(workers_->side(Side::head));

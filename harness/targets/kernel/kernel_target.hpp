@@ -30,6 +30,7 @@ struct KernelPlan {
   std::set<Check> accepted;
   /// Throws Fault. Only a native kernel is built `aligned`.
   BuildSides build;
+  BuildSanitized build_sanitized;
   /// Gives null where the sides' differences are not known.
   std::function<TreeChange*()> change;
   /// Whether to find by tracing what the change reaches, or only by the files that are loaded.

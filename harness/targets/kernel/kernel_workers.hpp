@@ -51,6 +51,11 @@ class KernelWorkers {
   /// Head again, in a worker that tells which lines of these files it runs.
   Runner& follower(std::set<std::string> files);
   void drop_follower() { runners_.erase(Job::follower); }
+  /// For a runner that is kept elsewhere, with settings that outlive it.
+  std::unique_ptr<Spawner> spawner(const RunSettings& settings) {
+    return spawner_for(*servers_, *inputs_, settings);
+  }
+  BuildSanitized build_sanitized;
   /// If not, head stands in for it.
   [[nodiscard]] bool has_base() const { return sites_.base.side == Side::base; }
 

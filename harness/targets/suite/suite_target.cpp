@@ -263,11 +263,17 @@ void SuiteTarget::match_new(const Edits& edits, std::vector<std::string>& notes)
   }
 }
 
-CheckOutcome SuiteTarget::run_test() const {
+CheckOutcome SuiteTarget::run_test(Observations& seen) const {
   if (plan_.spec.test.empty()) return {Check::test, "the suite has no `test:` command"};
+  const Provenance& origin = surveys_.head.value().provenance;
+  std::optional<OpenWatch> watch;
+  if (!origin.ran_own_code) watch.emplace(origin.tree, origin.tree);
   const Completed done =
       run(surveys_.head.value().tree->command(plan_.spec.test, {}, {plan_.seed}),
           {.timeout_seconds = plan_.settings.build_timeout.count(), .as_log = true});
+  const auto is_file = [&](const auto& path) { return !is_directory(origin.tree / path); };
+  if (const auto opened = watch ? watch->finish() : std::nullopt)
+    seen.tested_own_code = std::ranges::any_of(opened->paths, is_file);
   if (done.code == 0) return {Check::test, "head passes the suite's `test:` command", 1};
   if (done.killed)
     throw Fault(Fault::Kind::killed, Side::head, "ran tests whose command " + done.ending);
@@ -362,7 +368,7 @@ void SuiteTarget::examine(const Inquiry& inquiry, Observations& seen) {
       judge_results(seen);
       retrace(seen);
       inquiry.on_check(Check::test);
-      seen.sightings.push_back({.outcome = run_test()});
+      seen.sightings.push_back({.outcome = run_test(seen)});
       seen.sightings.push_back(
           {.outcome = {Check::fresh_inputs,
                        "a suite repeats its own inputs, so a remembered result is not seen"}});

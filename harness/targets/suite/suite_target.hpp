@@ -69,7 +69,7 @@ class SuiteTarget final : public Target {
                              std::vector<std::string>& notes);
   void match_old(const Edits& edits, std::vector<std::string>& notes);
   void match_new(const Edits& edits, std::vector<std::string>& notes);
-  [[nodiscard]] CheckOutcome run_test() const;
+  [[nodiscard]] CheckOutcome run_test(Observations& seen) const;
   /// The cells that are `as_edited`, or the others. Gives how many were shown to be equal.
   int compare_cells(bool as_edited, Observations& seen) const;
   void judge_results(Observations& seen) const;

@@ -68,6 +68,9 @@ std::string side_effects(TrialRunner& trials) {
   std::vector<Trial> all{trials.trial(), trials.trial(), trials.trial()};
   if (trials.timed_sizes.front() != trials.working_sizes())
     all.push_back(trials.trial_at(trials.timed_sizes.front()));
+  // An early return for short inputs is where a setting is not put back.
+  if (trials.sides.has_guard_pages)
+    all.push_back(trials.trial_at(trials.verifier.space.capped(trials.working_sizes(), 1)));
   std::optional<PerSide<Effects>> last;
   bool strides_differ = false;
   bool has_repeated = false;

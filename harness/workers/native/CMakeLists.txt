@@ -18,6 +18,14 @@ endif()
 set_target_properties(${worker} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
 target_compile_definitions(${worker} PRIVATE KERNELGATE_BUILT_WITH_PYTHON="${Python3_EXECUTABLE}")
 
+add_library(kernelgate-add-sanitizers MODULE hook/add_sanitizers.cpp)
+target_compile_features(kernelgate-add-sanitizers PRIVATE cxx_std_20)
+# Every program of a build loads it, so it needs nothing but libc.
+target_compile_options(kernelgate-add-sanitizers PRIVATE -O1 -fno-exceptions)
+target_link_options(kernelgate-add-sanitizers PRIVATE -static-libstdc++ -static-libgcc)
+set_target_properties(kernelgate-add-sanitizers PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
+install(TARGETS kernelgate-add-sanitizers LIBRARY DESTINATION ${KERNELGATE_LIBDIR})
+
 foreach(header kernel.h aten.hpp aten_bridge.hpp bridge_table.hpp)
   configure_file(include/kernelgate/${header} ${folder}/include/kernelgate/${header} COPYONLY)
 endforeach()

@@ -9,7 +9,6 @@
 #include "harness/model/vocabulary.hpp"
 #include "harness/process/waiting.hpp"
 #include "harness/workers/native/error.hpp"
-#include "harness/workers/native/guarded_memory.hpp"
 #include "harness/workers/native/system.hpp"
 
 namespace kg::harness::native {
@@ -26,7 +25,7 @@ struct Made {
 
 struct Outputs {
   const AtenBridge* aten = nullptr;
-  bool guarded = false;
+  std::optional<GuardedMemory::Touches> guard;
   std::list<GuardedMemory> guards;
   std::vector<Made> made;
 };
@@ -45,9 +44,10 @@ DType known_dtype(const char* name) {
 }
 
 Owned output_memory(Outputs& outputs, std::size_t bytes) {
-  if (outputs.guarded) {
+  if (outputs.guard) {
     const std::string name = "output " + std::to_string(outputs.made.size());
-    return {outputs.guards.emplace_back(name, bytes, kOutputAlignment).data(), [](void*) {}};
+    outputs.guards.emplace_back(name, bytes, kOutputAlignment, *outputs.guard, 0);
+    return {outputs.guards.back().data(), [](void*) {}};
   }
   void* memory = nullptr;
   if (posix_memalign(&memory, kOutputAlignment, bytes) != 0) {
@@ -71,7 +71,7 @@ void* add_output(kg_call* call, const char* name, std::size_t rank, const std::i
 }
 
 void add_aten_output(kg_call* call, const void* tensor) {
-  auto& [aten, guarded, guards, made] = *static_cast<Outputs*>(call->worker);
+  auto& [aten, guard, guards, made] = *static_cast<Outputs*>(call->worker);
   if (aten == nullptr) {
     throw Error("TypeError", "a library that calls `output_aten` must include kernelgate/aten.hpp");
   }
@@ -137,7 +137,8 @@ struct Call::State {
     const std::size_t alignment = tensor.aligned || tensor.constant
                                       ? kOutputAlignment
                                       : bytes_of(known_dtype(tensor.dtype.c_str()));
-    copy = std::make_shared<GuardedMemory>("`" + name + "`", span_bytes_of(tensor), alignment);
+    copy = std::make_shared<GuardedMemory>("`" + name + "`", span_bytes_of(tensor), alignment,
+                                           outputs.guard.value(), copies.size());
     // A kernel may keep a constant's address.
     static std::vector<std::shared_ptr<GuardedMemory>> constants;
     if (tensor.constant) constants.push_back(copy);
@@ -150,14 +151,15 @@ struct Call::State {
 };
 
 Call::Call(const KernelLibrary& library, std::vector<Argument> arguments,
-           std::span<std::byte> inputs, std::uint64_t seed, bool guarded)
+           std::span<std::byte> inputs, std::uint64_t seed,
+           std::optional<GuardedMemory::Touches> guard)
     : state_(std::make_unique<State>()) {
   state_->given = std::move(arguments);
   state_->seed = seed;
   state_->library = &library;
   const AtenBridge* aten = library.aten();
   state_->outputs.aten = aten;
-  state_->outputs.guarded = guarded;
+  state_->outputs.guard = guard;
   state_->outputs.made.reserve(4);
   for (const Argument& given : state_->given) {
     kg_argument& argument = state_->arguments.emplace_back();
@@ -165,7 +167,7 @@ Call::Call(const KernelLibrary& library, std::vector<Argument> arguments,
     if (const auto* placed = std::get_if<Placed>(&given.held)) {
       argument.kind = KG_TENSOR;
       std::byte* input = &inputs[placed->offset];
-      argument.data = guarded ? state_->guarded_copy(given.name, *placed, input) : input;
+      argument.data = guard ? state_->guarded_copy(given.name, *placed, input) : input;
       argument.dtype = placed->dtype.c_str();
       argument.rank = placed->shape.size();
       argument.shape = placed->shape.data();
@@ -228,11 +230,11 @@ double Call::time(void* state, std::optional<std::uint8_t> poison) {
   const char* refusal = state_->library->call(&call);
   const double seconds = clock.seconds();
   if (refusal != nullptr) throw Error("an error", refusal);
-  for (const GuardedMemory& output : state_->outputs.guards) {
-    if (output.is_overrun())
-      throw Error("OverrunError", "it writes past the end of " + output.name());
+  for (const GuardedMemory& output : state_->outputs.guards) output.require_clean_slack();
+  for (const auto& [input, copy] : state_->copies) {
+    copy->require_clean_slack();
+    std::memcpy(input, copy->data(), copy->size());
   }
-  for (const auto& [input, copy] : state_->copies) std::memcpy(input, copy->data(), copy->size());
   return seconds * 1e9;
 }
 

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "harness/workers/native/guarded_memory.hpp"
 #include "harness/workers/native/library.hpp"
 
 namespace kg::harness::native {
@@ -37,9 +38,9 @@ struct Results {
 /// One call of a kernel, with its outputs.
 class Call {
  public:
-  /// With `guarded`, the kernel gets each tensor just before a page that it cannot touch.
+  /// With a `guard`, the kernel gets each tensor beside a page that it cannot touch.
   Call(const KernelLibrary& library, std::vector<Argument> arguments, std::span<std::byte> inputs,
-       std::uint64_t seed, bool guarded);
+       std::uint64_t seed, std::optional<GuardedMemory::Touches> guard);
   Call(Call&&) noexcept;
   Call& operator=(Call&&) noexcept;
   ~Call();

@@ -69,8 +69,10 @@ bool print_frame(int number, const char* address) {
 void print_cause(int signal, const siginfo_t& info) {
   if (signal != SIGSEGV) return;
   if (const GuardedMemory* memory = GuardedMemory::guarding(info.si_addr)) {
-    log_crash("The kernel reads or writes past the end of {}: byte {} of {}.\n", memory->name(),
-              static_cast<const std::byte*>(info.si_addr) - memory->data(), memory->size());
+    const std::ptrdiff_t offset = static_cast<const std::byte*>(info.si_addr) - memory->data();
+    log_crash("The kernel reads or writes {} of {}: byte {} of {}.\n",
+              offset < 0 ? "before the start" : "past the end", memory->name(), offset,
+              memory->size());
   } else if (info.si_code == SI_KERNEL) {
     log_crash("An aligned load or store met an unaligned address, or a pointer is wild.\n");
   } else if (info.si_code > 0) {

@@ -68,6 +68,16 @@ std::optional<Queued> decode_queued(const Json& call) {
   return Queued{place.at("from"), place.at("to"), place.at("bytes")};
 }
 
+std::optional<GuardedMemory::Touches> decode_guard(const Json& call) {
+  if (!call.contains("guard")) return std::nullopt;
+  return call.at("guard") == "end" ? GuardedMemory::Touches::at_end
+                                   : GuardedMemory::Touches::at_start;
+}
+
+std::optional<bool> decode_rounding(const Json& call) {
+  return call.contains("rounds_up") ? std::optional(call.at("rounds_up") == true) : std::nullopt;
+}
+
 /// All that a set-up step can learn of a call, but for the constants' values, which last as long as
 /// the binding.
 std::string outline_of(const Json& call) {
@@ -76,7 +86,7 @@ std::string outline_of(const Json& call) {
     item.erase("lead");
     if (!item.value("constant", false)) item.erase("offset");
   }
-  arguments.push_back(call.value("guarded", false));
+  arguments.push_back(call.value("guard", ""));
   return arguments.dump();
 }
 
@@ -172,9 +182,9 @@ Json Session::run(const Json& request) {
     refuse_tree(call);
     std::vector<Argument> arguments;
     for (const Json& item : call.at("arguments")) arguments.push_back(decode_argument(item));
-    staged.emplace_back(Call(loaded(), std::move(arguments), inputs_, call.at("seed"),
-                             call.value("guarded", false)),
-                        decode_queued(call), loaded().has_setup() ? outline_of(call) : "");
+    staged.emplace_back(
+        Call(loaded(), std::move(arguments), inputs_, call.at("seed"), decode_guard(call)),
+        decode_queued(call), loaded().has_setup() ? outline_of(call) : "");
   }
   Json replies = Json::array();
   for (auto& [next, queued, outline] : staged) {
@@ -183,6 +193,7 @@ Json Session::run(const Json& request) {
     set_up_for_ = outline;
     if (queued && !queue_) throw std::logic_error("`load` brought no queue");
     if (queued && queue_) queue_->take(*queued);
+    const DirectedRounding rounding(decode_rounding(request.at("calls").at(replies.size())));
     const double ns = call.time(state_, poison);
     if (request.at("calls").at(replies.size()).value("context", "") == "two_callers")
       call = beside_the_last(request.at("calls"), replies.size(), ns);
@@ -190,6 +201,12 @@ Json Session::run(const Json& request) {
     Json outputs = request.at("discard") ? Json::array() : export_outputs(call);
     if (queued && queue_) queue_->put_back(*queued);
     replies.push_back({{"outputs", std::move(outputs)}, {"ns", ns}, {"host_ns", ns}});
+    if (request.at("observe")) {
+      replies.back()["effects"] = {{"settings", float_state_.changes()},
+                                   {"state", Json::array()},
+                                   {"next_random", Json::object()},
+                                   {"incoming_gradient", false}};
+    }
     if (request.at("keep")) kept_.push_back(std::move(call));
   }
   return {{"calls", std::move(replies)}};

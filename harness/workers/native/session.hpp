@@ -5,6 +5,7 @@
 
 #include "harness/process/descriptor.hpp"
 #include "harness/workers/native/call.hpp"
+#include "harness/workers/native/float_state.hpp"
 #include "harness/workers/native/queue.hpp"
 
 namespace kg::harness::native {
@@ -40,6 +41,8 @@ class Session {
   std::string set_up_for_;
   /// The libraries that this program itself needs, before any kernel is loaded.
   std::vector<std::filesystem::path> own_libraries_;
+  /// From before any kernel is loaded, since linking with -ffast-math changes it at once.
+  FloatState float_state_;
 };
 
 }  // namespace kg::harness::native

@@ -223,6 +223,8 @@ TEST_CASE("every change to what base decides is named") {
                              "backward: true",
                              "deterministic: true",
                              "allow_tf32: true",
+                             "sanitize: false",
+                             "keep_build: false",
                              "tolerance: 0.1",
                              "compile: {backend: eager}",
                              "threads: 1",

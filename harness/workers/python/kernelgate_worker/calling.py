@@ -8,7 +8,7 @@ import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import arrays, effects, wire
+from . import arrays, effects, floats, wire
 from .channel import Message
 from .devices import Cpu, Input
 from .entry import reseed
@@ -96,7 +96,8 @@ class Caller:
         )
         counter = framework.counter() if request.get("count") else None
         invoke = functools.partial(counter.run, staged.invoke) if counter else staged.invoke
-        with contextlib.nullcontext() if poison is None else device.poisoned(poison):
+        poisoned = contextlib.nullcontext() if poison is None else device.poisoned(poison)
+        with floats.rounding(call.get("rounds_up")), poisoned:
             timed = device.time(invoke)
         leaves = timed.result if type(timed.result) is list else [("result", (), timed.result)]
         leaves = kernel.as_bases(spread(leaves)) + kernel.written_state()
@@ -114,7 +115,7 @@ class Caller:
             for result, repeats in zip(results, effects.repeats(leaves)):
                 result["repeats"] = repeats
             reply["effects"] = {
-                "settings": effects.put_back(before[0]),
+                "settings": effects.put_back(before[0]) + floats.changes(),
                 "state": kernel.state.changes(before[1]),
                 "next_random": effects.next_random_numbers(device.name),
                 "incoming_gradient": bool(kernel.backward and kernel.backward.changed_incoming()),
