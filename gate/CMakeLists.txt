@@ -4,7 +4,8 @@ kernelgate_room(gate_report FOLDERS report USES gate_support USES_PRIVATELY ${js
 kernelgate_room(gate_config FOLDERS config USES harness_model gate_report
                 USES_PRIVATELY yaml-cpp::yaml-cpp ${json} boost_math)
 kernelgate_room(gate_git FOLDERS git USES harness_process gate_support)
-kernelgate_room(gate_init FOLDERS init USES gate_config gate_git USES_PRIVATELY yaml-cpp::yaml-cpp)
+kernelgate_room(gate_init FOLDERS init USES gate_config gate_git
+                USES_PRIVATELY yaml-cpp::yaml-cpp ${json})
 kernelgate_room(gate_record FOLDERS record USES gate_config gate_git
                 USES_PRIVATELY yaml-cpp::yaml-cpp ${json})
 kernelgate_room(gate_render FOLDERS render render/html USES gate_report USES_PRIVATELY ${json})

@@ -15,10 +15,12 @@
 #include "gate/init/assets.hpp"
 #include "gate/init/native_starter.hpp"
 #include "gate/init/starter.hpp"
+#include "gate/init/survey.hpp"
 #include "gate/init/workflow.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
 #include "gate/workflows/readiness.hpp"
+#include "harness/process/files.hpp"
 
 namespace kg::cli {
 namespace {
@@ -45,8 +47,9 @@ bool create(const fs::path& root, const std::string& name, std::string_view text
   return is_free;
 }
 
-void create_github_workflow(const fs::path& root, const std::string& action) {
-  const std::string workflow = init::github_workflow(root, action);
+void create_github_workflow(const fs::path& root, const std::string& action,
+                            const std::vector<std::string>& packages) {
+  const std::string workflow = init::github_workflow(root, action, packages);
   if (create(root, ".github/workflows/kernelgate.yml", workflow) &&
       action == init::kUnknownAction) {
     std::cout
@@ -71,6 +74,80 @@ void create_gitlab_pipeline(const fs::path& root) {
                "rules` move your jobs there.\nA job with its own `rules` or `only`, and any "
                "`workflow: rules` of yours, must allow merge requests.\nIf your `stages` have no "
                "`test`, add `.kernelgate: {stage: NAME}`.\n\n";
+}
+
+void create_ci_job(const fs::path& root, const InitOptions& options,
+                   const std::vector<std::string>& packages = {}) {
+  if (options.gitlab) {
+    create_gitlab_pipeline(root);
+  } else {
+    create_github_workflow(root, options.action, packages);
+  }
+}
+
+/// The first kernel of `text`, as it must stand among those of the config that is there.
+std::string entry_to_add(const fs::path& root, const std::string& text) {
+  std::string entry = text.substr(0, text.find("\n\n"));
+  std::error_code unreadable;
+  const fs::path file = root / config::kFileName;
+  const std::string present = is_regular_file(file, unreadable) ? harness::contents_of(file) : "";
+  const auto is_build = [](const std::string& line) { return trimmed(line).starts_with("build:"); };
+  // A kernel after one that has its own build must say that it needs none.
+  if (std::ranges::any_of(split(present, '\n'), is_build) &&
+      ("\n" + present).find("\nbuild:") == std::string::npos &&
+      std::ranges::none_of(split(entry, '\n'), is_build)) {
+    entry += "\n    build: []";
+  }
+  return entry;
+}
+
+void print_lines(const std::string& text) {
+  for (const std::string& line : plain_lines(text)) std::cout << line << "\n";
+}
+
+/// Why the survey's config does not pass against itself. Empty if it does.
+std::string try_survey(const fs::path& root, const init::Survey& found) {
+  if (!found.calls_from.empty()) return init::trouble_with_tests(root, found.calls_from);
+  std::vector<std::string> names;
+  std::ranges::transform(found.suites, std::back_inserter(names), &init::Survey::Suite::name);
+  std::vector<std::string> reasons;
+  for (const auto& [name, setbacks] :
+       workflows::rehearse({root, "", run_gate}, found.config(), names)) {
+    reasons.push_back(name + ": " + setbacks.at(0).reason);
+  }
+  return joined(reasons, "\n");
+}
+
+int init_from_survey(const fs::path& root, const InitOptions& options) {
+  if (!options.entry.empty()) throw UsageError("--entry names a function of FILE; give that too");
+  const init::Survey found = init::survey(root, options.python);
+  for (const std::string& remark : found.remarks) print_lines(remark);
+  const std::string text = found.config();
+  if (text.empty()) {
+    throw UsageError(
+        "found no Google Benchmark or nvbench target, no pytest benchmark and no tests of torch or "
+        "NumPy code among the files in git; name a kernel with `kernelgate init FILE`, or see "
+        "docs/harnesses.md for other benchmarks");
+  }
+  config::parse(text, "the config for this repository");
+  if (!create(root, config::kFileName, text)) print_lines("It needs:\n\n" + text);
+  create_ci_job(root, options, found.system_packages);
+  if (found.needs_python_packages)
+    std::cout << "  The job must install pytest and what your project imports, before the gate.\n";
+  if (!options.no_try) {
+    std::cout << (found.calls_from.empty() ? "Building and running it, against itself.\n"
+                                           : "Collecting the tests.\n")
+              << std::flush;
+    if (const std::string trouble = try_survey(root, found); !trouble.empty()) {
+      print_lines("It is NOT READY: " + trouble);
+      std::cout << "Install what is missing or correct " << config::kFileName
+                << ". `kernelgate verify` then tries again, and shows the log.\n";
+      return kExitPass;
+    }
+    std::cout << "It is ready.\n";
+  }
+  std::cout << "Next: commit these files, change something, and run `kernelgate check`.\n";
+  return kExitPass;
 }
 
 fs::path inside(const fs::path& root, const std::string& given) {
@@ -121,6 +198,7 @@ int run_init(const InitOptions& options) {
     throw UsageError("--action takes what follows \"uses:\", such as OWNER/kernelgate@REF");
   }
   const fs::path root = git::Repository::containing(fs::current_path()).root();
+  if (options.file.empty()) return init_from_survey(root, options);
   const fs::path file = inside(root, options.file);
   const std::optional<init::NativeStart> native =
       init::is_native_source(file) ? std::optional(init::native_start(root, file, options.entry))
@@ -133,14 +211,10 @@ int run_init(const InitOptions& options) {
   config::parse(text, "the config for " + file.string());
 
   if (!create(root, config::kFileName, text)) {
-    std::cout << "For this kernel it needs:\n\n" << text.substr(0, text.find("\n\n")) << "\n\n";
+    std::cout << "For this kernel it needs:\n\n" << entry_to_add(root, text) << "\n\n";
   }
   if (native) create(root, native->glue_file, native->glue);
-  if (options.gitlab) {
-    create_gitlab_pipeline(root);
-  } else {
-    create_github_workflow(root, options.action);
-  }
+  create_ci_job(root, options);
   if (!options.no_try && file.extension() == ".py" && !try_guess(root, text)) return kExitPass;
   std::cout << "Next: look over " << config::kFileName << ", then run `kernelgate verify`.\n";
   return kExitPass;
@@ -162,21 +236,22 @@ int init_with_skill(const InitOptions& options) {
 }  // namespace
 
 void add_init(CLI::App& program) {
-  CLI::App& command =
-      *program.add_subcommand("init", "Write a starting config and CI job for a kernel");
+  CLI::App& command = *program.add_subcommand("init", "Write a starting config and CI job");
   const auto options = std::make_shared<InitOptions>();
-  command.add_option("file", options->file, "The kernel's Python, C or C++ file")
-      ->option_text("FILE")
-      ->required();
+  command
+      .add_option("file", options->file,
+                  "A kernel's Python, C or C++ file (default: find the benchmarks or tests)")
+      ->option_text("FILE");
   command.add_option("--entry", options->entry, "The function or module in it, if several")
       ->option_text("NAME");
   command.add_flag("--gitlab", options->gitlab, "Write GitLab jobs instead of a GitHub workflow");
   command.add_option("--action", options->action, "Where GitHub finds the action")
       ->option_text("OWNER/REPO@REF");
-  command.add_option("--python", options->python, "Parses the file (default: python3)")
+  command
+      .add_option("--python", options->python, "Parses the file, or runs pytest (default: python3)")
       ->option_text("PROGRAM");
-  command.add_flag("--no-try", options->no_try, "Do not run a Python kernel to try the guess");
   command.add_flag("--skill", options->skill, "Write a skill file for coding agents");
+  command.add_flag("--no-try", options->no_try, "Do not try the config");
   command.footer("No file is ever overwritten.");
   set_action(command, [options] { return init_with_skill(*options); });
 }

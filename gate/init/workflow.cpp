@@ -6,6 +6,7 @@
 
 #include "gate/git/repository.hpp"
 #include "gate/init/assets.hpp"
+#include "gate/support/text.hpp"
 
 namespace kg::init {
 
@@ -15,7 +16,8 @@ std::string own_action(const std::filesystem::path& library) {
   return address.empty() ? std::string(kUnknownAction) : address;
 }
 
-std::string github_workflow(const std::filesystem::path& root, const std::string& action) {
+std::string github_workflow(const std::filesystem::path& root, const std::string& action,
+                            const std::vector<std::string>& packages) {
   constexpr std::string_view kRemote = "origin/";
   std::string branch = git::Repository(root).default_branch().value_or("main");
   if (branch.starts_with(kRemote)) branch.erase(0, kRemote.size());
@@ -26,6 +28,10 @@ std::string github_workflow(const std::filesystem::path& root, const std::string
   const auto fill = [&](std::string_view blank, std::string_view text) {
     workflow.replace(workflow.find(blank), blank.size(), text);
   };
+  if (!packages.empty()) {
+    fill("      # Install here", "      - run: sudo apt-get update && sudo apt-get install -y " +
+                                     joined(packages, " ") + "\n      # Install here");
+  }
   fill(kUnknownAction, action);
   fill("DEFAULT-BRANCH", quoted.c_str());
   return workflow;

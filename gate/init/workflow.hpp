@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kg::init {
 
@@ -12,7 +13,8 @@ inline constexpr std::string_view kUnknownAction = "YOUR-ORG/kernelgate@main";
 /// knew where it came from. Otherwise kUnknownAction.
 std::string own_action(const std::filesystem::path& library);
 
-/// The GitHub workflow for the repository at `root`.
-std::string github_workflow(const std::filesystem::path& root, const std::string& action);
+/// The GitHub workflow for the repository at `root`, which first installs the system's `packages`.
+std::string github_workflow(const std::filesystem::path& root, const std::string& action,
+                            const std::vector<std::string>& packages);
 
 }  // namespace kg::init

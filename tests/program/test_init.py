@@ -100,3 +100,64 @@ def test_a_guess_that_does_not_run_points_to_record(project):
     result = project.run("init", "k.py")
     assert result.code == 0 and "NOT READY: it raised RuntimeError" in result.stdout, result
     assert "kernelgate record --entry k.py:run -- " in result.stdout
+
+
+def test_an_entry_for_a_config_whose_kernels_have_builds_can_be_pasted_in(project):
+    present = "kernels:\n  c:\n    build: 'true'\n    library: c.so\n    inputs: {x: [4]}\n"
+    project.write({"kernelgate.yml": present, "k.py": PLAIN})
+    printed = project.run("init", "k.py", "--no-try").stdout
+    entry = printed.split("kernels:\n")[1].split("\n\n")[0]
+    project.commit({"kernelgate.yml": present + entry + "\n"})
+    result = project.run("verify", "--kernel", "none")
+    assert result.code == 2 and "c, k" in result.stderr, result
+
+
+CMAKE = """
+    cmake_minimum_required(VERSION 3.16)
+    project(sums C)
+    option(SUMS_BUILD_BENCHMARKS "" OFF)
+    add_executable(tool main.c)
+    function(add_bench name)
+      add_executable(${name} main.c)
+      set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+      target_link_libraries(${name} ${ARGN})
+    endfunction()
+    if(SUMS_BUILD_BENCHMARKS)
+      add_bench(on_cpu benchmark)
+      add_bench(on_gpu nvbench)
+    endif()
+"""
+
+
+def test_with_no_file_it_finds_cmakes_benchmarks(project):
+    project.commit({"CMakeLists.txt": CMAKE, "main.c": ""})
+    config = config_of(project, {})
+    assert "-DSUMS_BUILD_BENCHMARKS=ON" in config and "--target on_cpu on_gpu" in config
+    assert "command: kernelgate-build/bin/on_cpu\n    format: google_benchmark\n" in config
+    assert "format: nvbench\n    device: cuda\n" in config and "tool" not in config
+    assert "install -y libbenchmark-dev\n" in (project.path / WORKFLOW).read_text()
+    assert project.git("status", "--porcelain").split() == [
+        "??",
+        ".github/",
+        "??",
+        "kernelgate.yml",
+    ]
+
+
+def test_with_no_file_it_finds_and_tries_pytest_benchmarks(project):
+    benchmark = "def test_sum(\n    benchmark,\n):\n    benchmark(sum, range(99))\n"
+    project.commit({"my tests/test_speed.py": benchmark, "test_plain.py": "def test_it(): ..."})
+    result = project.run("init")
+    assert "It is ready." in result.stdout, result
+    assert "-m pytest 'my tests/test_speed.py'\n" in (project.path / "kernelgate.yml").read_text()
+
+
+def test_with_no_file_it_falls_back_on_the_tests_or_says_what_it_looked_for(project):
+    project.commit({"test_it.py": "import missing\ndef test_it(): ..."})
+    result = project.run("init")
+    assert result.code == 2 and "kernelgate init FILE" in result.stderr, result
+    assert project.git("status", "--porcelain") == ""
+    project.commit({"ops.py": "import numpy"})
+    result = project.run("init")
+    assert "NOT READY" in result.stdout and "No module named 'missing'" in result.stdout, result
+    assert (project.path / "kernelgate.yml").read_text() == "calls_from: python3 -m pytest -q\n"
