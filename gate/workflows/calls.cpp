@@ -68,7 +68,8 @@ class FoundRun {
       request_.found = kernels_of(drafts_);
       try {
         report::Report report = gate_(request_);
-        if (!drops_any([&](const Draft& each) { return is_doubted(each, report); })) return report;
+        const std::set<std::string> doubted = doubted_after(report);
+        if (!drops_any([&](const Draft& each) { return doubted.contains(each.name); })) return report;
       } catch (const UsageError& error) {
         const std::string message = error.what();
         const auto is_named = [&](const Draft& each) {
@@ -101,12 +102,29 @@ class FoundRun {
   }
 
  private:
-  static bool is_doubted(const Draft& draft, const report::Report& report) {
-    const auto concerns_it = [&](const report::Finding& finding) {
-      return finding.kernel == draft.name && finding.check != "speed";
-    };
-    return std::ranges::any_of(report.failures, concerns_it) ||
-           std::ranges::any_of(report.errors, concerns_it);
+  /// Those with no verdict, and those that fail in a case where base fails against itself too.
+  [[nodiscard]] std::set<std::string> doubted_after(const report::Report& report) const {
+    std::set<std::string> doubted;
+    std::vector<Draft> failing;
+    for (const Draft& draft : drafts_) {
+      const auto concerns_it = [&](const report::Finding& finding) {
+        return finding.kernel == draft.name && finding.check != "speed";
+      };
+      const auto failure = std::ranges::find_if(report.failures, concerns_it);
+      if (std::ranges::any_of(report.errors, concerns_it)) {
+        doubted.insert(draft.name);
+      } else if (failure != report.failures.end() && !tried_.contains(draft.name)) {
+        const auto its_case = std::ranges::find_if(draft.cases, [&](const record::DraftCase& each) {
+          return failure->cell.starts_with(each.name + " / ");
+        });
+        // A case that stood alone would lose its name, and with that its seed.
+        failing.emplace_back(draft).cases = {its_case == draft.cases.end() ? draft.cases.front() : *its_case};
+        failing.back().cases.front().timed = draft.cases.size() == 1 && draft.cases.front().timed;
+      }
+    }
+    if (failing.empty()) return doubted;
+    for (const auto& [name, setbacks] : against_itself(failing)) doubted.insert(name);
+    return doubted;
   }
 
   config::Kernel parsed(const Draft& draft) const {

@@ -25,6 +25,12 @@ def _seed_for(name: str) -> None:
     seed_all(zlib.crc32(name.encode(errors="replace")))
 
 
+def pytest_configure(config: Any) -> None:
+    """A test that is broken on base is no reason to miss the others' calls."""
+    config.option.continue_on_collection_errors = True
+    config.option.maxfail = 0
+
+
 def pytest_ignore_collect(collection_path: Any) -> bool | None:
     return _file_of(collection_path) in _SPARED_FILES or None
 
