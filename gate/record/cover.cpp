@@ -18,7 +18,7 @@ constexpr std::size_t kMostCovering = 16;
 /// One that is wrong fails the change, and a few more show how far the fault goes.
 constexpr std::size_t kMostThatDiffer = 3;
 constexpr std::size_t kMostCases = 8;
-constexpr std::size_t kFewestCases = 3;
+constexpr std::size_t kFewestCases = 2;
 
 struct Candidate {
   Callee callee;

@@ -235,7 +235,8 @@ std::string case_name(const Sample& sample, std::span<const Sample> all) {
       std::string part = value.kind == Seen::Kind::text ? value.text : value.key;
       if (value.kind == Seen::Kind::none || value.text == "False") part.insert(0, "no_");
       const bool tells = value.kind != Seen::Kind::whole && value.kind != Seen::Kind::real;
-      if (tells && config::is_identifier(part) && part.size() <= kLongestNamePart) {
+      if (tells && config::is_identifier(part) && part.size() <= kLongestNamePart &&
+          std::ranges::count(parts, part) == 0) {
         parts.push_back(part);
       }
     }

@@ -164,6 +164,13 @@ Call call_of(const Choice& choice, const Sample& sample) {
   return call;
 }
 
+bool has_stored_values(const Sample& sample) {
+  bool found = false;
+  for_each_seen(sample.arguments,
+                [&](const Seen& value) { found = found || !value.tensor.data.empty(); });
+  return found;
+}
+
 double weight_of(const Outcome& outcome) {
   return outcome.elements / std::max(outcome.operations, 1.0);
 }
@@ -197,6 +204,7 @@ std::optional<Sample> best_growth(const Choice& choice, const Sample& sample, co
 
 void add_grown_cases(Choice& choice, const Probe& probe, bool only_those) {
   std::vector<Sample> added;
+  std::vector<Sample> past_kept;
   Evidence known;
   for (std::size_t index = 0, count = 0; index < choice.kept; ++index) {
     Sample& sample = choice.samples[index];
@@ -205,13 +213,19 @@ void add_grown_cases(Choice& choice, const Probe& probe, bool only_those) {
                         (count == 0 || is_news(lines, known));
     std::optional<Sample> larger = is_due ? best_growth(choice, sample, probe) : std::nullopt;
     sample.timed = !only_those || (is_due && !larger);
-    if (larger) added.push_back(*std::move(larger));
+    if (larger && only_those && !sample.evidence.differs && !has_stored_values(sample)) {
+      // The checks cut its sizes down again.
+      past_kept.push_back(std::exchange(sample, *std::move(larger)));
+    } else if (larger) {
+      added.push_back(*std::move(larger));
+    }
     if (is_due) known.include(lines);
     count += is_due ? 1 : 0;
   }
   choice.samples.insert(choice.samples.begin() + static_cast<std::ptrdiff_t>(choice.kept),
                         added.begin(), added.end());
   choice.kept += added.size();
+  std::ranges::move(past_kept, std::back_inserter(choice.samples));
 }
 
 }  // namespace kg::record

@@ -115,7 +115,8 @@ void note_tests(const json& line, const fs::path& root, TestsSeen& tests) {
     return;
   }
   const std::string test = line.at("test");
-  if (line.at("is_whole")) tests.finished.insert(test);
+  if (line.at("ending") != "") tests.finished.insert(test);
+  if (line.at("ending") == "passed") tests.passed.insert(test);
   auto& ran = tests.ran[test];
   for (const json& place : line.at("ran")) {
     ran.emplace(fs::path(place.at(0).get<std::string>()).lexically_relative(root), place.at(1));

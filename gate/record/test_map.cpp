@@ -84,7 +84,7 @@ void TestMap::learn(const TestsSeen& seen) {
   whole_files_.insert(seen.files.begin(), seen.files.end());
   for (const auto& [name, test_file] : seen.due) {
     files.insert(test_file);
-    if (!seen.finished.contains(name)) {
+    if (!seen.passed.contains(name)) {
       if (!tests_.contains(name)) whole_files_.erase(test_file);
       continue;
     }

@@ -24,6 +24,8 @@ struct TestsSeen {
   /// Those that were collected.
   std::set<std::string> files;
   std::set<std::string> finished;
+  /// Another may reach more on the next machine, so the map learns nothing from it.
+  std::set<std::string> passed;
   /// For each test, the file and the first line of each piece of the project's code that it ran.
   std::map<std::string, std::set<std::pair<std::string, int>>> ran;
 };

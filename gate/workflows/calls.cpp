@@ -69,13 +69,27 @@ class FoundRun {
       try {
         report::Report report = gate_(request_);
         const std::set<std::string> doubted = doubted_after(report);
-        if (!drops_any([&](const Draft& each) { return doubted.contains(each.name); })) return report;
+        if (!drops_any([&](const Draft& each) { return doubted.contains(each.name); }))
+          return report;
       } catch (const UsageError& error) {
         const std::string message = error.what();
         const auto is_named = [&](const Draft& each) {
           return message.starts_with("kernel ") && message.find(each.name) != std::string::npos;
         };
         if (!drops_any(is_named)) throw;
+      }
+    }
+  }
+
+  /// An entry may name only the package that offers it.
+  void name_files(report::Report& report) const {
+    for (const record::Choice& choice : found_.cover.kernels) {
+      if (found_.cover.moves.contains(choice.name)) continue;
+      for (report::Kernel& kernel : report.kernels) {
+        if (kernel.name == choice.name) kernel.file = choice.callee.file;
+      }
+      for (report::Finding& finding : report.failures) {
+        if (finding.kernel == choice.name) finding.file = choice.callee.file;
       }
     }
   }
@@ -118,7 +132,8 @@ class FoundRun {
           return failure->cell.starts_with(each.name + " / ");
         });
         // A case that stood alone would lose its name, and with that its seed.
-        failing.emplace_back(draft).cases = {its_case == draft.cases.end() ? draft.cases.front() : *its_case};
+        failing.emplace_back(draft).cases = {its_case == draft.cases.end() ? draft.cases.front()
+                                                                           : *its_case};
         failing.back().cases.front().timed = draft.cases.size() == 1 && draft.cases.front().timed;
       }
     }
@@ -257,6 +272,7 @@ report::Report gate_with_calls(run::Request request, const Gate& gate, Progress&
   }
   FoundRun run(std::move(request), *configs, std::move(found), gate);
   report::Report report = run.run();
+  run.name_files(report);
   run.add_warnings(report);
   if (error) report.errors.push_back(*error);
   report.seconds = clock.seconds();

@@ -225,7 +225,7 @@ class CallSearch {
                            wall_time(config_.calls.budget.count()), left),
            .remedy = "Raise `calls_budget` or --calls-budget. A later run skips the tests that are "
                      "known by then to reach nothing changed."});
-    } else if (observed.calls.empty() && !observed.failure.empty() && tests.finished.empty()) {
+    } else if (observed.calls.empty() && !observed.failure.empty() && tests.passed.empty()) {
       give_no_verdict(observed.failure +
                           ", and made no call to gate. It runs in a copy of what git has of base; "
                           "make anything else with `build:`",

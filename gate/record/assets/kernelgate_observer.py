@@ -308,17 +308,17 @@ class Observer:
                 if getattr(leaf, "grad_fn", None) is not None:
                     _await_backward(form, leaf.grad_fn)
 
-    def note_test(self, test: str, is_whole: bool) -> None:
+    def note_test(self, test: str, ending: str) -> None:
         """Which of the project's functions have run since `ran` was cleared."""
         own = [code for code in list(self.ran.values()) if self._project.holds(code.co_filename)]
         places = {(hooks.real_path(code.co_filename), code.co_firstlineno) for code in own}
-        write({"test": test, "ran": sorted(places), "is_whole": is_whole})
+        write({"test": test, "ran": sorted(places), "ending": ending})
 
     def _finish(self) -> None:
         if not self._stop():
             write({"lost_hook": True})
         if self._test:
-            self.note_test(self._test, False)
+            self.note_test(self._test, "")
         if self._is_for_a_change:
             write({"imported": self._project.imported()})
         for forms in list(self._forms.values()):

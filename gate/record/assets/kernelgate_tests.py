@@ -14,6 +14,7 @@ from kernelgate_observer import TEST_VARIABLE, observer, seed_all
 _HERE = os.path.dirname(__file__)
 _PLAN = observer.settings["tests"]
 _SPARED_FILES = set(_PLAN["spared_files"])
+_outcomes: set[str] = set()
 
 
 def _file_of(path: Any) -> str:
@@ -55,12 +56,17 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
         file.write(b"." * len(items))
 
 
+def pytest_runtest_logreport(report: Any) -> None:
+    _outcomes.add(report.outcome)
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_protocol(item: Any) -> Iterator[None]:
     os.environ[TEST_VARIABLE] = item.nodeid
     observer.ran.clear()
+    _outcomes.clear()
     _seed_for(item.nodeid)
     yield
-    observer.note_test(item.nodeid, True)
+    observer.note_test(item.nodeid, "passed" if _outcomes == {"passed"} else "ended")
     with open(os.path.join(_HERE, "done"), "ab") as file:
         file.write(b".")

@@ -98,7 +98,7 @@ TEST_CASE("the map spares a test only while nothing that it ran has changed") {
   TestMap map = map_at("not a map", "one");
   map.learn({.due = {{"f", "test_f.py"}, {"g", "test_g.py"}, {"late", "test_late.py"}},
              .files = {"test_f.py", "test_g.py", "test_late.py"},
-             .finished = {"f", "g"},
+             .passed = {"f", "g"},
              .ran = {{"f", {{"ops.py", 1}}}, {"g", {{"ops.py", 13}}}}});
   const Change change{{{"f", {"ops.py"}}}};
   const TestPlan plan = map_at(map.text(), "one").plan_for(change);
