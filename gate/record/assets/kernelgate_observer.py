@@ -148,8 +148,10 @@ class Observer:
         made = running.construction = self._project.constructions.get(id(running.first))
         if made is None:
             return
+        # What a model's parts are told is told again by the model's own earlier calls.
         is_outermost = not any(
-            each.first is running.first or values.has_tensors(each.given) for each in outer[:-1]
+            each.first is running.first or each.frame.f_code.co_name == "forward"
+            for each in outer[:-1]
         )
         name = frame.f_code.co_name
         if is_outermost and (name == "__call__" or not name.startswith("_")):

@@ -328,10 +328,6 @@ def _tensor_classes() -> Any:
     return torch_class("Tensor"), arrays.numpy_class("ndarray")
 
 
-def has_tensors(given: dict[str, Any]) -> bool:
-    return any(issubclass(type(each), _tensor_classes()) for each in given.values())
-
-
 def usages_of(tensors: list[Any]) -> set[str]:
     """By their names in a config's `seen`."""
     if not has_torch() or any(map(arrays.is_array, tensors)):
@@ -360,7 +356,7 @@ def state_of(instance: Any) -> list[Any]:
     """Differs once a call has left something behind in it."""
     tensor = torch_class("Tensor")
     return [
-        (id(node), 0 if node.is_inference() else node._version)
+        (id(node), fingerprint(node) if node.is_inference() else node._version)
         if isinstance(node, tensor)
         else (id(node), arrays.fingerprint(node))
         if arrays.is_array(node)
