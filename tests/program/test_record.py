@@ -11,7 +11,7 @@ from project import GATE, environment
 OPS = """
     import torch
 
-    def pool(x, offsets, reduction="sum"):
+    def pool(x, offsets, reduction="sum", *, unused=0, **options):
         check(x)
         parts = x.split(offsets.diff().tolist())
         return torch.stack([getattr(part, reduction)(0) for part in parts])
@@ -42,7 +42,7 @@ SCRIPT = """
     from lib import ops
 
     torch.manual_seed(0)
-    ops.pool(torch.randn(9, 24)[:, :8], torch.tensor([0, 2, 9]), "mean")
+    ops.pool(torch.randn(9, 24)[:, :8], torch.tensor([0, 2, 9]), "mean", more=True)
     ops.apply(ops._helper(torch.ones(2)), lambda x: x)
     ops.logdet(torch.eye(6) * 4 - 0.5)
     ops.Scale(16)(torch.rand(5, 16)).sum().backward()

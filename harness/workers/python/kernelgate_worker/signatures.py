@@ -130,6 +130,12 @@ def nameable_parameters(function: Any) -> dict[str, bool]:
     return {p.name: p.kind is p.KEYWORD_ONLY for p in nameable}
 
 
+def required_names(function: Any) -> set[str]:
+    parameters = parameters_of(function)
+    nameable = [parameters[name] for name in nameable_parameters(function)]
+    return {each.name for each in nameable if each.default is each.empty}
+
+
 def takes_other_names(function: Any) -> bool:
     """Whether it has `**kwargs`, and no `*args`."""
     kinds = {p.kind for p in parameters_of(function).values()}
