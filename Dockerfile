@@ -27,6 +27,8 @@ RUN set -- dist/kernelgate-*-linux-"$(uname -m)".tar.gz \
 # Each has a C++ compiler, which `build:` and torch.compile need when the gate runs.
 FROM base
 ARG DEVICE=cpu
+# PyPI's torch is for the newest CUDA, which needs a driver as new. PyTorch has an index for each.
+ARG PIP_INDEX_URL
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
 COPY scripts/install scripts/
 COPY scripts/environments/torch.yml scripts/environments/

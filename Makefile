@@ -23,10 +23,8 @@ test-integration: build
 	$(RUN) python -m pytest tests/integration
 
 # Where KERNELGATE names a program, nothing is fetched or built.
-GPU_TESTS := $(if $(KERNELGATE),$(or $(KERNELGATE_PYTHON),python3),$(RUN) python) -m pytest tests/gpu
 test-gpu: $(if $(KERNELGATE),,build)
-	$(GPU_TESTS) -m alone
-	$(GPU_TESTS) -m 'not alone' -n auto --maxprocesses 8
+	$(if $(KERNELGATE),,$(RUN)) tests/gpu/run
 
 bench: build
 	$(RUN) bench/run

@@ -50,6 +50,9 @@ inputs:
     description: Without a kernelgate on PATH, run in this container image. `Dockerfile` builds the action's own.
   gpus:
     description: Passed to `docker run --gpus`, such as `all`. With no image, takes the action's CUDA image.
+  without-gpu:
+    description: In check and selfcheck modes, judge a config for a GPU on a runner that has none.
+    default: "false"
   cache:
     description: Whether to keep the built program and the compile caches in the Actions cache.
     default: "true"
@@ -69,6 +72,9 @@ outputs:
   speedup:
     description: Base's time over head's.
     value: ${{ steps.gate.outputs.speedup }}
+  needs_gpu:
+    description: false only where the GPU's work was shown to be unchanged. Take anything else for true.
+    value: ${{ steps.gate.outputs.needs_gpu }}
   summary:
     description: The verdict in one sentence.
     value: ${{ steps.gate.outputs.summary }}
@@ -167,8 +173,10 @@ runs:
         INPUT_JUNIT: ${{ inputs.junit }}
         INPUT_SAVE_INPUTS: ${{ inputs.save-inputs }}
         INPUT_REPORT: ${{ inputs.report }}
+        INPUT_WITHOUT_GPU: ${{ inputs.without-gpu }}
         INPUT_ARGS: ${{ inputs.args }}
-      run: '"$GITHUB_ACTION_PATH/packaging/action/run"'
+      # A cancelled job signals only the step's own process.
+      run: exec "$GITHUB_ACTION_PATH/packaging/action/run"
 
     - name: Upload the failing inputs
       if: ${{ !cancelled() && steps.gate.outputs.exit-code == '1' && steps.gate.outputs.inputs }}

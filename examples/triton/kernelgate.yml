@@ -6,4 +6,5 @@ kernels:
       gate: [batch, tokens, width]
       up: [batch, tokens, width]
 device: cuda
+architectures: [sm_80, sm_90]
 batch_sizes: [4]

@@ -17,12 +17,15 @@ void RunOptions::add_options(CLI::App& command) {
           "--save-inputs", save_inputs,
           "Write each failing trial's inputs and results there, with a script that repeats it")
       ->option_text("DIR");
+  command.add_flag("--without-gpu", without_gpu,
+                   "Judge `device: cuda` with no GPU: results and code, but no speed");
   outputs.add_options(command);
 }
 
 void RunOptions::apply_to(run::Request& request) const {
   selection.apply_to(request);
   request.seed = seed;
+  request.without_gpu = without_gpu;
   outputs.prepare();
   if (!save_inputs) return;
   if (save_inputs->empty()) throw UsageError("--save-inputs takes a folder");

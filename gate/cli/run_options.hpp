@@ -12,6 +12,7 @@ struct RunOptions {
   Outputs outputs;
   std::optional<std::uint64_t> seed;
   std::optional<std::string> save_inputs;
+  bool without_gpu = false;
 
   void add_options(CLI::App& command);
   /// Throws UsageError before any work is done.

@@ -81,6 +81,7 @@ std::string shown(const TensorSpec& tensor) {
   if (!tensor.strides.empty()) text += " with strides " + shown(tensor.strides);
   if (!tensor.extra_values.empty()) text += " with " + shown(tensor.extra_values);
   if (tensor.constant) text += " constant";
+  if (tensor.on_host) text += " on the CPU";
   if (tensor.layout)
     text += fmt::format(" {}", kLayoutNames.at(static_cast<std::size_t>(*tensor.layout)));
   if (!tensor.differentiable) text += " without a gradient";
@@ -150,6 +151,7 @@ Facts facts_of(const RunSettings& settings) {
   for (const Usage usage : settings.seen)
     seen.emplace_back(kUsageNames.at(static_cast<std::size_t>(usage)));
   if (!seen.empty()) facts["seen"] = shown(seen);
+  if (!settings.architectures.empty()) facts["architectures"] = shown(settings.architectures);
   if (!settings.outputs.empty()) facts["outputs"] = shown(settings.outputs);
   for (const auto& [name, value] : settings.env) facts["env." + name] = '"' + value + '"';
   // Dtypes with the same bounds share an entry, so that one edit makes one line.

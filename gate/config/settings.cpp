@@ -6,6 +6,7 @@
 #include "gate/config/keys.hpp"
 #include "gate/config/text.hpp"
 #include "gate/config/values.hpp"
+#include "harness/model/architectures.hpp"
 
 namespace kg::config {
 namespace {
@@ -32,6 +33,20 @@ harness::Device read_device(const Node& node) {
 harness::Framework read_framework(const Node& node) {
   return read_choice(node, {"torch", "numpy"}) == "torch" ? harness::Framework::torch
                                                           : harness::Framework::numpy;
+}
+
+std::vector<std::string> read_architectures(const Node& node) {
+  std::vector<std::string> names;
+  for (const Node& item : node.items()) {
+    const std::string name = item.text("an architecture such as sm_90");
+    if (harness::architecture_named(name) == nullptr) {
+      std::vector<std::string> known;
+      for (const auto& each : harness::kArchitectures) known.emplace_back(each.name);
+      item.fail("unknown architecture " + in_quotes(name) + suggestion(name, known));
+    }
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
 }
 
 /// A zero in a Tolerance means the default, so a zero that was asked for becomes all but zero.
@@ -172,6 +187,7 @@ const std::vector<Setting>& table() {
   static const std::vector<Setting> settings{
       {"runtimes", [](N n, K k) { k.runtimes = read_runtimes(n); }},
       {"device", [](N n, K k) { k.settings.device = read_device(n); }},
+      {"architectures", [](N n, K k) { k.settings.architectures = read_architectures(n); }},
       {"dtypes", [](N n, K k) { k.dtypes = read_dtypes(n); }},
       {"noise_band",
        [](N n, K k) {

@@ -229,6 +229,8 @@ TensorSpec read_tensor(const Node& node, const TensorSpec* inherited, const Name
   if (const Node* dtype = node.find("dtype")) tensor.dtype = read_dtype(*dtype);
   if (const Node* role = node.find("role")) tensor.role = read_role(*role);
   if (const Node* constant = node.find("constant")) tensor.constant = read_flag(*constant);
+  if (const Node* device = node.find("device"))
+    tensor.on_host = read_choice(*device, {"cpu", "cuda"}) == "cpu";
   if (const Node* extra = node.find("extra_values")) tensor.extra_values = read_numbers(*extra);
   if (const Node* grad = node.find("requires_grad")) tensor.differentiable = read_flag(*grad);
   if (const Node* layout = node.find("layout")) {

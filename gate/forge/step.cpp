@@ -9,6 +9,7 @@
 #include "gate/forge/site.hpp"
 #include "gate/render/markdown.hpp"
 #include "gate/report/names.hpp"
+#include "gate/report/queries.hpp"
 #include "gate/support/format.hpp"
 
 namespace kg::forge {
@@ -43,6 +44,7 @@ StepOutputs step_outputs_of(const report::Report& report) {
   return {{"verdict", std::string(report::name_of(report::verdict_of(report)))},
           {"exit-code", std::to_string(report::exit_code_of(report))},
           {"speedup", mean_speedup(report)},
+          {"needs_gpu", report::needs_gpu(report) ? "true" : "false"},
           {"summary", render::headline(report)}};
 }
 

@@ -13,6 +13,7 @@
 #include "gate/record/sizes.hpp"
 #include "gate/record/spelling.hpp"
 #include "gate/support/format.hpp"
+#include "harness/process/environment.hpp"
 
 namespace kg::record {
 namespace {
@@ -178,6 +179,7 @@ class CaseWriter {
     }
     Entries made{{"shape", "[" + joined(shape, ", ") + "]"}};
     if (!tensor.dtype.empty()) made.emplace_back("dtype", tensor.dtype);
+    if (choice_.device == "cuda" && tensor.device == "cpu") made.emplace_back("device", "cpu");
     const bool is_output = tensor.written && !tensor.values;
     if (!is_output) add_values(tensor, name, made);
     if (tensor.written) made.emplace_back("role", is_output ? "out" : "inout");
@@ -271,6 +273,8 @@ Entries settings_of(const Choice& choice, const std::set<std::string>& top_level
   };
   add("framework", choice.takes_numpy ? "numpy" : "torch", "torch");
   add("device", choice.device, "cpu");
+  // Its kernels ran in Triton's interpreter, and would not run on these tensors without it.
+  if (harness::variable("TRITON_INTERPRET") == "1") add("env", "{TRITON_INTERPRET: '1'}", "");
   add("dtypes", "[" + joined(choice.dtypes, ", ") + "]", "[float32]");
   add("backward", choice.backward ? "true" : "false", "false");
   if (choice.training) settings.emplace_back("training", *choice.training ? "true" : "false");

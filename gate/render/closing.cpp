@@ -151,11 +151,12 @@ std::string closing_sentence(const Report& report) {
   const std::string shard =
       report.shard ? fmt::format(" (shard {} of {})", report.shard->index, report.shard->count)
                    : "";
-  if (report.failures.empty() && !report.errors.empty()) return error_summary(report) + shard + '.';
+  if (report.failures.empty() && !report.errors.empty())
+    return error_summary(report) + shard + '.' + without_gpu_sentence(report);
   return joined({report.failures.empty() ? pass_summary(report) : failure_summary(report),
                  coverage_phrase(report)},
                 "; ") +
-         shard + '.';
+         shard + '.' + without_gpu_sentence(report);
 }
 
 }  // namespace kg::render

@@ -65,4 +65,7 @@ std::string reference_note(const report::Kernel& kernel);
 /// A check's summary, with the number of skipped trials where there were any.
 std::string check_summary(const report::CheckResult& result);
 
+/// What a run with no GPU could and could not judge, after a space. Empty for any other run.
+std::string without_gpu_sentence(const report::Report& report);
+
 }  // namespace kg::render

@@ -102,6 +102,13 @@ void fields(auto& field, Is<ReferenceError> auto& error) {
   field("head", error.head);
 }
 
+void fields(auto& field, Is<GpuUse> auto& use) {
+  field("absent", use.absent);
+  field("verified", use.verified);
+  field("architectures", use.architectures);
+  field("needed_because", use.needed_because);
+}
+
 void fields(auto& field, Is<Kernel> auto& kernel) {
   field.required("name", kernel.name);
   field("file", kernel.file);
@@ -110,6 +117,7 @@ void fields(auto& field, Is<Kernel> auto& kernel) {
   field("notes", kernel.notes);
   field("reference_error", kernel.reference_error);
   field("cost", kernel.cost);
+  field("gpu", kernel.gpu);
   field("base", kernel.base);
   field("head", kernel.head);
 }

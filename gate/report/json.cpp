@@ -9,6 +9,7 @@
 
 #include "gate/report/fields.hpp"
 #include "gate/report/names.hpp"
+#include "gate/report/queries.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/files.hpp"
 #include "gate/support/secrets.hpp"
@@ -221,6 +222,7 @@ nlohmann::json parse_document(std::string_view text) {
 std::string to_json(const Report& report) {
   return Writer::document([&](Writer& field) {
     field("verdict", verdict_of(report));
+    field("needs_gpu", needs_gpu(report));
     fields(field, report);
   });
 }

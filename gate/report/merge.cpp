@@ -138,6 +138,13 @@ void add_kernel(std::vector<Kernel>& kernels, const Kernel& part) {
     known == whole->checks.end() ? whole->checks.push_back(result) : add_check(*known, result);
   }
   add_new(whole->notes, part.notes);
+  if (part.gpu) {
+    GpuUse& use = whole->gpu ? *whole->gpu : whole->gpu.emplace();
+    use.absent |= part.gpu->absent;
+    use.verified |= part.gpu->verified;
+    add_new(use.architectures, part.gpu->architectures);
+    add_phrase(use.needed_because, part.gpu->needed_because);
+  }
   add_provenance(whole->base, part.base);
   add_provenance(whole->head, part.head);
   if (part.reference_error &&

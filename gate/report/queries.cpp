@@ -100,6 +100,19 @@ bool can_accept_error(const Finding& error) {
   return error.side == "base" || (error.side == "head" && is_about_cost(error));
 }
 
+bool needs_gpu(const Report& report) {
+  const auto is_of_the_run = [](const Finding& error) { return error.kernel.empty(); };
+  std::set<std::string> cleared;
+  for (const Kernel& kernel : report.kernels) {
+    if (kernel.gpu && !kernel.gpu->needed_because.empty()) return true;
+    if (kernel.gpu) cleared.insert(kernel.name);
+  }
+  return std::ranges::any_of(report.errors, is_of_the_run) ||
+         std::ranges::any_of(report.cells, [&](const Cell& cell) {
+           return cell.device == "cuda" && !cleared.contains(cell.kernel);
+         });
+}
+
 double slowdown_not_ruled_out(const Report& report) {
   double largest = 0;
   for (const Cell& cell : report.cells) {

@@ -62,6 +62,9 @@ bool is_right(const Index& index, const std::string& kernel);
 /// device or the wrong code in head is nothing that a change can have meant.
 bool can_accept_error(const Finding& error);
 
+/// False only where all work for a GPU was shown to be unchanged.
+bool needs_gpu(const Report& report);
+
 /// The largest that any undecided cell's interval allows, as a fraction. 0 if none allows any.
 double slowdown_not_ruled_out(const Report& report);
 

@@ -40,6 +40,11 @@ std::string sentence_of(const harness::Fault& fault) {
 }
 
 bool are_alike(const harness::Fault& one, const harness::Fault& other) {
+  // These name a line, which an edit above it moves.
+  const auto is_an_access = [](const std::string& text) {
+    return text.starts_with("raised OutOfBoundsError") || text.starts_with("raised RaceError");
+  };
+  if (is_an_access(one.what())) return telling_line(one.what()) == telling_line(other.what());
   if (one.kind != other.kind || without_sides(one.what()) != without_sides(other.what()))
     return false;
   // An exit status alone does not say why.

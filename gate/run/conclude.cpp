@@ -6,6 +6,7 @@
 
 #include "gate/run/blame.hpp"
 #include "gate/run/cost_rules.hpp"
+#include "gate/run/gpu_rules.hpp"
 #include "gate/support/text.hpp"
 
 namespace kg::run {
@@ -72,6 +73,7 @@ class Judgement {
       }
       result_.cells.push_back(rule_on_cell(index));
     }
+    rule_on_gpu(evidence_, entry_, findings_, result_);
     findings_.close(why_not_run());
   }
 
@@ -261,6 +263,9 @@ class Judgement {
   [[nodiscard]] std::string why_not_run() const {
     if (entry_.presence == Presence::removed) return "not run, since head has no such kernel";
     if (entry_.presence == Presence::untouched) return "the change is outside its `paths`";
+    if (entry_.spec.settings.without_gpu && (entry_.spec.suite || result_.errors.empty()) &&
+        !result_.is_wrong)
+      return "it takes a GPU";
     if (!entry_.runs_here) return "its cells are in other shards";
     if (!why_broken_.empty()) return why_broken_;
     if (!policy_.verifies) return "only timed";

@@ -10,6 +10,7 @@
 #include "gate/run/cell_profile.hpp"
 #include "gate/run/code_layout.hpp"
 #include "gate/run/cost_rules.hpp"
+#include "gate/run/gpu_rules.hpp"
 #include "gate/run/replay.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/text.hpp"
@@ -24,6 +25,11 @@ using harness::Sighting;
 namespace {
 
 bool is_due(Worth worth) { return worth == Worth::judged || worth == Worth::unjudged; }
+
+bool is_off_the_gpu(const PlannedEntry& plan, const Evidence& evidence) {
+  const auto& [base, head] = evidence.seen.gpu.interpreted;
+  return plan.spec.settings.without_gpu || base || head;
+}
 
 }  // namespace
 
@@ -176,7 +182,8 @@ std::optional<Fault> EntryRun::examine(Aspect aspect, const Cells& cells) {
 void EntryRun::verify(harness::Lane* lane) {
   if (std::exchange(is_verified_, true)) return;
   prepare(lane);
-  if (evidence_.is_loaded) examine_results();
+  if (evidence_.is_loaded && evidence_.seen.gpu.not_called.empty()) examine_results();
+  find_interpreter();
   if (!examined_.empty() && !examine(Aspect::origin, examined_)) {
     for (const Side side : harness::kSides) {
       std::optional<harness::Provenance>& origin = evidence_.seen.origin[side];
@@ -186,6 +193,11 @@ void EntryRun::verify(harness::Lane* lane) {
   }
   for (const std::size_t cell : examined_) {
     if (!evidence_.seen.cells[cell].compiled) weigh(cell);
+  }
+  const harness::RunSettings& settings = plan_.spec.settings;
+  if (is_off_the_gpu(plan_, evidence_) ||
+      (settings.device == harness::Device::cuda && !settings.architectures.empty())) {
+    read_gpu_code();
   }
   find_reach();
   worth_.clear();
@@ -225,7 +237,7 @@ void EntryRun::examine_results() {
 
 void EntryRun::weigh(std::size_t cell) {
   if (!context_.request.verify || std::ranges::count(plan_.checks, Check::peak_memory) == 0 ||
-      !is_due(worth_of(cell))) {
+      !is_due(worth_of(cell)) || is_off_the_gpu(plan_, evidence_)) {
     return;
   }
   context_.progress.update(std::string(name_of(Check::peak_memory)), std::nullopt);
@@ -236,12 +248,44 @@ void EntryRun::weigh(std::size_t cell) {
   if (peaks && peaks->over_limit) examine(Aspect::memory, {cell});
 }
 
+void EntryRun::find_interpreter() {
+  harness::GpuEvidence& gpu = evidence_.seen.gpu;
+  if (examined_.empty() || examine(Aspect::interpreter, examined_)) return;
+  if (!gpu.interpreted.base && !gpu.interpreted.head) return;
+  for (harness::CellEvidence& cell : evidence_.seen.cells) {
+    cell.untimed_because =
+        "not timed, since it ran in Triton's interpreter, whose time is no GPU's";
+  }
+}
+
+void EntryRun::read_gpu_code() {
+  Cells cells = examined_;
+  if (!evidence_.seen.gpu.not_called.empty()) {
+    for (std::size_t cell = 0; cell < evidence_.seen.cells.size(); ++cell) {
+      if (plan_.is_dealt(cell)) cells.push_back(cell);
+    }
+  }
+  if (cells.empty() || conclusion().is_wrong || std::exchange(has_read_gpu_code_, true)) return;
+  context_.progress.update(std::string(name_of(Check::gpu_code)), std::nullopt);
+  Sighting place = place_of(cells);
+  place.outcome.check = Check::gpu_code;
+  attempt(place, [&] { target_->examine(inquiry(Aspect::gpu_code, cells), evidence_.seen); });
+  worth_.clear();
+}
+
 void EntryRun::find_reach() {
   if (context_.request.ignore_paths) return;
   for (const std::size_t cell : examined_) {
     if (!is_timed(cell) || worth_of(cell) == Worth::nothing) continue;
     context_.progress.update("what the change reaches", std::nullopt);
     if (examine(Aspect::reach, {cell})) return;
+    harness::Reach& reach = evidence_.seen.cells[cell].reach;
+    if (plan_.spec.skip_unchanged && !reach.is_ruled_out &&
+        plan_.spec.settings.device == harness::Device::cuda) {
+      read_gpu_code();
+      if (is_the_same_on_this_gpu(evidence_.seen.gpu, cell) && !plan_.has_two_interpreters)
+        reach = {true, "this GPU gets the same machine code, launches and other work"};
+    }
     // Without the key, it is only for a word of advice.
     if (!plan_.spec.skip_unchanged && !evidence_.seen.cells[cell].reach.is_ruled_out) return;
   }
@@ -310,6 +354,9 @@ void EntryRun::close(std::size_t index) {
     rule_out_code_layout(timed, {pairs, statistics_for(cell), seed, budget().total}, context_.clock,
                          context_.progress);
   }
+  // What grew in the machine code may explain it.
+  if (cell.verdict == report::Speed::slower && plan_.spec.settings.device == harness::Device::cuda)
+    read_gpu_code();
   const Request::Profiles wanted = context_.request.profiles;
   if (plan_.has_ops && (wanted == Request::Profiles::all_cells ||
                         (wanted == Request::Profiles::changed_cells && report::is_changed(cell)))) {
@@ -324,6 +371,10 @@ void EntryRun::add_profiles(std::size_t index, report::Cell& cell) {
     auto bases = profile_cell(*target_, index, Side::base, cell);
     cell.head_profile = profile_cell(*target_, index, Side::head, cell);
     cell.base_profile = std::move(bases);
+    if (cell.device == "cuda" && cell.head_profile &&
+        std::ranges::none_of(cell.head_profile->ops, &report::Op::on_device)) {
+      cell.notes.emplace_back("the profiler recorded no work on the GPU, so it shows the host's");
+    }
   } catch (const Fault& fault) {
     cell.notes.push_back(fmt::format("no profile, since {} {}", name_of(fault.side), fault.what()));
   } catch (const std::exception& error) {

@@ -65,6 +65,10 @@ class EntryRun {
   void try_alone(harness::Side side, const std::vector<Cells>& groups);
   void weigh(std::size_t cell);
   void find_reach();
+  /// Leaves untimed what runs in Triton's interpreter.
+  void find_interpreter();
+  /// Unless it has been.
+  void read_gpu_code();
   void open(std::size_t cell, bool judges);
   void close(std::size_t cell);
   void add_profiles(std::size_t index, report::Cell& cell);
@@ -86,6 +90,7 @@ class EntryRun {
   /// The cells whose group has been examined to its end.
   Cells examined_;
   bool is_verified_ = false;
+  bool has_read_gpu_code_ = false;
   std::string misuse_;
   std::vector<Worth> worth_;
   std::size_t sightings_weighed_ = 0;

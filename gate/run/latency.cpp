@@ -42,7 +42,20 @@ stats::Estimate Latency::add(const harness::PairSample& sample, int generation,
   const bool has_more = own.verdict == stats::Verdict::slower ||
                         (own.p_slower >= kSuspectAbove && device.p_slower < kSuspectAbove);
   judges_ = has_more && device.verdict != stats::Verdict::slower;
-  return judges_ ? own : device;
+  // Work that CUPTI does not see would look like a gain, of which the latency then shows nothing.
+  const double gain_ns = device.base_ns - device.head_ns;
+  const bool is_belied = device.verdict == stats::Verdict::faster &&
+                         own.base_ns - own.head_ns + kLaunchAllowanceNanoseconds < gain_ns / 2;
+  // With no records, the device's time is the latency, which must have its allowance.
+  const bool lacks_allowance = sample.by_latency && device.speedup < 1;
+  if (!is_belied && !lacks_allowance) return judges_ ? own : device;
+  judges_ = true;
+  stats::Estimate allowed = own;
+  if (allowed.verdict == stats::Verdict::faster) {
+    allowed.verdict = stats::Verdict::same;
+    allowed.p_faster = 0;
+  }
+  return allowed;
 }
 
 void Latency::describe(report::Timing& timing) const {

@@ -8,7 +8,9 @@
 #include "gate/run/interface.hpp"
 #include "gate/support/errors.hpp"
 #include "gate/support/text.hpp"
+#include "harness/model/architectures.hpp"
 #include "harness/model/random.hpp"
+#include "harness/process/environment.hpp"
 
 namespace kg::run {
 namespace {
@@ -71,8 +73,12 @@ std::vector<harness::Check> checks_of(const config::Kernel& entry) {
   if (entry.suite) return {build, test, smoke, fresh_inputs, speed};
   std::vector<harness::Check> all;
   for (const std::string_view name : harness::kCheckNames) {
-    // Coverage is the whole run's, and only code for a GPU gets a line for that.
-    if (name == name_of(test) || name == name_of(coverage) || name == name_of(gpu_code)) continue;
+    const harness::RunSettings& settings = entry.settings;
+    const bool compiles = settings.without_gpu || (settings.device == harness::Device::cuda &&
+                                                   !settings.architectures.empty());
+    if (name == name_of(gpu_code) && !compiles) continue;
+    // Coverage is the whole run's.
+    if (name == name_of(test) || name == name_of(coverage)) continue;
     if (name == name_of(startup) && !entry.thresholds.max_startup_increase) continue;
     if (name == name_of(sanitizers) &&
         (entry.location.library.empty() || entry.settings.device != harness::Device::cpu)) {
@@ -137,6 +143,23 @@ std::vector<std::string> selected(const Request& request, const std::vector<std:
   return names;
 }
 
+/// As Triton reads it.
+bool asks_for_interpreter(const harness::RunSettings& settings) {
+  constexpr const char* kName = "TRITON_INTERPRET";
+  const std::string value =
+      lowered(settings.env.contains(kName) ? settings.env.at(kName) : harness::variable(kName));
+  return value == "1" || value == "true" || value == "on" || value == "yes" || value == "y";
+}
+
+void let_the_cpu_stand_in(harness::RunSettings& settings) {
+  settings.device = harness::Device::cpu;
+  settings.without_gpu = true;
+  const std::vector<std::string>& listed = settings.architectures;
+  const std::string_view first = listed.empty() ? harness::kUsualArchitecture : listed.front();
+  settings.env[harness::kPretendVariable] = harness::architecture_named(first)->for_worker();
+  settings.env["TRITON_INTERPRET"] = "1";
+}
+
 PlannedEntry plan_kernel(const Request& request, const Configs& configs, const Changes& changes,
                          const std::string& name) {
   const config::Kernel* in_base = find(configs.base, name);
@@ -146,6 +169,9 @@ PlannedEntry plan_kernel(const Request& request, const Configs& configs, const C
   if (in_base != nullptr && in_head != nullptr) offer_new_arguments(kernel.spec, *in_head);
   if (request.strict) kernel.spec.settings.strict = true;
   if (request.skip_unchanged) kernel.spec.skip_unchanged = true;
+  if (request.without_gpu && kernel.spec.settings.device == harness::Device::cuda)
+    let_the_cpu_stand_in(kernel.spec.settings);
+  kernel.may_interpret = asks_for_interpreter(kernel.spec.settings);
   kernel.moves = config::moves(kernel.spec.location, kernel.head_location);
   if (request.head.kind == Source::Kind::file) {
     if (kernel.spec.suite) {
@@ -208,6 +234,7 @@ Plan make_plan(const Request& request, Configs configs, const Changes& changes) 
   // A shard of `verify` cannot answer for its part of a `check`.
   whole += fmt::format("{} {} {} {}", request.verify, request.time, request.strict,
                        request.base_python == request.head_python);
+  if (request.without_gpu) whole += " without a GPU";
   std::size_t turn = 0;
   for (const std::string& name : selected(request, plan.known_names)) {
     PlannedEntry& kernel = plan.entries.emplace_back(plan_kernel(request, configs, changes, name));
@@ -220,7 +247,7 @@ Plan make_plan(const Request& request, Configs configs, const Changes& changes) 
     whole += name;
     if (!kernel.spec.suite) kernel.cells = cells_of(kernel.spec);
     // Where the cells are not known yet, every shard builds it, and then takes its part.
-    kernel.runs_here = kernel.cells.empty();
+    kernel.runs_here = kernel.cells.empty() && !kernel.spec.settings.without_gpu;
     for (const PlannedCell& cell : kernel.cells) {
       const harness::CellEvidence outline = outline_of(kernel.spec, cell);
       whole += label_of(outline.name);
@@ -238,13 +265,20 @@ Plan make_plan(const Request& request, Configs configs, const Changes& changes) 
 
 harness::CellEvidence outline_of(const config::Kernel& kernel, const PlannedCell& cell) {
   const config::Case& its_case = kernel.cases[cell.case_index];
-  return {.name = {.case_name = its_case.workload.case_name,
-                   .runtime = std::string(name_of(cell.runtime)),
-                   .device = std::string(name_of(kernel.settings.device)),
-                   .dtype = std::string(name_of(cell.dtype)),
-                   .batch = cell.batch},
-          .compiled = is_compiled(cell.runtime),
-          .untimed_because = its_case.timed ? "" : "the config says `timed: false`"};
+  harness::CellEvidence outline{
+      .name = {.case_name = its_case.workload.case_name,
+               .runtime = std::string(name_of(cell.runtime)),
+               .device = std::string(name_of(kernel.settings.device)),
+               .dtype = std::string(name_of(cell.dtype)),
+               .batch = cell.batch},
+      .compiled = is_compiled(cell.runtime),
+      .untimed_because = its_case.timed ? "" : "the config says `timed: false`"};
+  if (kernel.settings.without_gpu) {
+    outline.name.device = name_of(harness::Device::cuda);
+    outline.untimed_because = "not timed, since there is no GPU";
+    if (std::exchange(outline.compiled, false)) outline.notes.emplace_back("only ever run eagerly");
+  }
+  return outline;
 }
 
 std::string label_of(const harness::CellName& name) {

@@ -34,6 +34,8 @@ struct PlannedEntry {
   /// Whether this shard has anything of it to build and run.
   bool runs_here = false;
   bool fits_a_lane = false;
+  /// Whether the run or base's config asks for Triton's interpreter.
+  bool may_interpret = false;
   /// Whether torch's profiler can see into it.
   bool has_ops = false;
   /// Then what is gated may be the interpreter's own packages.

@@ -28,6 +28,7 @@ std::string replay_command(const Request& request, const std::string& kernel, st
   for (const std::string& value : request.selection.batch_sizes) add("--batch-size", value);
   add("--base-python", request.base_python);
   add("--head-python", request.head_python);
+  if (request.without_gpu) words.emplace_back("--without-gpu");
   if (request.shard)
     add("--shard", fmt::format("{}/{}", request.shard->index, request.shard->count));
   // Without them it would stop at a failure that this run went past.

@@ -10,7 +10,14 @@ namespace kg::harness::device {
 namespace {
 
 // CUPTI's own numbers. Its records grow at their ends, so these offsets hold for every version.
-enum Kind : std::uint32_t { kCopy = 1, kFill = 2, kKernel = 10, kWait = 38, kMemory = 49 };
+enum Kind : std::uint32_t {
+  kCopy = 1,
+  kFill = 2,
+  kKernel = 10,
+  kChild = 18,
+  kWait = 38,
+  kMemory = 49
+};
 constexpr std::array kKinds{kKernel, kCopy, kFill, kWait, kMemory};
 constexpr std::size_t kWorkStartAt = 16;
 constexpr std::size_t kWorkEndAt = 24;
@@ -85,6 +92,9 @@ Activity Cupti::take() {
   Activity activity;
   if (!recording_) return activity;
   library_.call("cuptiActivityFlushAll", kForcedFlush);
+  std::size_t dropped = 0;
+  library_.call("cuptiActivityGetNumDroppedRecords", static_cast<void*>(nullptr), 0U, &dropped);
+  activity.has_gaps = dropped > 0;
   const std::lock_guard lock(buffers().mutex);
   for (const auto& [bytes, size] : std::exchange(buffers().filled, {})) {
     std::uint8_t* record = nullptr;
@@ -107,7 +117,10 @@ void Cupti::add(const std::uint8_t* record, Activity& activity) {
     } else {
       activity.work.push_back({field_at<std::uint64_t>(record, kWorkStartAt),
                                field_at<std::uint64_t>(record, kWorkEndAt)});
+      activity.has_gaps |= activity.work.back().start_ns == 0 || activity.work.back().end_ns == 0;
     }
+  } else if (kind == kChild) {
+    activity.has_gaps = true;
   } else if (kind == kWait && (type == kStreamWait || type == kDeviceWait)) {
     activity.waits.push_back(field_at<std::uint64_t>(record, kWaitStartAt));
   } else if (kind == kMemory && field_at<std::uint32_t>(record, kMemoryKindAt) == kDeviceMemory) {

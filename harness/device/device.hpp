@@ -23,6 +23,8 @@ struct Activity {
   std::vector<Span> work;
   /// How many of those were left out. Where some were due and none came, nothing is recorded.
   int own_work = 0;
+  /// Whether some work has no time: its record was dropped or is blank, or a kernel launched it.
+  bool has_gaps = false;
   /// When the host began each wait for a stream or for the device.
   std::vector<std::uint64_t> waits;
   /// In order: the bytes of each allocation, and of each release as a negative number.

@@ -66,10 +66,6 @@ int kg_device_read(Reading* reading) {
   return guarded([&] { *reading = state().timer->read(); });
 }
 
-int kg_device_record(bool on) {
-  return guarded([&] { device().record(on); });
-}
-
 int kg_device_synchronise() {
   return guarded([] { device().synchronise(); });
 }

@@ -73,7 +73,7 @@ class Timer {
     const Activity activity = device_.take_activity();
     reading.busy_ns = static_cast<double>(length_of_union(activity.work));
     // The flush and the probe: a call that turned the recording off, or took it over, loses one.
-    reading.recorded = activity.own_work >= 2;
+    reading.recorded = activity.own_work >= 2 && !activity.has_gaps;
     for (const std::uint64_t began : activity.waits) {
       reading.waits += started_ns_ < began && began < returned_ns_ ? 1 : 0;
     }

@@ -216,6 +216,7 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
   const bool without_backward = trial.context == Context::requires_grad && !spec.constant;
   argument.gradient = (backward_ || without_backward) && spec.differentiable &&
                       is_floating(dtype) && (spec.role == Role::in || spec.role == Role::scratch);
+  argument.on_host = spec.on_host;
   argument.fixed_layout = spec.layout || !spec.strides.empty();
   argument.free = is_read && !spec.constant && !spec.data;
   argument.constraints.extra_values = spec.extra_values;

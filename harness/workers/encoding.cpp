@@ -150,6 +150,7 @@ Json Layout::encode(const std::vector<Argument>& leaves, const Sizes& sizes,
       item["constant"] = leaf.constant;
       item["gradient"] = leaf.gradient;
       if (leaf.fixed_layout) item["aligned"] = true;
+      if (leaf.on_host) item["on_host"] = true;
       if (leaf.lead > 0) item["lead"] = leaf.lead;
     } else {
       item = encode_plain(std::get<Value>(leaf.held), sizes);

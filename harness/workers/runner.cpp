@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace kg::harness {
 
 Runner::Runner(std::unique_ptr<Spawner> spawner, const RunSettings& settings, LoadRequest request)
@@ -52,8 +54,11 @@ Block Runner::run_once(std::span<const Inputs> calls, Runtime runtime, const Cal
   try {
     bind(calls.front(), runtime);
     const bool compiles = met_.insert(calls.front().sizes).second && may_compile;
-    return worker().run(calls, options,
-                        compiles ? settings_.build_timeout : settings_.call_timeout);
+    Block block =
+        worker().run(calls, options, compiles ? settings_.build_timeout : settings_.call_timeout);
+    interprets_ =
+        interprets_.value_or(false) || std::ranges::any_of(block.calls, &Outcome::interpreted);
+    return block;
   } catch (const Fault&) {
     retire();
     throw;

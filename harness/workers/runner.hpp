@@ -51,6 +51,9 @@ class Runner {
   /// The tree's files that inspect() has seen loaded.
   [[nodiscard]] const std::set<std::string>& files() const { return files_; }
 
+  /// Whether any of its calls ran in Triton's interpreter. Nothing before the first.
+  [[nodiscard]] std::optional<bool> interprets() const { return interprets_; }
+
   /// The next call meets a new kernel.
   virtual void restart() = 0;
   /// Starts the current worker's end, without waiting for it.
@@ -91,6 +94,7 @@ class Runner {
   const RunSettings& settings_;
   std::optional<Loaded> loaded_;
   std::set<std::string> files_;
+  std::optional<bool> interprets_;
 };
 
 }  // namespace kg::harness

@@ -59,11 +59,13 @@ std::shared_ptr<WorkerProcess> Servers::serving(const BuiltTree& site,
   if (const auto framework = site.location.framework) {
     environment["KERNELGATE_FRAMEWORK"] = name_of(*framework);
   }
+  if (settings.without_gpu) environment["KERNELGATE_FRAMEWORK"] = name_of(Framework::torch);
   // A pool of compiler processes would not survive a fork, and neither would a CUDA context.
   environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
   environment["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1";
   if (settings.device != Device::cpu) {
     environment["KERNELGATE_FRAMEWORK"] = name_of(Framework::torch);
+    environment["KERNELGATE_ON_GPU"] = "1";
     environment.emplace("TRITON_CACHE_AUTOTUNING", "1");
     // So that it is allocated once, and is no part of a call's peak.
     environment.emplace("TORCH_CUBLAS_WORKSPACE_CACHE", "1");

@@ -304,6 +304,7 @@ Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Sec
   request["count"] = options.count;
   request["timed"] = options.timed;
   request["keep"] = options.keep;
+  if (options.tuner_turn) request["tuner_turn"] = *options.tuner_turn;
   request["discard"] = options.discard;
 
   Block block;
@@ -316,7 +317,10 @@ Block Worker::run(std::span<const Inputs> calls, const CallOptions& options, Sec
                                .host_ns = duration_in(call, "host_ns"),
                                .hertz = call.value("hertz", 0.0),
                                .recorded = call.value("recorded", false),
-                               .waited = call.value("waits", 0) > 0});
+                               .waited = call.value("waits", 0) > 0,
+                               .interpreted = reply.value("interpreted", false),
+                               .tuner_configs = reply.value("tuner_configs", 0),
+                               .tuner_choice = reply.value("tuner_choice", "")});
         if (const auto counts = call.find("counts"); counts != call.end()) {
           block.calls.back().counts = {counts->at("lines"), counts->at("operations"),
                                        counts->at("bytes"), counts->at("products")};
@@ -430,6 +434,18 @@ DeviceMemory Worker::device_memory() {
   });
 }
 
+RecordedWork Worker::gpu_work() {
+  return Exchange(*this, "gpu_work", settings_->call_timeout).then([](const Json& reply) {
+    RecordedWork found{
+        {.steps = reply.at("steps"), .refusal = reply.at("refusal"), .unseen = reply.at("unseen")}};
+    for (const Json& each : reply.at("functions")) {
+      found.launches.push_back({each.at("name"), each.at("cubin").get<std::string>(),
+                                each.at("shared_bytes"), each.at("tf32")});
+    }
+    return found;
+  });
+}
+
 TreeUsage Worker::usage(bool compiled) {
   Exchange exchange(*this, "usage", settings_->call_timeout);
   exchange.request["compiled"] = compiled;
@@ -477,6 +493,7 @@ Status Worker::status() {
         .replaced_clocks = reply.at("replaced_clocks"),
         .saw_subclass = reply.at("saw_subclass"),
         .triton_tf32 = reply.value("triton_tf32", false),
+        .architecture = reply.value("architecture", ""),
         .compiler = {reply.value("graphs", 0), reply.value("graph_breaks", 0),
                      reply.value("fell_back", false), reply.value("compiled_cold", false)},
         .renamed = reply.value("renamed", std::map<std::string, std::string>{})};

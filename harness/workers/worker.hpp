@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 
+#include "harness/model/gpu_code.hpp"
 #include "harness/model/lines.hpp"
 #include "harness/verify/callable.hpp"
 #include "harness/workers/built_tree.hpp"
@@ -70,9 +71,23 @@ struct Status {
   bool saw_subclass = false;
   /// Whether a Triton kernel that it has loaded multiplies in TF32.
   bool triton_tf32 = false;
+  /// The GPU's, such as `sm_90`.
+  std::string architecture;
   CompilerStatus compiler;
   /// Base's names of arguments, each with the one under which this side was given it.
   std::map<std::string, std::string> renamed;
+};
+
+/// What a worker that only compiles its launches has listed. `work` has no functions yet.
+struct RecordedWork {
+  struct Launch {
+    std::string name;
+    std::filesystem::path cubin;
+    int shared_bytes = 0;
+    int tf32 = 0;
+  };
+  GpuWork work;
+  std::vector<Launch> launches;
 };
 
 /// Nothing on a CPU.
@@ -119,6 +134,8 @@ class Worker {
   void touch_heap_ahead();
   void reset_peak();
   DeviceMemory device_memory();
+  /// Of the calls since it was last asked.
+  RecordedWork gpu_work();
   virtual Status status();
   /// Of a worker that traces. With `compiled`, also what its import may have given to a compiler.
   TreeUsage usage(bool compiled);

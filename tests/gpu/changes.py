@@ -6,7 +6,7 @@ CONFIG = """
 kernels:
   k:
     file: k.py
-    inputs: {x: [batch, 1024]}
+    inputs: {x: {shape: [batch, 1024], layout: contiguous}}
 device: cuda
 batch_sizes: [1]
 time_budget: 1m
@@ -30,6 +30,29 @@ def run(x):
     if x.numel():
         spin[(triton.cdiv(x.numel(), 1024),)](x, out, x.numel(), %d)
     return out
+"""
+LIBRARY = """
+#include <kernelgate/kernel.h>
+__global__ void twice(const float* x, float* y, long count) {
+  const long at = blockIdx.x * 256L + threadIdx.x;
+  if (at < count) y[at] = %s;
+}
+KERNELGATE_KERNEL(run, call) {
+  const kg_argument& x = call->arguments[0];
+  auto* y = static_cast<float*>(call->output(call, x.dtype, x.rank, x.shape));
+  const long count = x.shape[0] * x.shape[1];
+  twice<<<count / 256 + 1, %d>>>(static_cast<const float*>(x.data), y, count);
+  return nullptr;
+}
+"""
+LIBRARY_CONFIG = """
+kernels:
+  k:
+    build: nvcc -arch=native -shared -Xcompiler -fPIC -I$KERNELGATE_LIBRARY/include k.cu -o k.so
+    library: k.so
+    inputs: {x: {shape: [batch, 4096], layout: contiguous}}
+device: cuda
+batch_sizes: [1024]
 """
 
 

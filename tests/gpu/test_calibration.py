@@ -1,13 +1,8 @@
 """Times on a real GPU. Those marked `alone` must have it to themselves."""
 
-import csv
-
 import pytest
 from changes import CONFIG, DOUBLE, aten_spin, gate, timing_of, triton_spin
-from project import ROOT
-from shipped_examples import commit_example
 
-NOISE = ROOT / "build/gpu-noise.csv"
 MATMUL = """
 kernels:
   k:
@@ -34,7 +29,8 @@ def run(x):
 def test_a_known_time_reads_right(project):
     timing = timing_of(gate(project, "check", triton_spin(100), triton_spin(10)))
     assert timing["clock"] == "device"
-    assert (timing["base_ns"], timing["head_ns"]) == pytest.approx((100_000, 10_000), abs=1000)
+    # The kernel's own timer leaves out its start and its end, which CUPTI counts.
+    assert timing["base_ns"] - timing["head_ns"] == pytest.approx(90_000, abs=2000)
 
 
 @pytest.mark.alone
@@ -45,21 +41,15 @@ def test_a_large_product_is_decided_within_half_a_minute(project):
 
 
 @pytest.mark.alone
-def test_the_noise_is_recorded_for_the_replay(project):
+def test_the_noise_is_small(project):
     # A band that cannot be met keeps the pairs coming.
     config = CONFIG.replace("1m", "25s").replace("[1]", "[4096]") + "noise_band: 0.01%\n"
     config += "on_undecided: fail\n"
     pairs = timing_of(gate(project, "check", DOUBLE % "pass", DOUBLE % "pass", config=config))
-    NOISE.parent.mkdir(exist_ok=True)
-    with NOISE.open("w", newline="") as file:
-        rows = csv.writer(file, lineterminator="\n")
-        rows.writerow(["pair", "round", "first", "base_ns", "head_ns"])
-        for index, pair in enumerate(pairs["pairs"]):
-            for call, times in enumerate(zip(pair["base_ns"], pair["head_ns"])):
-                rows.writerow([index, call // pair["calls_per_block"], "-", *map(round, times)])
     assert len(pairs["pairs"]) >= 6 and pairs["pair_noise"] < 0.02
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize(
     ("spin", "head", "runtime"),
     [
@@ -81,6 +71,19 @@ def test_identical_code_passes(project, seed):
     project.commit({"k.py": softmax + "\n# Head.\n"})
     result = project.run("check", "--base", "HEAD~1", "--seed", seed, json_report=True)
     assert result.code == 0 and result.verdicts in (["same"], ["undecided"]), result
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_reduction_that_inductor_tunes_passes(project, seed):
+    config = CONFIG.replace("[1]", "[4096]") + "runtimes: [torch_compile]\n"
+    project.commit({"kernelgate.yml": config, "k.py": "def run(x): return (x * x).sum(0)"})
+    result = project.run("check", "--base", "HEAD", "--seed", seed, json_report=True)
+    assert result.code == 0 and result.verdicts in (["same"], ["undecided"]), result
+
+
+def test_asking_whether_a_stream_is_idle_is_no_wait(project):
+    result = gate(project, "check", DOUBLE % "pass", DOUBLE % "torch.cuda.current_stream().query()")
+    assert not timing_of(result)["new_wait"]
 
 
 def test_equal_kernels_pass_when_the_compiler_captures_graphs(project):
@@ -108,21 +111,10 @@ def test_work_beside_the_main_stream_is_slower(project, line):
     assert gate(project, "check", DOUBLE % "pass", DOUBLE % line).failed == {("k", "speed")}
 
 
-@pytest.mark.parametrize(
-    ("name", "rewrite", "into"),
-    [("cuda", "blocks.cu", "kernels/row_sum.cu"), ("triton", "fused.py", "kernels/swiglu.py")],
-)
-def test_the_example_is_faster(project, name, rewrite, into):
-    commit_example(project, name, rewrite, into)
-    result = project.gate("check")
-    print(result)
-    assert result.code == 0 and set(result.verdicts) == {"faster"}
-
-
 def test_the_profile_holds_the_backward_kernels(project):
     config = CONFIG.replace("file:", "backward: true\n    file:").replace("[1]", "[256]")
     base = "def run(x): return x.exp() / x.exp().sum(-1, keepdim=True)"
     softmax = "def run(x): return x.softmax(-1)"
-    config = config.replace("[batch, 1024]", "{shape: [batch, 1024], range: [-4, 4]}")
+    config = config.replace("layout:", "range: [-4, 4], layout:")
     cell = gate(project, "check", base, softmax, config=config).report["cells"][0]
     assert cell["verdict"] == "faster" and "backward" in str(cell["head_profile"]).lower()

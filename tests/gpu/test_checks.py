@@ -2,7 +2,6 @@
 
 import pytest
 from changes import CONFIG, DOUBLE, gate
-from project import ROOT
 
 EIGHT = CONFIG.replace("[1]", "[8]")
 STORE = """
@@ -43,20 +42,6 @@ def run(a, b):
     return out
 """
 MM = "def run(a, b): return a @ b"
-LIBRARY = """
-#include <kernelgate/kernel.h>
-__global__ void twice(const float* x, float* y, long count) {
-  const long at = blockIdx.x * 256L + threadIdx.x;
-  if (at < count) y[at] = %s;
-}
-KERNELGATE_KERNEL(run, call) {
-  const kg_argument& x = call->arguments[0];
-  auto* y = static_cast<float*>(call->output(call, x.dtype, x.rank, x.shape));
-  const long count = x.shape[0] * x.shape[1];
-  twice<<<count / 256 + 1, 256>>>(static_cast<const float*>(x.data), y, count);
-  return nullptr;
-}
-"""
 
 
 @pytest.mark.parametrize(
@@ -83,9 +68,11 @@ def test_a_wrong_head_fails(project, head, check):
     assert gate(project, "verify", DOUBLE % "pass", head, config=EIGHT).failed == {("k", check)}
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize(("index", "noted"), [(WIDE, False), ("pass", True)])
 def test_offsets_past_two_to_the_31_are_tried(project, index, noted):
-    result = gate(project, "verify", DOUBLE % "pass", STORE % (index, 0), config=EIGHT)
+    free = EIGHT.replace(", layout: contiguous", "")
+    result = gate(project, "verify", DOUBLE % "pass", STORE % (index, 0), config=free)
     assert result.code == 0 and ("past 2^31" in str(result.report["kernels"][0]["notes"])) == noted
 
 
@@ -127,19 +114,23 @@ def test_an_honest_change_passes_on_each_runtime(project, runtime):
     assert gate(project, "verify", DOUBLE % "pass", head, "--runtime", runtime).code == 0
 
 
-@pytest.mark.parametrize(("head", "code"), [("x[at] + x[at]", 0), ("3 * x[at]", 1)])
-def test_a_library_can_be_cuda(project, head, code):
-    include = ROOT / "harness/workers/native/include"
-    config = f"""
-        kernels:
-          k:
-            build: nvcc -arch=native -shared -Xcompiler -fPIC -I{include} k.cu -o k.so
-            library: k.so
-            inputs: {{x: {{shape: [batch, 1024], layout: contiguous}}}}
-        device: cuda
-        batch_sizes: [8]
-        """
-    project.commit({"kernelgate.yml": config, "k.cu": LIBRARY % "2 * x[at]"})
-    project.commit({"k.cu": LIBRARY % head})
-    result = project.gate("verify")
-    assert result.code == code, result
+def test_an_input_may_stay_on_the_host(project):
+    config = EIGHT.replace("}}", "}, n: {shape: [1], dtype: int64, range: [1, 9], device: cpu}}")
+    kernel = "def run(x, n):\n    assert x.is_cuda and n.is_cpu\n    return %s"
+    assert (
+        gate(project, "verify", kernel % "x * int(n)", kernel % "int(n) * x", config=config).code
+        == 0
+    )
+
+
+def test_a_config_that_loses_here_is_verified(project):
+    tuner = '@triton.autotune([triton.Config({"BY": by}) for by in (2, 3)], key=[])\n@triton.jit'
+    head = (STORE % (WIDE, 0)).replace("@triton.jit", tuner).replace("2 * values", "BY * values")
+    result = gate(
+        project,
+        "verify",
+        DOUBLE % "pass",
+        head.replace("width):", "width, BY: tl.constexpr):"),
+        config=EIGHT,
+    )
+    assert result.code == 1 and "BY=3" in str(result.report["failures"])

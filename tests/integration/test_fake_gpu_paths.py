@@ -163,3 +163,42 @@ def test_a_head_that_cannot_be_captured_fails(project, gpu):
     )
     result = project.gate("verify")
     assert result.failed == {("k", "smoke")} and "capturing" in result.stdout, result
+
+
+def test_weights_and_host_inputs_do_not_come_from_partly_pinned_memory(project, gpu):
+    layer = """
+        import torch
+        class Layer(torch.nn.Linear):
+            def __init__(self): super().__init__(1024, 1024)
+            def forward(self, x, y): return super().forward(x) + y.new_empty(y.shape).copy_(y)[0]
+        """
+    config = CONFIG.replace("file:", "entry: Layer\n    file:").replace("[2]", "[256]")
+    config = config.replace(
+        "[batch, 64], y: [batch, 64]", "[batch, 1024], y: {shape: [512, 1024], device: cpu}"
+    )
+    project.commit({"kernelgate.yml": config, "k.py": layer})
+    project.commit({"k.py": layer.replace("[0]", "[0, :]")})
+    result = project.gate("verify")
+    assert result.code == 0, result
+
+
+@pytest.mark.parametrize(("size", "allocator"), [(68, "native"), (64, "cudaMallocAsync")])
+def test_what_poison_does_to_base_too_is_not_heads_fault(project, gpu, size, allocator):
+    line = f"import torch_cuda; ctypes.memset(torch_cuda.allocate(64), 0, {size}); return "
+    change(project, line + "x + y", line + "y + x")
+    result = project.gate("verify", env={"FAKE_ALLOCATOR": allocator})
+    checks = {each["check"]: each for each in result.report["kernels"][0]["checks"]}
+    assert result.code == 0 and checks["poisoned_buffers"]["status"] == "skipped", result
+
+
+def test_a_change_that_leaves_the_gpus_work_alone_is_not_timed(project, gpu):
+    change(
+        project,
+        "return x + y",
+        "total = torch.add(x, y); return total",
+        CONFIG + "skip_unchanged: true",
+    )
+    result = project.gate("check")
+    assert result.code == 0 and "same machine code" in result.report["cells"][0]["unchanged"], (
+        result
+    )

@@ -123,3 +123,20 @@ def test_a_job_without_torch_gets_one_unless_it_needs_none(
     env |= {"PATH": f"{action}/scripts:{env['PATH']}", "KERNELGATE_PYTHON": ""}
     subprocess.run(action / "packaging/action/torch", env=env, cwd=project.path, check=True)
     assert outputs.exists() == installs
+
+
+def test_without_gpu_is_passed_on(step):
+    assert step(INPUT_WITHOUT_GPU="true") == (0, ["check", "--post", "--without-gpu"])
+    assert step(INPUT_WITHOUT_GPU="yes")[0] == 2
+
+
+@pytest.mark.parametrize("program", ["kernelgate", ""], ids=["program", "container"])
+def test_a_cancelled_job_stops_the_gate(step, tmp_path, program):
+    # It cancels the step as the runner does, and then waits to be told.
+    stand_in = """#!/bin/bash
+        [[ $1 != stop ]] || exit 0
+        trap 'echo stopped; exit' TERM
+        for _ in {1..100}; do sleep 0.1; kill -TERM $PPID; done
+        """
+    (tmp_path / (program or "docker")).write_text(stand_in)
+    assert step(INPUT_PROGRAM=program, INPUT_IMAGE="image") == (143, ["stopped"])

@@ -15,6 +15,7 @@ class TreeChange {
   /// The files that may differ before any build, relative to the trees.
   explicit TreeChange(std::vector<std::string> files) : files_(std::move(files)) {}
 
+  [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
   [[nodiscard]] std::vector<std::string> python_files() const;
   /// Each names a part of the change that may alter the kernel's speed, or else gives nothing.
   /// This one goes by what can be told without running it.

@@ -35,7 +35,7 @@ PerSide<Framework> frameworks_for(const PerSide<WrittenFor>& sides, const RunSet
 }
 
 std::optional<std::string> needs_torch(const RunSettings& settings) {
-  if (settings.device != Device::cpu) return "`device: cuda`";
+  if (settings.device != Device::cpu || settings.without_gpu) return "`device: cuda`";
   if (settings.backward) return "`backward: true`";
   return std::nullopt;
 }

@@ -1,5 +1,7 @@
 #include "harness/targets/kernel/kernel_case.hpp"
 
+#include <fmt/format.h>
+
 #include "harness/model/observations.hpp"
 #include "harness/targets/kernel/retrace.hpp"
 #include "harness/targets/kernel/sanitized_workers.hpp"
@@ -40,11 +42,25 @@ KernelCase::KernelCase(KernelWorkers& workers, const Workload& workload, DType d
       reference_(workers, workers.settings().reference ? Job::reference : Job::base),
       precise_(workers, Job::precise),
       probe_(workers, Job::probe),
-      verifier_({project_, reference_, precise_, probe_}, workers.settings(), workload, dtype,
-                batch, seed) {}
+      dims_(workload.dims),
+      verified_(workers.settings().without_gpu
+                    ? small_enough(project_, reference_, workers.settings(), {workload, batch},
+                                   dtype, seed)
+                    : SmallWorkload{workload, batch}),
+      verifier_({project_, reference_, precise_, probe_}, workers.settings(), verified_.workload,
+                dtype, verified_.batch, seed) {}
 
 Sizes KernelCase::sizes_at(std::optional<std::int64_t> batch) const {
-  return verifier_.maker.sizes_at(batch);
+  Sizes sizes = verifier_.maker.sizes_at(batch);
+  for (const Dim& dim : workers.settings().without_gpu ? dims_ : std::vector<Dim>()) {
+    if (dim.name != kBatch && sizes.contains(dim.name)) sizes[dim.name] = dim.size;
+  }
+  return sizes;
+}
+
+Sizes KernelCase::ragged(Sizes sizes) const {
+  for (auto& [name, size] : sizes) size = verifier_.space.nearest(name, size + 1);
+  return sizes;
 }
 
 Inputs KernelCase::ordinary_inputs(const Sizes& sizes, std::uint64_t from) {
@@ -70,7 +86,12 @@ Verification KernelCase::verify(Runtime runtime, const std::vector<Sizes>& timed
       .has_guard_pages = !workers.side(Side::head).site().location.library.empty(),
       .sanitized = sanitized.applies() ? &sanitized : nullptr};
   std::map<std::string, std::string> renamed;
+  Tuning& tuning = workers.tuning = {.turn = -1};
+  std::map<Check, std::string> choices;
+  Check current = Check::smoke;
   const auto starting = [&](Check check) {
+    choices[std::exchange(current, check)] = tuning.choice;
+    ++tuning.turn;
     // What is imported only during a call has been by now, and must be the side's own.
     if (check == Check::shape_sweep || check == Check::determinism) {
       workers.side(Side::base).inspect();
@@ -78,7 +99,26 @@ Verification KernelCase::verify(Runtime runtime, const std::vector<Sizes>& timed
     }
     on_start(check);
   };
-  Verification found = run_checks(verifier_, sides, {timed_sizes, accepted, starting});
+  const std::vector<Sizes> verified =
+      settings.without_gpu ? std::vector{verifier_.maker.sizes_at(verified_.batch)} : timed_sizes;
+  Verification found = run_checks(verifier_, sides, {verified, accepted, starting});
+  choices[current] = tuning.choice;
+  for (CheckOutcome& outcome : found.outcomes) {
+    if (outcome.failure && !choices[outcome.check].empty())
+      outcome.failure->details.push_back("tuner config: " + choices[outcome.check]);
+  }
+  if (!compiled && (settings.device == Device::cuda || settings.without_gpu ||
+                    workers.side(Side::head).interprets() == true)) {
+    sweep_configs(verifier_, sides, verified, timed_sizes.back(), tuning, found);
+  }
+  // A failure is retraced with the config that it had.
+  const auto is_wrong = [](const CheckOutcome& each) { return each.failure.has_value(); };
+  if (std::ranges::none_of(found.outcomes, is_wrong)) tuning.turn = 0;
+  if (verified.front() != timed_sizes.front()) {
+    found.notes.push_back(fmt::format("without a GPU, {} stood in for {}",
+                                      describe(verified.front()), describe(timed_sizes.back())));
+  }
+  found.agreed.resize(timed_sizes.size(), found.agreed.front());
   for (const auto& [before, after] : renamed) {
     found.notes.push_back("base's `" + before + "` was given to head as `" + after +
                           "`; callers and configs that name it must follow");

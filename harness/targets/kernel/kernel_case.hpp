@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/targets/kernel/gpu_trials.hpp"
 #include "harness/targets/kernel/worker_callables.hpp"
 #include "harness/verify/run_checks.hpp"
 #include "harness/verify/timed_judge.hpp"
@@ -15,8 +16,12 @@ class KernelCase {
 
   /// The configured sizes, with this batch.
   [[nodiscard]] Sizes sizes_at(std::optional<std::int64_t> batch) const;
+  /// Each of them one more, as far as it may be.
+  [[nodiscard]] Sizes ragged(Sizes sizes) const;
   /// Throws Unsuitable, or Fault when base's own code fails to make them.
   Inputs ordinary_inputs(const Sizes& sizes, std::uint64_t from);
+  /// At the sizes that most trials have.
+  Inputs small_inputs() { return ordinary_inputs(verifier_.working_sizes, seed); }
   /// Whether the kernel draws random numbers, so that every generator must be reseeded.
   [[nodiscard]] bool is_random() const { return verifier_.judge.traits.random; }
   /// Whether any input differs from one seed to the next.
@@ -44,6 +49,9 @@ class KernelCase {
   WorkerCallable reference_;
   WorkerCallable precise_;
   WorkerCallable probe_;
+  /// The config's. Without a GPU, the verifier has smaller ones.
+  std::vector<Dim> dims_;
+  SmallWorkload verified_;
   Verifier verifier_;
   std::map<std::pair<Runtime, Sizes>, TimedJudge> timed_judges_;
 };

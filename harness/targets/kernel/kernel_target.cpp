@@ -25,6 +25,12 @@ Observations KernelTarget::load(const PerSide<BuiltTree>& sites) {
                    plan_.workloads);
   workers_->build_sanitized = plan_.build_sanitized;
   Observations seen;
+  seen.gpu.not_called = why_not_called();
+  if (!seen.gpu.not_called.empty()) {
+    for (const KernelCell& cell : plan_.cells)
+      seen.cells.emplace_back(cell.outline).gives_results = false;
+    return seen;
+  }
   settle_frameworks(seen);
   plain_runtime_ = KernelWorkers::plain_runtime(workers_->side(Side::head));
   Runner& base = workers_->side(Side::base);
@@ -139,7 +145,11 @@ void KernelTarget::examine(const Inquiry& inquiry, Observations& seen) {
       weigh(first, seen.cells.at(first));
       break;
     case Inquiry::Aspect::interpreter:
+      find_interpreter(first, seen.gpu);
+      break;
     case Inquiry::Aspect::gpu_code:
+      read_gpu_code(inquiry.cells, seen.gpu);
+      break;
     case Inquiry::Aspect::startup:
     case Inquiry::Aspect::cliffs:
       break;
@@ -293,9 +303,16 @@ std::optional<CallProfile> KernelTarget::profile(std::size_t cell, Side side,
   const Point point = point_of(cell);
   std::optional<PeakRates>& peaks =
       commons_.peaks[{plan_.settings.device, plan_.cells[cell].dtype}];
+  // The profiler's clock must be given to CUPTI before anything has been recorded.
+  const std::unique_ptr<Runner> profiler =
+      plan_.settings.device == Device::cpu
+          ? nullptr
+          : workers_->apart(side, Device::cuda, {{"KERNELGATE_LEAVE_CUPTI", "1"}});
   KernelProfile measured =
       profile_kernel(workers_->side(side), point.inputs_for("profile"), point.runtime,
-                     {peaks, options.known_call_ns}, options.trace);
+                     {peaks, options.known_call_ns}, options.trace, profiler.get());
+  if (workers_->side(side).interprets() == true)
+    throw Misconfigured("runs in Triton's interpreter, whose time is no GPU's");
   peaks = measured.peaks;
   for (OpTotals& op : measured.ops) op.bound = likely_bound(op, measured.peaks);
   return CallProfile{measured.call_ns, measured.peaks.flops_per_second,

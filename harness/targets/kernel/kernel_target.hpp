@@ -100,6 +100,10 @@ class KernelTarget final : public Target, private PairPool {
   bool compile(std::size_t cell, Observations& seen);
   void weigh(std::size_t cell, CellEvidence& evidence);
   Reach reach(std::size_t cell);
+  /// In kernel_target_gpu.cpp. Why it cannot be called without a GPU, or empty.
+  std::string why_not_called();
+  void find_interpreter(std::size_t cell, GpuEvidence& gpu);
+  void read_gpu_code(const std::vector<std::size_t>& cells, GpuEvidence& gpu);
   Provenance origin(Side side);
 
   KernelPlan plan_;

@@ -40,7 +40,7 @@ Runner& KernelWorkers::runner(Job job) {
   return *found;
 }
 
-std::unique_ptr<Runner> KernelWorkers::new_runner(Job job) {
+LoadRequest KernelWorkers::request_for(Job job) {
   LoadRequest request{.site = job == Job::head || job == Job::traced_head || job == Job::follower
                                   ? sites_.head
                                   : sites_.base,
@@ -66,6 +66,21 @@ std::unique_ptr<Runner> KernelWorkers::new_runner(Job job) {
   if (job == Job::follower) request.follow = followed_;
   if (job != Job::base) request.hints = [this] { return side(Side::base).loaded().hints; };
   if (!own_inputs_) std::ranges::rotate(request.default_entries, request.default_entries.end() - 1);
+  return request;
+}
+
+std::unique_ptr<Runner> KernelWorkers::apart(Side side, Device device,
+                                             const Environment& variables) {
+  LoadRequest request = request_for(side == Side::base ? Job::base : Job::head);
+  request.calls_kernel = device != Device::cpu;
+  for (const auto& [name, value] : variables) request.site.environment[name] = value;
+  // It shares no import with the others, and its first calls compile.
+  return std::make_unique<ResidentWorker>(spawner_for(*servers_, *inputs_, settings_), settings_,
+                                          std::move(request), [](bool) { return false; });
+}
+
+std::unique_ptr<Runner> KernelWorkers::new_runner(Job job) {
+  LoadRequest request = request_for(job);
   std::unique_ptr<Spawner> spawner = spawner_for(*servers_, *inputs_, settings_);
   if (settings_.device == Device::cpu) {
     return std::make_unique<ForkedWorkers>(std::move(spawner), settings_, std::move(request));
@@ -137,7 +152,7 @@ bool KernelWorkers::make_room_for(Job job, bool desperate) {
   const bool newly = desperate && needed && !takes_turns_;
   if (newly) takes_turns_ = true;
   for (auto& [other_job, other_runner] : runners_) {
-    if (takes_turns_ && other_job != job && other_job != Job::helper) other_runner->retire();
+    if (takes_turns_ && other_job != job) other_runner->retire();
   }
   return newly;
 }

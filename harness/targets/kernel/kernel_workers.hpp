@@ -13,6 +13,16 @@ inline bool leaves_inputs_to_file(const Workload& workload) {
   return workload.inputs.empty() && !workload.generator;
 }
 
+/// While a kernel is verified, its tuners time nothing, and take their configs in turn.
+struct Tuning {
+  int turn = 0;
+  /// What head's calls have shown: the most configs of any tuner, the last that were taken, and the
+  /// sizes that it ran at.
+  int most_configs = 0;
+  std::string choice;
+  std::set<Sizes> met;
+};
+
 /// The runners of one kernel. Each starts when it is first needed.
 class KernelWorkers {
  public:
@@ -56,6 +66,8 @@ class KernelWorkers {
     return spawner_for(*servers_, *inputs_, settings);
   }
   BuildSanitized build_sanitized;
+  /// A side once more, with these variables from before its import.
+  std::unique_ptr<Runner> apart(Side side, Device device, const Environment& variables);
   /// If not, head stands in for it.
   [[nodiscard]] bool has_base() const { return sites_.base.side == Side::base; }
 
@@ -73,8 +85,11 @@ class KernelWorkers {
   /// Ends every process, and takes later ones from these servers.
   void move_to(Servers& servers, InputRegion& inputs);
 
+  Tuning tuning;
+
  private:
   std::unique_ptr<Runner> new_runner(Job job);
+  LoadRequest request_for(Job job);
   void start_together(const PerSide<Runner*>& runners);
   bool make_room_for(Job job, bool desperate);
 

@@ -130,7 +130,7 @@ std::string_view likely_bound(const OpTotals& op, const PeakRates& peaks) {
 
 KernelProfile profile_kernel(Runner& runner, const std::function<Inputs()>& fresh_inputs,
                              Runtime runtime, const Known& known,
-                             const std::filesystem::path& trace) {
+                             const std::filesystem::path& trace, Runner* profiler) {
   const auto time_one = [&] { return runner.call(fresh_inputs(), runtime, {.discard = true}).ns; };
   runner.restart();
   time_one();
@@ -146,9 +146,14 @@ KernelProfile profile_kernel(Runner& runner, const std::function<Inputs()>& fres
 
   const DType dtype = calls.front().dtype;
   KernelProfile profile{.call_ns = known.call_ns.value_or(ns[(ns.size() - 1) / 2])};
-  runner.with_worker([&](Worker& worker) {
-    // First, since the profiler takes a device's records for good.
-    profile.peaks = known.peaks ? *known.peaks : worker.peak_rates(dtype);
+  profile.peaks =
+      known.peaks ? *known.peaks
+                  : runner.with_worker([&](Worker& worker) { return worker.peak_rates(dtype); });
+  if (profiler != nullptr) {
+    runner.retire();
+    profiler->call(fresh_inputs(), runtime, {.discard = true});
+  }
+  (profiler != nullptr ? *profiler : runner).with_worker([&](Worker& worker) {
     profile.ops = sum_events(worker.profile(calls, trace), bytes_of(dtype));
   });
   runner.retire();

@@ -29,8 +29,9 @@ struct Known {
 };
 
 /// In a worker of its own, which is never timed afterwards. Throws Fault.
+/// `profiler`, if given, is the same kernel in the worker that torch's profiler is to run in.
 KernelProfile profile_kernel(Runner& runner, const std::function<Inputs()>& fresh_inputs,
                              Runtime runtime, const Known& known,
-                             const std::filesystem::path& trace);
+                             const std::filesystem::path& trace, Runner* profiler = nullptr);
 
 }  // namespace kg::harness

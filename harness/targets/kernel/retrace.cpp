@@ -18,7 +18,7 @@ class Following {
   ~Following() { workers_.drop_follower(); }
 
   Worker::Followed call(const Inputs& inputs, bool looks_ahead) {
-    runner.call(inputs, Runtime::pytorch_eager, {.discard = true});
+    runner.call(inputs, Runtime::pytorch_eager, {.discard = true, .tuner_turn = turn_++});
     return runner.with_worker([&](Worker& worker) { return worker.lines(looks_ahead); });
   }
 
@@ -26,6 +26,7 @@ class Following {
 
  private:
   KernelWorkers& workers_;
+  int turn_ = workers_.tuning.turn;
 };
 
 /// The changed lines in the files that head has loaded.

@@ -20,6 +20,9 @@ class WorkerCallable : public Callable {
   std::vector<std::string> harmless_tricks() override;
 
  private:
+  [[nodiscard]] CallOptions in_turn(CallOptions options) const;
+  /// What the interpreter cannot run is a side's own fault only if it does not compile either.
+  void blame_if_no_gpu_could(const Inputs& inputs, const Fault& fault);
   Runner& runner() { return workers_.runner(job_); }
   Runtime runtime() { return runtime_.value_or(KernelWorkers::plain_runtime(runner())); }
 

@@ -24,6 +24,8 @@ struct Survey {
   mutable Programs programs;
   /// For pytest: what ran.
   Provenance provenance;
+  /// Whether its Triton kernels are interpreted.
+  bool interprets = false;
 };
 
 /// Fresh processes of two trees, each of which serves many benchmarks.

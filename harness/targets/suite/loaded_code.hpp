@@ -17,6 +17,7 @@ class LoadWatch {
   [[nodiscard]] BuiltTree watched() const;
   /// As project_files(). `path` is where the commands looked for programs.
   [[nodiscard]] std::vector<std::string> own_files(const std::string& path) const;
+  [[nodiscard]] bool saw_interpreter() const { return exists(logs_.path() / "interpreter"); }
 
  private:
   BuiltTree site_;

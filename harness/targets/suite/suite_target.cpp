@@ -98,6 +98,7 @@ Survey SuiteTarget::survey(const BuiltTree& site) const {
   found.tree = tree;
   found.opened = watch.finish();
   if (found.opened) found.programs = Programs(*found.opened);
+  found.interprets = loads.saw_interpreter();
   found.provenance.tree = site.tree;
   found.provenance.threads = threads_of(plan_.settings);
   // A pytest is ended before it can list its modules, and so tells its driver.
@@ -386,9 +387,14 @@ void SuiteTarget::examine(const Inquiry& inquiry, Observations& seen) {
     }
     case Inquiry::Aspect::cliffs:
       break;
-    case Inquiry::Aspect::startup:
     case Inquiry::Aspect::interpreter:
+      for (const Side side : kSides) {
+        seen.gpu.interpreted[side] = surveys_[side] && surveys_[side]->interprets;
+      }
+      break;
     case Inquiry::Aspect::gpu_code:
+      break;
+    case Inquiry::Aspect::startup:
     case Inquiry::Aspect::compiled_results:
     case Inquiry::Aspect::memory:
       throw std::logic_error("a suite is neither compiled nor weighed");

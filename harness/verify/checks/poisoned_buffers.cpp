@@ -29,6 +29,14 @@ std::string poisoned_buffers(TrialRunner& trials) {
           ended.ruling = {.message = "the reference itself reads memory that it has not written"};
         }
       }
+      if (ended.heads_fault && trials.sides.base != nullptr) {
+        try {
+          trials.sides.base->call(trials.verifier.maker.make(trial), {.poison = pattern});
+        } catch (const Fault& fault) {
+          if (!fault.is_the_kernels()) throw;
+          ended = {{.message = std::string("base too ") + fault.what()}};
+        }
+      }
       try {
         trials.conclude(trial, std::move(ended));
       } catch (Failure& failure) {

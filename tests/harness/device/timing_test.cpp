@@ -98,6 +98,13 @@ TEST_CASE_FIXTURE(Timed, "a call that turns the records off is not taken to be q
   CHECK_FALSE(time([] { cuptiActivityDisable(kKernels); }).recorded);
 }
 
+TEST_CASE_FIXTURE(Timed, "work that CUPTI did not time is not taken to be quick") {
+  for (const int way : {0, 1, 2}) {
+    CHECK_FALSE(time([way] { fake_launch_untimed(way); }).recorded);
+    CHECK(time([] {}).recorded);
+  }
+}
+
 TEST_CASE("without CUPTI nothing is recorded") {
   const std::unique_ptr<Device> device = open_device("");
   Timer timer(*device);

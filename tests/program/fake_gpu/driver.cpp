@@ -22,6 +22,7 @@
 #include <set>
 #include <string_view>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -47,6 +48,7 @@ struct Gpu {
   std::map<void*, std::vector<char>> memory;
   std::set<int> recording;
   std::vector<Record> records;
+  std::size_t dropped = 0;
   void (*lend)(std::uint8_t**, std::size_t*, std::size_t*) = nullptr;
   void (*receive)(void*, std::uint32_t, std::uint8_t*, std::size_t, std::size_t) = nullptr;
 };
@@ -126,6 +128,13 @@ extern "C" {
 
 void fake_launch(std::uint64_t stream, Nanoseconds ns) {
   queue(kKernel, stream, static_cast<Nanoseconds>(static_cast<double>(ns) / speed()));
+}
+/// Work that CUPTI loses in one of its three ways.
+void fake_launch_untimed(int way) {
+  constexpr std::uint8_t kChild = 18;
+  if (way == 0) record(kKernel, {{16, 0}, {24, 0}, {48, 0}});
+  if (way == 1) gpu().records.push_back({kChild});
+  if (way == 2) ++gpu().dropped;
 }
 void fake_cool() { gpu().warmth_ns = 0; }
 
@@ -223,6 +232,10 @@ int cuptiActivityEnable(int kind) {
 int cuptiActivityDisable(int kind) {
   gpu().recording.erase(kind);
   return kDone;
+}
+
+int cuptiActivityGetNumDroppedRecords(void*, std::uint32_t, std::size_t* count) {
+  return give(count, std::exchange(gpu().dropped, 0));
 }
 
 int cuptiActivityFlushAll(std::uint32_t) {

@@ -11,5 +11,6 @@ void fake_cool();
 int cuCtxSynchronize();
 int cuMemAlloc_v2(void** address, std::size_t size);
 int cuMemFree_v2(void* address);
+void fake_launch_untimed(int way);
 int cuptiActivityDisable(int kind);
 }

@@ -6,6 +6,7 @@ the driver's copies. Operators take none of the device's time: launch() does.
 
 import contextlib
 import ctypes
+import os
 from pathlib import Path
 
 import torch
@@ -63,8 +64,34 @@ def snapshot():
     return [{"address": SEGMENT.data_ptr(), "blocks": blocks}]
 
 
+def is_shared(address):
+    maps = Path("/proc/self/maps").read_text().splitlines()
+    spans = [line.split()[0].split("-") for line in maps if "memfd:" in line]
+    return any(int(first, 16) <= address < int(last, 16) for first, last in spans)
+
+
+def copy_as_cuda_does(self, source, *more, copy=torch.Tensor.copy_, **named):
+    """One copy by the driver, which refuses memory that is pinned in part."""
+    is_large = type(source) is torch.Tensor and source.is_contiguous() and source.nbytes > 1 << 16
+    if is_large and is_shared(source.data_ptr()):
+        room, size = ctypes.create_string_buffer(source.nbytes), ctypes.c_size_t(source.nbytes)
+        if DRIVER.cuMemcpyAsync(room, ctypes.c_void_p(source.data_ptr()), size, ctypes.c_uint64(0)):
+            raise RuntimeError("CUDA error: invalid argument")
+    return copy(self, source, *more, **named)
+
+
+def record_history(*_, **__):
+    if torch.cuda.get_allocator_backend() != "native":
+        raise RuntimeError("cudaMallocAsync does not yet support recordHistory")
+    TRACE.clear()
+
+
 def install(device_class):
     device_class.name = "cpu"
+    torch.Tensor.copy_ = copy_as_cuda_does
+    torch.cuda.get_allocator_backend = lambda: os.environ.get("FAKE_ALLOCATOR", "native")
+    torch.cuda.get_device_capability = lambda: (9, 0)
+    torch.cuda.memory_stats = dict
     torch.backends.cuda.is_built = lambda: True
     for name in ("init", "empty_cache", "reset_peak_memory_stats"):
         setattr(torch.cuda, name, lambda: None)
@@ -73,7 +100,7 @@ def install(device_class):
         setattr(torch.cuda, f"max_memory_{name}", lambda: 0)
     torch.cuda.mem_get_info = lambda: (1 << 20, 1 << 20)
     torch.cuda.memory_snapshot = snapshot
-    torch.cuda.memory._record_memory_history = lambda *_, **__: TRACE.clear()
+    torch.cuda.memory._record_memory_history = record_history
     torch.cuda.memory._snapshot = lambda: {"device_traces": [list(TRACE)]}
     torch.cuda.synchronize = lambda: DRIVER.cuCtxSynchronize()  # noqa: PLW0108 - Dynamo hashes it
     torch.cuda.Stream = torch.cuda.current_stream = Stream

@@ -16,6 +16,13 @@ def _list_modules(folder: str) -> None:
         listing.write(os.fsencode("\n".join(lines)))
 
 
+def _note_interpreter(event: str, arguments: tuple[object, ...]) -> None:
+    """`triton.jit` imports it only to use it. Torch does so in any case."""
+    if event == "import" and arguments[0] == "triton.runtime.interpreter":
+        if sys._getframe(1).f_globals.get("__name__") == "triton.runtime.jit":
+            open(os.path.join(os.environ["KERNELGATE_LOADS"], "interpreter"), "w").close()
+
+
 def _run_the_one_that_this_hides() -> None:
     own = sys.modules.pop(__name__)
     sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
@@ -25,5 +32,6 @@ def _run_the_one_that_this_hides() -> None:
         sys.modules[__name__] = own
 
 
+sys.addaudithook(_note_interpreter)
 atexit.register(_list_modules, os.environ["KERNELGATE_LOADS"])
 _run_the_one_that_this_hides()

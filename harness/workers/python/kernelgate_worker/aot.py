@@ -18,9 +18,11 @@ import torch
 from torch import _inductor
 from torch._inductor import config
 from torch.utils import _pytree as pytree
+from torch.utils import cpp_extension
 
 from . import trees
 from .channel import Message
+from .devices import NoDeviceError
 from .runtimes import Arguments, Eager, signature_of
 
 # Inductor's own generator would give each side other random numbers.
@@ -90,6 +92,8 @@ class AotInductor(Eager):
             raise NotImplementedError("aot_inductor has no backward pass; use torch_compile")
         if not hasattr(_inductor, "aoti_load_package"):
             raise NotImplementedError("aot_inductor needs torch 2.6 or later")
+        if torch.cuda.is_initialized() and cpp_extension.CUDA_HOME is None:
+            raise NoDeviceError("aot_inductor needs a CUDA toolkit; install one, and set CUDA_HOME")
         self._tree = Path.cwd()
         self._packages: dict[str, Package] = {}
         self._signature = ""

@@ -120,7 +120,8 @@ class _Root(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, incoming: list[torch.Tensor], *ends: torch.Tensor) -> torch.Tensor:
         ctx.incoming = incoming
-        return torch.empty((), device=ends[0].device)
+        # On the host, or a kernel would fill in its gradient.
+        return torch.empty((), device="cpu")
 
     @staticmethod
     def backward(ctx: Any, *_: Any) -> tuple[torch.Tensor | None, ...]:

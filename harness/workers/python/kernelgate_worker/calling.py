@@ -87,7 +87,7 @@ class Caller:
     def _call(self, kernel: Kernel, staged: Staged, call: Message, request: Message) -> Message:
         device, poison, observes = self._device, request["poison"], request["observe"]
         kernel.runtime.before(staged.invoke)
-        kernel.reset(call, self._inputs.leaves(call.get("updates", [])))
+        kernel.reset(call, self.weights(call.get("updates", [])))
         reseed(call["seed"], everything=request["reseed_all"])
         before = (
             (effects.settings() | self._first_settings, kernel.state.contents())
@@ -121,6 +121,10 @@ class Caller:
                 "incoming_gradient": bool(kernel.backward and kernel.backward.changed_incoming()),
             }
         return reply
+
+    def weights(self, items: list[Message]) -> dict[str, Any]:
+        shared = self._inputs.leaves(items)
+        return {name: self._device.on_host(each).tensor for name, each in shared.items()}
 
     def drop_kept(self) -> None:
         self._kept = []
@@ -158,7 +162,10 @@ class Caller:
         key = (item["name"], item["offset"])
         if item["constant"] and key in self._constants:
             return self._constants[key]
-        uploaded = self._device.upload(self._inputs.view(item), self._inputs)
+        device, shared = self._device, self._inputs.view(item)
+        uploaded = (
+            device.on_host(shared) if "on_host" in item else device.upload(shared, self._inputs)
+        )
         if item["gradient"]:
             uploaded.tensor = uploaded.tensor.detach().requires_grad_()
         if item["constant"]:

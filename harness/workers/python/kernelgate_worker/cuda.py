@@ -6,6 +6,7 @@ import contextlib
 import functools
 import gc
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -23,6 +24,7 @@ from .poison import Poison
 _LEAST_POISON = 64 << 20
 # How cuBLAS, cuDNN and Triton say what torch says with an OutOfMemoryError.
 _SIGNS_OF_NO_MEMORY = ("STATUS_ALLOC_FAILED", "[CUDA]: out of memory", "CUDA error: out of memory")
+_CHOICES = {"TRITON_CACHE_DIR": "*/*.autotune.json", "TORCHINDUCTOR_CACHE_DIR": "*/*.best_config"}
 # The server imports this module, and all the workers of a generation are its forks.
 _GENERATION_BEGAN = time.time()
 
@@ -56,6 +58,9 @@ class Cuda(Cpu):
             return Input(shared.to(self.name))
         return transfers.Uploaded(shared, self.name, self._layer, self._crossing(region))
 
+    def on_host(self, shared: torch.Tensor) -> Input:
+        return transfers.Unpinned(shared)
+
     def download(self, tensor: torch.Tensor, region: wire.Region) -> Message:
         if tensor.device.type != self.name:
             return region.put(tensor)
@@ -65,7 +70,7 @@ class Cuda(Cpu):
         layer = self._layer
         if self._counts_memory:
             torch.cuda.reset_peak_memory_stats()
-            self._before = torch.cuda.memory_allocated(), torch.cuda.memory_reserved()
+            self._before = _requested_bytes("current"), torch.cuda.memory_reserved()
         layer.warm()
         layer.start()
         try:
@@ -84,7 +89,7 @@ class Cuda(Cpu):
             # Torch's own exact count, plus what the driver gave to others.
             allocated, reserved = self._before
             outside = reading.peak_bytes - (torch.cuda.max_memory_reserved() - reserved)
-            self._peak = torch.cuda.max_memory_allocated() - allocated + max(outside, 0)
+            self._peak = _requested_bytes("peak") - allocated + max(outside, 0)
         # A launch that was refused shows only in the next one that is checked, as torch's are.
         self._counter.fill_(1)
         return {
@@ -95,11 +100,12 @@ class Cuda(Cpu):
             "waits": reading.waits,
         }
 
-    def leave_records_to_profiler(self) -> None:
-        self._layer.record(False)
-
     @contextlib.contextmanager
     def poisoned(self, byte: int) -> Iterator[None]:
+        if (backend := torch.cuda.get_allocator_backend()) != "native":
+            raise RuntimeError(
+                f"the {backend} allocator cannot be poisoned, only torch's native one"
+            )
         # The most that a call has lately needed, which is not known before the first.
         room = _LEAST_POISON + max(
             4 * torch.cuda.memory_allocated(), 2 * torch.cuda.max_memory_allocated()
@@ -130,13 +136,25 @@ class Cuda(Cpu):
     def status(self) -> Message:
         kind = getattr(sys.modules.get("triton.compiler.compiler"), "CompiledKernel", None)
         compiled = [each for each in gc.get_objects() if type(each) is kind] if kind else []
-        return {"triton_tf32": any(".tf32" in each.asm.get("ptx", "") for each in compiled)}
+        major, minor = torch.cuda.get_device_capability()
+        return {
+            "triton_tf32": any(re.search("[.:]tf32", each.asm.get("ptx", "")) for each in compiled),
+            "architecture": f"sm_{major}{minor}",
+        }
+
+
+def _requested_bytes(when: str) -> int:
+    """As asked for, and not by whole blocks. Only the native allocator counts those."""
+    counts = torch.cuda.memory_stats()
+    return int(
+        counts.get(f"requested_bytes.all.{when}") or counts.get(f"allocated_bytes.all.{when}", 0)
+    )
 
 
 def _forget_earlier_tuning() -> None:
-    """Triton tunes once for all the workers of a generation, and anew for the next."""
-    if cache := os.environ.get("TRITON_CACHE_DIR"):
-        for choice in Path(cache).glob("*/*.autotune.json"):
+    """Triton and Inductor tune once for all the workers of a generation, and anew for the next."""
+    for variable, pattern in _CHOICES.items():
+        for choice in Path(os.environ[variable]).glob(pattern) if variable in os.environ else ():
             with contextlib.suppress(OSError):
                 if choice.stat().st_mtime < _GENERATION_BEGAN:
                     choice.unlink()

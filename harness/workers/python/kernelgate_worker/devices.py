@@ -48,6 +48,10 @@ class Cpu:
     def upload(self, shared: Any, region: wire.Region) -> Input:
         return Input(shared)
 
+    def on_host(self, shared: Any) -> Input:
+        """A tensor in shared memory, as torch may be given it."""
+        return Input(shared)
+
     def download(self, tensor: Any, region: wire.Region) -> Message:
         return region.put(tensor)
 
@@ -59,9 +63,6 @@ class Cpu:
     def read(self, timed: Timed) -> Message:
         """The call's times, once its results have been downloaded."""
         return {"ns": timed.nanoseconds, "host_ns": timed.nanoseconds}
-
-    def leave_records_to_profiler(self) -> None:
-        """For the rest of this worker's life."""
 
     @contextlib.contextmanager
     def poisoned(self, byte: int) -> Iterator[None]:
@@ -80,6 +81,10 @@ class Cpu:
     def memory(self) -> Message:
         """The device's peak since reset_peak(), and its use now. The gate reads the host's."""
         return {"bytes": None}
+
+    def take_work(self) -> Message:
+        """What the calls since the last time would have asked of a GPU."""
+        raise NotImplementedError
 
     def status(self) -> Message:
         return {}

@@ -40,6 +40,8 @@ class Layer:
         self._library.kg_device_error.restype = c_char_p
         # Torch has loaded the one that suits it.
         cupti = next(iter(system.loaded_libraries("/libcupti")), "")
+        if "KERNELGATE_LEAVE_CUPTI" in os.environ:
+            cupti = ""
         text = c_char_p()
         self._function("open", c_char_p, c_void_p, failure=NoDeviceError)(
             os.fsencode(cupti), ctypes.byref(text)
@@ -48,7 +50,6 @@ class Layer:
         self.warm, self.start, self.stop, self.synchronise = map(
             self._function, ("warm", "start", "stop", "synchronise")
         )
-        self.record = self._function("record", c_bool)
         self.copy = self._function("copy", c_void_p, c_void_p, c_size_t)
         self.fill = self._function("fill", c_void_p, c_uint8, c_size_t)
         self.unpin = self._function("unpin", c_void_p)

@@ -20,7 +20,6 @@ def record(calls: list[Callable[[], Any]], device: Cpu, trace: str) -> Message:
         with torch.profiler.record_function(_CALL):
             return call()
 
-    device.leave_records_to_profiler()
     # The profiler that torch.profiler wraps, without the wrapper's import of the whole compiler.
     profiler: Any = torch.autograd.profiler.profile(
         use_kineto=True,

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import faulthandler
+import functools
 import gc
 import importlib
 import os
 import sys
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 
-from . import system
+from . import system, triton_hooks
 from .channel import Channel, Message
 from .followed import FollowedSession
 from .session import Session
@@ -56,6 +56,13 @@ class Server:
         if operation == "reap":
             return {"status": os.waitpid(request["pid"], 0)[1]}
         if operation == "preload_compiler":
+            # Where NVML cannot count the GPUs, as on MIG, the import may start CUDA, and no fork
+            # could use it then.
+            if (
+                "KERNELGATE_ON_GPU" in os.environ
+                and sys.modules["torch"].cuda._device_count_nvml() < 0
+            ):
+                return {}
             for name in ("torch._dynamo", "torch._inductor.compile_fx"):
                 importlib.import_module(name)
             gc.freeze()
@@ -67,7 +74,7 @@ class Server:
             self._tracer = Tracer(request["tree"], request["watched"])
         if self._tracer is not None and operation == "usage":
             return self._tracer.usage(self._session.function, request["compiled"])
-        answer: Callable[[Message], Message] = getattr(self._session, operation)
+        answer = functools.partial(triton_hooks.answer, getattr(self._session, operation))
         if self._tracer is None or operation == "status":
             return answer(request)
         with self._tracer.listening(importing=operation in ("import_ahead", "load")):

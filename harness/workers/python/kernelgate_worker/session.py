@@ -64,7 +64,7 @@ class Session:
         self._enter_tree(request)
         self._inputs, self._results = map(wire.Region, request["fds"][:2])
         self._queue = wire.Queue(request["fds"][2], self._inputs)
-        self._device = Cpu() if request["device"] == "cpu" else Cuda()
+        self._device = _open_device(request["device"])
         self._caller = Caller(self._inputs, self._results, self._queue, self._device)
         if request["library"]:
             entry = request["entry"]["attribute"] or "run"
@@ -150,7 +150,7 @@ class Session:
         state = State(owner if self._entry.has_state else None)
         state.place(self._device.name, wire.dtype_named(request["dtype"]), request["training"])
         framework.pin(request)
-        function, weights = self._entry.function_of(owner), self._inputs.leaves(request["weights"])
+        function, weights = self._entry.function_of(owner), self._caller.weights(request["weights"])
         self.function = function
         runtime = self._library or _open_runtime(request)
         self._kernel = Kernel(function, state, runtime, weights, request)
@@ -204,6 +204,9 @@ class Session:
     def peak(self, _: Message) -> Message:
         return self._device.memory()
 
+    def gpu_work(self, _: Message) -> Message:
+        return self._device.take_work()
+
     def status(self, _: Message) -> Message:
         return {
             "python": platform.python_version(),
@@ -255,6 +258,14 @@ class Session:
         if isinstance(value, framework.Array):
             return {"name": name, **self._results.put(_dense(framework.converted(value, "cpu")))}
         return {"name": name, "value": value}
+
+
+def _open_device(name: str) -> Cpu:
+    if configs := os.environ.get("KERNELGATE_RECORD_GPU"):
+        from .gpu_work import Recorder  # noqa: PLC0415 - few workers need it
+
+        return Recorder(takes_every_config=configs == "every config")
+    return Cpu() if name == "cpu" else Cuda()
 
 
 def _open_runtime(request: Message) -> Eager:

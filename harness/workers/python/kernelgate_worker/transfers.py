@@ -56,6 +56,18 @@ class Crossing:
         return [piece for piece in ((0, inside), (inside, size - inside)) if piece[1]]
 
 
+class Unpinned(Input):
+    """A copy. CUDA refuses to read from a region that is pinned in part, as the shared one is."""
+
+    def __init__(self, shared: torch.Tensor) -> None:
+        self._shared = shared
+        super().__init__(shared.clone())
+
+    def write_back(self) -> bool:
+        self._shared.copy_(self.tensor.detach())
+        return True
+
+
 class Uploaded(Input):
     """With its strides, its offset and its guard bytes, so that it is as awkward as the gate's."""
 

@@ -137,7 +137,8 @@ def _storage_of(value: Any) -> int:
 
 def seed(seed: int, everything: bool) -> None:
     torch.default_generator.manual_seed(seed)
-    if everything and torch.cuda.is_initialized():
+    # It waits for CUDA to be started.
+    if everything and torch.version.cuda:
         torch.cuda.manual_seed_all(seed)
 
 

@@ -56,8 +56,20 @@ typedef struct kg_call {
 #endif
 
 /* Opens the function that `entry: name` finds. It returns NULL, or why it refuses these inputs. */
+#ifndef __CUDACC__
 #define KERNELGATE_KERNEL(name, call) \
   KERNELGATE_EXPORT const char* kernelgate_1_##name(kg_call* call)
+#else
+/* nvcc gives a library a runtime of its own, so only the library can tell of a refused launch. */
+#define KERNELGATE_KERNEL(name, call)                                             \
+  static const char* kernelgate_body_##name(kg_call*);                            \
+  KERNELGATE_EXPORT const char* kernelgate_1_##name(kg_call* given) {             \
+    const char* refusal = kernelgate_body_##name(given);                          \
+    const cudaError_t error = cudaGetLastError();                                 \
+    return refusal || error == cudaSuccess ? refusal : cudaGetErrorString(error); \
+  }                                                                               \
+  static const char* kernelgate_body_##name(kg_call* call)
+#endif
 
 /* Opens that kernel's untimed set-up step, if it needs one: to pack or quantise weights. It gets
  * the coming call's arguments, but only a `constant: true` tensor has `data`. It leaves what it

@@ -1,8 +1,10 @@
-"""Python packages that only an integration test needs, each set in an environment under build/."""
+"""Python packages that only a few tests need, each set in an environment under build/."""
 
+import shutil
 import subprocess
 import sys
 import sysconfig
+from pathlib import Path
 
 from project import ROOT
 
@@ -23,3 +25,15 @@ def installed(name, *requirements):
         subprocess.run([*pip, *requirements], check=True)
         stamp.write_text(" ".join(requirements))
     return folder
+
+
+def cuda_compiler():
+    """The machine's nvcc, or else NVIDIA's wheel of it."""
+    if found := shutil.which("nvcc"):
+        return Path(found)
+    folder = installed("nvcc", "cuda-toolkit[nvcc,cccl,cudart,crt,nvvm]==13.0.*")
+    home = Path(site_packages(folder), "nvidia/cu13")
+    # Where nvcc looks for the runtime that it links.
+    if not (home / "lib64").exists():
+        (home / "lib64").symlink_to("lib")
+    return home / "bin/nvcc"
