@@ -278,6 +278,8 @@ Entries settings_of(const Choice& choice, const std::set<std::string>& top_level
   add("dtypes", "[" + joined(choice.dtypes, ", ") + "]", "[float32]");
   add("backward", choice.backward ? "true" : "false", "false");
   if (choice.training) settings.emplace_back("training", *choice.training ? "true" : "false");
+  // A test's sizes were not chosen to be timed.
+  add("on_overhead", "note", "fail");
   const std::vector<std::string> usages(choice.usages.begin(), choice.usages.end());
   if (!usages.empty()) settings.emplace_back("seen", "[" + joined(usages, ", ") + "]");
   return settings;

@@ -73,7 +73,15 @@ std::string speed_summary(const Report& report) {
     parts.push_back(phrase);
   }
   if (parts.empty()) return "";
-  return (parts.front().starts_with("undecided") ? "the speed is " : "head is ") + listed(parts);
+  std::vector<std::string> cliffs;
+  for (const Cell& cell : report.cells)
+    cliffs.insert(cliffs.end(), cell.cliffs.begin(), cell.cliffs.end());
+  const bool is_overhead = std::ranges::all_of(
+      report.cells, [](const Cell& cell) { return cell.only_overhead || !cell.timing; });
+  const bool is_undecided = parts.front().starts_with("undecided");
+  return (is_undecided ? "the speed is " : "head is ") + listed(parts) +
+         (is_overhead ? ", by a call's overhead alone" : "") +
+         (cliffs.empty() ? "" : (is_undecided ? ", but head is " : ", but ") + listed(cliffs));
 }
 
 std::string failure_summary(const Report& report) {

@@ -251,6 +251,10 @@ class Page {
       add(subject, host_times(*cell));
       for (const std::string& note : cell->notes) add(subject, note);
     }
+    for (const Kernel& kernel : outline_.kernels) {
+      if (full()) break;
+      add(markdown_code(kernel.name) + ": ", process_note(cells_of(outline_.index, kernel.name)));
+    }
     const auto shown = first(lines, allowance_.rows / 2);
     if (shown.empty()) return "";
     std::string open = "#### Notes\n\n";

@@ -14,9 +14,19 @@ namespace {
 
 /// A profile is a few calls in one process: smaller moves are its noise.
 constexpr double kSmallestMove = 0.02;
+constexpr double kSmallestOwnMove = 0.2;
 
 double moved_ns(const report::Cell& cell) {
   return cell.timing ? std::abs(cell.timing->head_ns - cell.timing->base_ns) : 0;
+}
+
+/// Whether it moved by more than two processes differ, or by most of what the timing confirmed.
+bool stands_clear(const OpChange& op, const report::Cell& cell) {
+  if (!cell.timing) return true;
+  const double move_ns = (op.head_ms - op.base_ms) * 1e6;
+  const double noise = std::max(kSmallestOwnMove, 3 * cell.timing->pair_noise);
+  return std::abs(move_ns) > noise * std::min(op.base_ms, op.head_ms) * 1e6 ||
+         move_ns / (cell.timing->head_ns - cell.timing->base_ns) > 0.5;
 }
 
 double finite_or_zero(double value) { return std::isfinite(value) ? value : 0; }
@@ -41,7 +51,8 @@ std::vector<OpChange> profile_difference(const report::Cell& cell, std::size_t l
   std::vector<OpChange> changes;
   for (auto& [name, op] : by_name) {
     const bool moved =
-        std::abs(op.head_ms - op.base_ms) > kSmallestMove * std::max(base_ms, head_ms);
+        std::abs(op.head_ms - op.base_ms) > kSmallestMove * std::max(base_ms, head_ms) &&
+        stands_clear(op, cell);
     if (!moved && op.base_calls == op.head_calls) continue;
     op.name = name;
     const bool grew = moved ? op.head_ms > op.base_ms : op.head_calls > op.base_calls;

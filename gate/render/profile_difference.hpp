@@ -20,7 +20,7 @@ struct OpChange {
 };
 
 /// The ops that moved, the largest move in time first; at most `limit`. A move in time alone
-/// counts from 2% of the call. Empty where the cell lacks either profile.
+/// must stand clear of the noise. Empty where the cell lacks either profile.
 std::vector<OpChange> profile_difference(const report::Cell& cell, std::size_t limit = 6);
 
 /// `512 calls, 12.1 ms`, or `-` for an op that this side does not run.

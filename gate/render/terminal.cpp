@@ -170,6 +170,7 @@ void show_kernel(Screen& screen, const report::Index& index, const report::Kerne
   std::erase_if(cells, [](const Cell* cell) { return is_skipped(*cell); });
   show_cells(screen, cells);
   show_cell_notes(screen, index, cells);
+  screen.line(2, {{process_note(cells), Ink::dim}});
   for (const Cell* cell : cells_to_explain(cells)) show_profile_difference(screen, *cell);
   screen.gap();
   show_checks(screen, kernel, verbose);

@@ -216,6 +216,32 @@ std::string reference_note(const report::Kernel& kernel) {
       kernel.reference_error->base, kernel.reference_error->head);
 }
 
+std::string process_note(const std::vector<const Cell*>& cells) {
+  const report::Startup* worst = nullptr;
+  const auto increase = [](const report::Startup& each) {
+    return each.head_import_ns + each.head_first_call_ns - each.base_import_ns -
+           each.base_first_call_ns;
+  };
+  int watched = 0;
+  for (const Cell* cell : cells) {
+    if (cell->timing) watched = std::max(watched, cell->timing->watched_calls);
+    if (cell->startup && (worst == nullptr || increase(*cell->startup) > increase(*worst))) {
+      worst = &*cell->startup;
+    }
+  }
+  const std::string start =
+      worst == nullptr
+          ? ""
+          : fmt::format("Import and first call: base {} + {}, head {} + {}.",
+                        duration(worst->base_import_ns), duration(worst->base_first_call_ns),
+                        duration(worst->head_import_ns), duration(worst->head_first_call_ns));
+  return joined({start, watched > 0 ? "Each side was watched for up to " +
+                                          counted(static_cast<std::size_t>(watched), "call") +
+                                          " in one process."
+                                    : ""},
+                " ");
+}
+
 std::string check_summary(const report::CheckResult& result) {
   // The cells that speed skips are undecided or untimed, and the table says which.
   const bool told = result.check == "speed" || result.status == report::Status::skipped ||

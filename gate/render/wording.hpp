@@ -62,6 +62,8 @@ std::string software_line(const report::Provenance& side);
 std::string presence_note(const report::Kernel& kernel);
 /// Each side's distance from the config's reference, or empty.
 std::string reference_note(const report::Kernel& kernel);
+/// What these cells of one kernel showed of a process: its start, and how long one was watched.
+std::string process_note(const std::vector<const report::Cell*>& cells);
 /// A check's summary, with the number of skipped trials where there were any.
 std::string check_summary(const report::CheckResult& result);
 

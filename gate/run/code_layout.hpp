@@ -4,24 +4,30 @@
 #include <memory>
 
 #include "gate/run/conclude.hpp"
+#include "gate/run/machine_code.hpp"
 #include "gate/run/scheduler.hpp"
 
 namespace kg::run {
 
-/// A second timing of a cell that is slower, with the code of both sides aligned alike.
+/// A second timing of a cell, with the code of both sides aligned alike.
 struct LayoutTrial {
+  CellTiming* timed = nullptr;
   /// Null where the target has no other layout.
   std::function<std::unique_ptr<harness::PairSource>()> aligned_pairs;
   stats::Policy policy;
   std::uint64_t seed = 0;
-  /// Of the run, or of the kernel if it has its own.
-  double time_budget = 0;
+  /// Set where only a long life shows the cell's time.
+  double life_seconds = 0;
 };
 
-/// An edit anywhere in a library moves its loops, and that alone can cost one half its time again.
-/// If the slowdown is shown to go away, the cell takes the second timing.
-/// Either way it gets a note.
-void rule_out_code_layout(CellTiming& timed, const LayoutTrial& trial, const Clock& clock,
-                          Progress& progress);
+/// Whether its time has changed, so that the layout is worth a thought.
+bool may_be_layout(const CellTiming& timed);
+
+/// An edit anywhere in a library moves its loops, and that alone can cost one half its time again,
+/// or save as much. A cell whose change is shown to go away takes the second timing, with a note.
+/// The cells are one entry's, and are timed together. `code` is unset where it is not known.
+void rule_out_code_layout(const std::vector<LayoutTrial>& trials,
+                          const std::optional<CodeDifference>& code, double time_budget,
+                          const Clock& clock, Progress& progress);
 
 }  // namespace kg::run

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gate/run/blame.hpp"
+#include "gate/run/cliff_rules.hpp"
 #include "gate/run/cost_rules.hpp"
 #include "gate/run/gpu_rules.hpp"
 #include "gate/support/text.hpp"
@@ -235,6 +236,9 @@ class Judgement {
     cell.agreed = agreed_at(index);
     cell.notes.insert(cell.notes.begin(), seen.notes.begin(), seen.notes.end());
     rule_on_memory(seen, entry_.spec.thresholds, cell, findings_);
+    rule_on_startup(seen, entry_.spec.thresholds, cell, findings_);
+    rule_on_cliffs(seen, entry_.spec.settings, cell, findings_);
+    cell.only_overhead = seen.only_overhead;
     if (seen.reach.is_ruled_out && (cell.timing || is_skipped(seen))) {
       cell.unchanged = seen.reach.why;
     }

@@ -125,7 +125,18 @@ void rule_on_speed(const harness::CellName& at, const CellTiming& timed,
     findings.count(
         {Check::fresh_inputs, "every timed call had new values", timed.scrutiny->agreed});
   }
-  if (auto objection = objection_to_speed(cell, timed.doubt, thresholds)) {
+  std::optional<Objection> objection = objection_to_speed(cell, timed.doubt, thresholds);
+  const report::Timing& timing = cell.timing.value();
+  const bool is_let_go = cell.only_overhead && !thresholds.fail_on_overhead && !timing.new_wait &&
+                         timing.speedup * harness::kCliffRatio > 1;
+  if (cell.only_overhead) {
+    cell.notes.push_back(
+        fmt::format("its time is only a call's overhead, as at the least sizes{}",
+                    is_let_go ? ", so with `on_overhead: note` only a cliff fails it" : ""));
+  }
+  if (objection && is_let_go) {
+    findings.count({Check::speed, "only overhead was timed", 0, 1});
+  } else if (objection) {
     objection->check = Check::speed;
     findings.add(*objection, at, true);
   } else if (cell.verdict == report::Speed::undecided) {

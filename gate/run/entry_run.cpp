@@ -8,6 +8,7 @@
 #include "gate/git/export.hpp"
 #include "gate/report/queries.hpp"
 #include "gate/run/cell_profile.hpp"
+#include "gate/run/cliff_rules.hpp"
 #include "gate/run/code_layout.hpp"
 #include "gate/run/cost_rules.hpp"
 #include "gate/run/gpu_rules.hpp"
@@ -246,6 +247,53 @@ void EntryRun::weigh(std::size_t cell) {
   const auto peaks =
       peaks_of(evidence_.seen.cells[cell], plan_.spec.thresholds.max_memory_increase);
   if (peaks && peaks->over_limit) examine(Aspect::memory, {cell});
+  time_startup(cell);
+}
+
+bool EntryRun::are_batches_of_one(std::size_t one, std::size_t other) const {
+  const auto& cells = evidence_.seen.cells;
+  return cells[one].group == cells[other].group &&
+         cells[one].name.runtime == cells[other].name.runtime;
+}
+
+bool EntryRun::has_least_batch(std::size_t cell) const {
+  const auto& cells = evidence_.seen.cells;
+  return std::ranges::none_of(examined_, [&](std::size_t other) {
+    return are_batches_of_one(cell, other) && cells[other].name.batch < cells[cell].name.batch;
+  });
+}
+
+void EntryRun::time_startup(std::size_t cell) {
+  // Noise only adds time, so a start that is too slow has to be so in each of these.
+  constexpr std::size_t kMostStarts = 4;
+  const std::optional<harness::Seconds>& allowed = plan_.spec.thresholds.max_startup_increase;
+  if (!allowed || !has_least_batch(cell)) return;
+  context_.progress.update(std::string(name_of(Check::startup)), std::nullopt);
+  const harness::CellEvidence& seen = evidence_.seen.cells[cell];
+  for (std::size_t starts = 1; starts < kMostStarts && !examine(Aspect::startup, {cell});
+       ++starts) {
+    const std::optional<report::Startup> quickest = startup_of(seen);
+    if (!quickest || !is_past(*quickest, *allowed) || is_steep(*quickest, *allowed)) return;
+  }
+}
+
+void EntryRun::look_for_cliffs() {
+  std::map<std::size_t, Cells> by_group;
+  for (const std::size_t cell : examined_) {
+    const harness::CellEvidence& seen = evidence_.seen.cells[cell];
+    if (!seen.compiled && is_timed(cell) && is_due(worth_of(cell)))
+      by_group[seen.group].push_back(cell);
+  }
+  for (const auto& [group, cells] : by_group) {
+    context_.progress.update("cliffs", std::nullopt);
+    if (examine(Aspect::cliffs, cells)) return;
+  }
+}
+
+double EntryRun::life_seconds() {
+  constexpr double kMostSeconds = 1.2;
+  constexpr double kShareOfBudget = 0.15;
+  return std::min(kMostSeconds, kShareOfBudget * budget().total);
 }
 
 void EntryRun::find_interpreter() {
@@ -292,6 +340,7 @@ void EntryRun::find_reach() {
 }
 
 void EntryRun::begin_timing() {
+  look_for_cliffs();
   for (const std::size_t cell : examined_) {
     const harness::CellEvidence& seen = evidence_.seen.cells[cell];
     if (seen.compiled && context_.request.verify && !conclusion().is_wrong) {
@@ -328,11 +377,17 @@ void EntryRun::open(std::size_t index, bool judges) {
                            }};
   auto source = target_->pairs(index, {.judges = judges});
   report::Cell& cell = evidence_.timings[index].cell = blank_cell(plan_.spec, place.at);
+  // What comes with age comes after so many calls, which the least batch gets through soonest.
+  const bool lives_long =
+      has_least_batch(index) || std::ranges::any_of(open_, [&](const auto& each) {
+        return each.second.timed && each.second.timed->ages() &&
+               are_batches_of_one(index, each.first);
+      });
   OpenCell& open = open_[index];
   open.judges = judges;
   open.source = std::move(source);
   open.timed.emplace(*open.source, statistics_for(cell), harness::derive(context_.seed, cell.id),
-                     cell, std::move(alarms));
+                     cell, std::move(alarms), lives_long ? life_seconds() : 0);
   --cells_to_come_;
   context_.scheduler.add(*open.timed, budget());
   // While its compiled workers are still there.
@@ -348,12 +403,6 @@ void EntryRun::close(std::size_t index) {
   if (!cell.timing) return;
   timed.doubt = open.timed->estimate().doubt;
   timed.scrutiny = open.source->scrutiny();
-  if (cell.verdict == report::Speed::slower || timed.doubt == stats::Doubt::likely_slower) {
-    const auto pairs = [&] { return target_->pairs(index, {open.judges, true}); };
-    const std::uint64_t seed = harness::derive(context_.seed, cell.id + " aligned");
-    rule_out_code_layout(timed, {pairs, statistics_for(cell), seed, budget().total}, context_.clock,
-                         context_.progress);
-  }
   // What grew in the machine code may explain it.
   if (cell.verdict == report::Speed::slower && plan_.spec.settings.device == harness::Device::cuda)
     read_gpu_code();
@@ -362,6 +411,24 @@ void EntryRun::close(std::size_t index) {
                         (wanted == Request::Profiles::changed_cells && report::is_changed(cell)))) {
     add_profiles(index, cell);
   }
+}
+
+void EntryRun::try_other_layout() {
+  std::vector<LayoutTrial> trials;
+  for (const auto& [index, open] : open_) {
+    CellTiming& timed = evidence_.timings.at(index);
+    if (!open.timed || !may_be_layout(timed)) continue;
+    trials.push_back({&timed,
+                      [this, cell = index, judges = open.judges] {
+                        return target_->pairs(cell, {judges, true});
+                      },
+                      statistics_for(timed.cell),
+                      harness::derive(context_.seed, timed.cell.id + " aligned"),
+                      open.timed->ages() ? life_seconds() : 0});
+  }
+  if (trials.empty()) return;
+  rule_out_code_layout(trials, code_difference(evidence_.seen.origin), budget().total,
+                       context_.clock, context_.progress);
 }
 
 void EntryRun::add_profiles(std::size_t index, report::Cell& cell) {
@@ -386,6 +453,7 @@ void EntryRun::finish_timing() {
   for (const auto& entry : open_) {
     attempt(place_of({entry.first}), [&] { close(entry.first); });
   }
+  attempt({.outcome = {Check::speed}}, [&] { try_other_layout(); });
   rest();
 }
 

@@ -64,11 +64,14 @@ class EntryRun {
   /// Adds what a side gets wrong alone, as it loads and in these groups.
   void try_alone(harness::Side side, const std::vector<Cells>& groups);
   void weigh(std::size_t cell);
+  void time_startup(std::size_t cell);
   void find_reach();
   /// Leaves untimed what runs in Triton's interpreter.
   void find_interpreter();
   /// Unless it has been.
   void read_gpu_code();
+  void look_for_cliffs();
+  void try_other_layout();
   void open(std::size_t cell, bool judges);
   void close(std::size_t cell);
   void add_profiles(std::size_t index, report::Cell& cell);
@@ -76,6 +79,9 @@ class EntryRun {
 
   [[nodiscard]] harness::Sighting place_of(const Cells& cells) const;
   [[nodiscard]] bool is_timed(std::size_t cell) const;
+  [[nodiscard]] bool are_batches_of_one(std::size_t one, std::size_t other) const;
+  [[nodiscard]] bool has_least_batch(std::size_t cell) const;
+  double life_seconds();
   [[nodiscard]] stats::Policy statistics_for(const report::Cell& cell) const;
   /// As conclusion().worth, which only a new sighting can lower.
   Worth worth_of(std::size_t cell);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "gate/support/format.hpp"
+
 namespace kg::run {
 namespace {
 
@@ -35,9 +37,9 @@ void note_once(report::Cell& cell, const std::string& text) {
 }  // namespace
 
 TimedCell::TimedCell(harness::PairSource& source, const stats::Policy& policy, std::uint64_t seed,
-                     report::Cell& cell, Alarms alarms)
+                     report::Cell& cell, Alarms alarms, double life_seconds)
     : source_(source),
-      sampler_(source, seed),
+      sampler_(source, seed, life_seconds),
       policy_(policy),
       evidence_(policy),
       latency_(policy),
@@ -134,7 +136,13 @@ void TimedCell::note_what_counts() {
     cell_.notes.emplace_back(
         "the GPU had no room for both sides, so they took turns, which is slow");
   }
-  if (estimate_.tail_matters) {
+  if (const harness::Ageing& ageing = sampler_.ageing(); ageing.matters) {
+    const Side side = ageing.drag.head > ageing.drag.base ? Side::head : Side::base;
+    cell_.notes.push_back(fmt::format(
+        "{} stalls or slows as its process ages, to a mean of {} its first calls, so each time is "
+        "the mean of {} calls in one process",
+        name_of(side), ratio(ageing.drag[side]), ageing.calls));
+  } else if (estimate_.tail_matters) {
     cell_.notes.emplace_back(
         "occasional slow calls move this result; the typical call differs less");
   }
@@ -152,6 +160,7 @@ void TimedCell::write_into_cell() {
   timing_.speedup_high = estimate_.speedup_high;
   timing_.p_faster = estimate_.p_faster;
   timing_.p_slower = estimate_.p_slower;
+  timing_.watched_calls = sampler_.longest_life();
   timing_.pair_noise = estimate_.pair_noise;
   timing_.kernel_seconds = (tally_.host_ns.base + tally_.host_ns.head) / 1e9;
   if (cell_.verdict == report::Speed::undecided) timing_.seconds_to_settle = seconds_to_settle();

@@ -20,7 +20,7 @@ class TimedCell {
   };
 
   TimedCell(harness::PairSource& source, const stats::Policy& policy, std::uint64_t seed,
-            report::Cell& cell, Alarms alarms);
+            report::Cell& cell, Alarms alarms, double life_seconds = 0);
 
   /// Readies workers that start quickly. Not counted as sampling.
   void prepare();
@@ -41,6 +41,8 @@ class TimedCell {
   [[nodiscard]] bool is_suspect() const {
     return confirming_ || estimate_.doubt != stats::Doubt::none;
   }
+  /// Whether a side slows with age, so that only long lives are sampled.
+  [[nodiscard]] bool ages() const { return sampler_.ageing().matters; }
   [[nodiscard]] int pairs() const { return static_cast<int>(timing_.pairs.size()); }
   [[nodiscard]] std::optional<double> seconds_to_settle() const;
   [[nodiscard]] const stats::Estimate& estimate() const { return estimate_; }

@@ -24,4 +24,10 @@ bool same_contents(const std::filesystem::path& one, const std::filesystem::path
   return first && second && std::equal(Bytes(first), Bytes(), Bytes(second));
 }
 
+bool is_machine_code(const std::filesystem::path& file) {
+  std::string start(4, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == "\177ELF";
+}
+
 }  // namespace kg::harness

@@ -20,6 +20,8 @@ constexpr double kDeviceWatchStretch = 8;
 constexpr int kLeastLongWarmup = 5;
 /// A warm-up that takes longer is done once, in the workers that the pairs are forked from.
 constexpr double kLongWarmupNanoseconds = 100e6;
+/// A kernel that keeps slowing must not make a long life endless.
+constexpr double kMostTimesTheLife = 4;
 
 /// The lower quartile of the later half, which neither warm-up nor a busy moment moves.
 double settled_ns(const std::vector<double>& ns) {
@@ -186,11 +188,46 @@ void Sampler::prepare() {
     }
     calibrate(kWatchCalls, kWatchSeconds, ns);
   }
-  if (long_warmup_calls_ == 0 || !source_.pool().pairs_are_cheap()) return;
-  forget_watched_pair();
-  source_.pool().new_pair();
-  warm_up(long_warmup_calls_);
-  inherits_warmth_ = source_.keep_warm();
+  if (!source_.pool().pairs_are_cheap()) return;
+  if (long_warmup_calls_ > 0) {
+    forget_watched_pair();
+    source_.pool().new_pair();
+    warm_up(long_warmup_calls_);
+    inherits_warmth_ = source_.keep_warm();
+  }
+  if (life_seconds_ > 0 && !source_.traits().whole_runs &&
+      !std::exchange(has_watched_ageing_, true))
+    watch_ageing();
+}
+
+int Sampler::cold_calls() const {
+  return schedule_.warmup_calls + (inherits_warmth_ ? 0 : long_warmup_calls_);
+}
+
+void Sampler::watch_ageing() {
+  if (!has_warm_pair()) source_.pool().new_pair();
+  const double began = source_.seconds();
+  first_sample_ = short_sample();
+  first_sample_->watched_seconds += source_.seconds() - began;
+  const int calls = affordable_life(*first_sample_, input_bytes_, life_seconds_);
+  if (calls == 0) return;
+  const auto fresh_life = [&](int length) {
+    source_.pool().new_pair();
+    PairSource::Incidents unused;
+    return life_of_pair(length, unused);
+  };
+  ageing_ = find_ageing(fresh_life, calls, schedule_.block_with_lead_in());
+  if (ageing_.matters) first_sample_.reset();
+}
+
+Life Sampler::life_of_pair(int calls, PairSource::Incidents& incidents) {
+  warm_up(cold_calls());
+  source_.begin_timing(schedule_.warmup_calls > 0);
+  Life life = live(source_, schedule_, calls, kMostTimesTheLife * life_seconds_,
+                   [&] { return next_opener(); });
+  incidents = source_.end_timing();
+  longest_life_ = std::max(longest_life_, static_cast<int>(life.base.size()));
+  return life;
 }
 
 PerSide<BlockReading> Sampler::timed_round(int calls, int& throttled_rounds) {
@@ -221,21 +258,31 @@ void Sampler::add_round(PairSample& sample, const PerSide<BlockReading>& blocks,
 }
 
 PairSample Sampler::sample() {
+  if (auto taken = std::exchange(first_sample_, std::nullopt)) return std::move(*taken);
+  if (!ageing_.matters) return short_sample();
+  forget_watched_pair();
+  source_.pool().new_pair();
+  PairSource::Incidents incidents;
+  PairSample sample = sample_of(life_of_pair(ageing_.calls, incidents));
+  sample.incidents = incidents;
+  return sample;
+}
+
+PairSample Sampler::short_sample() {
   const PairSource::Traits traits = source_.traits();
   const int lead_ins = traits.takes_turns ? kLeastDeviceWarmup : int{schedule_.lead_in};
   const int block = schedule_.calls_per_block + lead_ins;
-  const int cold_calls = schedule_.warmup_calls + (inherits_warmth_ ? 0 : long_warmup_calls_);
   const double began = source_.seconds();
   // A random length, so that a kernel's rhythm cannot fall in step with the blocks.
   const int extra = schedule_.lead_in ? static_cast<int>(random_.below(4)) : 0;
-  warm_up(std::max(cold_calls - std::exchange(watched_calls_, 0), 0) + extra);
+  warm_up(std::max(cold_calls() - std::exchange(watched_calls_, 0), 0) + extra);
   if (watched_rounds_.empty()) source_.begin_timing(schedule_.warmup_calls > 0);
   // After that, since pinning moves threads away from their caches.
   warm_up(length_.untimed_rounds() * block);
 
   PairSample sample;
   for (const WatchedRound& round : std::exchange(watched_rounds_, {})) {
-    if (round.calls_before < cold_calls || std::ssize(round.blocks.base.calls) != block) continue;
+    if (round.calls_before < cold_calls() || std::ssize(round.blocks.base.calls) != block) continue;
     add_round(sample, round.blocks, lead_ins);
     sample.watched_seconds += round.seconds;
   }
@@ -250,6 +297,7 @@ PairSample Sampler::sample() {
   // Otherwise a block holds the start of a process, which says nothing of its calls.
   if (!traits.takes_turns && !traits.whole_runs) charge_hidden_time(sample);
   sample.incidents = source_.end_timing();
+  if (!traits.whole_runs) longest_life_ = std::max(longest_life_, rounds * block);
   // A pair that serves many cells has no one price.
   if (source_.pool().pairs_are_cheap()) length_.learn(sample, price);
   return sample;

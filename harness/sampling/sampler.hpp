@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/model/random.hpp"
+#include "harness/sampling/long_life.hpp"
 #include "harness/sampling/pair_length.hpp"
 #include "harness/sampling/pair_sample.hpp"
 #include "harness/sampling/pair_source.hpp"
@@ -11,7 +12,9 @@ namespace kg::harness {
 /// Decides how one cell's pairs spend their lives: warm-up, blocks, and which side goes first.
 class Sampler {
  public:
-  Sampler(PairSource& source, std::uint64_t seed) : source_(source), random_(seed) {}
+  /// With `life_seconds`, one pair lives about that long, to see whether a side slows with age.
+  Sampler(PairSource& source, std::uint64_t seed, double life_seconds = 0)
+      : source_(source), random_(seed), life_seconds_(life_seconds) {}
 
   /// Finds the schedule, the first time, and has slow start-up done once for the pairs to come.
   void prepare();
@@ -24,6 +27,10 @@ class Sampler {
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   /// Whether prepare() left a pair that is fit to be sampled: the one it watched for warm-up.
   [[nodiscard]] bool has_warm_pair() const { return watched_calls_ > 0; }
+  /// If it matters, every sample is a long life.
+  [[nodiscard]] const Ageing& ageing() const { return ageing_; }
+  /// The most calls that one process has been timed for.
+  [[nodiscard]] int longest_life() const { return longest_life_; }
 
  private:
   using Times = PerSide<std::vector<double>>;
@@ -53,9 +60,20 @@ class Sampler {
   PerSide<BlockReading> timed_round(int calls, int& throttled_rounds);
   void add_round(PairSample& sample, const PerSide<BlockReading>& blocks, int lead_ins) const;
   void forget_watched_pair();
+  [[nodiscard]] int cold_calls() const;
+  void watch_ageing();
+  /// Of the current pair, which is new.
+  Life life_of_pair(int calls, PairSource::Incidents& incidents);
+  PairSample short_sample();
 
   PairSource& source_;
   Random random_;
+  double life_seconds_;
+  Ageing ageing_;
+  bool has_watched_ageing_ = false;
+  int longest_life_ = 0;
+  /// Taken before the long life, which needed its times.
+  std::optional<PairSample> first_sample_;
   Schedule schedule_;
   std::size_t input_bytes_ = 0;
   PairLength length_;

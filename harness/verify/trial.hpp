@@ -82,6 +82,14 @@ struct Trial {
   }
 };
 
+/// What one call took on a trial that agreed. It may be far off, and decides nothing.
+struct TrialTime {
+  Trial trial;
+  double head_ns = 0;
+  /// Nothing where the reference is other code than base.
+  std::optional<double> base_ns;
+};
+
 /// `batch=2, seq=33`
 std::string describe(const Sizes& sizes);
 /// All but the sizes and the earlier calls, in words.

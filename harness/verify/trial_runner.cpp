@@ -145,6 +145,10 @@ TrialRunner::Ended TrialRunner::play(const Trial& trial, Refusal refusal, bool l
   }
   if (ruling.is_wrong() && base_shares_the_fault(played.inputs, &played.actual))
     return inconclusive(kShared);
+  if (ruling.agrees() && !sides.compiled) {
+    verifier.times.push_back({trial, played.actual.ns});
+    if (sides.base == &sides.reference) verifier.times.back().base_ns = played.expected.ns;
+  }
   return {std::move(ruling), std::move(played)};
 }
 

@@ -32,6 +32,8 @@ class Verifier {
   /// For whoever wants to make them again, and takes them away.
   std::vector<Trial> agreed_trials;
   std::map<Check, Trial> failed_trials;
+  /// In the runtime that takes any shape.
+  std::vector<TrialTime> times;
 
   /// What making, calling and comparing these inputs takes, in the seconds of effort.hpp.
   [[nodiscard]] double seconds_for(const Inputs& inputs) const;

@@ -39,6 +39,7 @@ std::shared_ptr<WorkerProcess> WorkerProcess::fork(Side side, const Limits& limi
   theirs = Descriptor();
   copy->pid_ = protocol::forked_pid(reply.text);
   copy->await(limits);
+  copy->import_ns = import_ns;
   return copy;
 }
 

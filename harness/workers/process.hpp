@@ -56,6 +56,9 @@ class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
   /// Begins to end it, so that several can be torn down at once.
   void kill() const;
 
+  /// What importing the project has taken, in this process and those that it was forked from.
+  double import_ns = 0;
+
  private:
   WorkerProcess(std::shared_ptr<WorkerProcess> parent, Side side, Channel channel);
   Reply await(const Limits& limits);

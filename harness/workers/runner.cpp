@@ -46,7 +46,11 @@ void Runner::bind(const Inputs& inputs, Runtime runtime) {
 
 void Runner::bind_current(const Inputs& inputs, Runtime runtime) {
   const std::string hints = request_.hints ? request_.hints() : "";
-  with_worker([&](Worker& current) { current.bind(inputs, runtime, hints); });
+  with_worker([&](Worker& current) {
+    const double began = spawner_->seconds();
+    current.bind(inputs, runtime, hints);
+    constructing_ns_ = (spawner_->seconds() - began) * 1e9;
+  });
 }
 
 Block Runner::run_once(std::span<const Inputs> calls, Runtime runtime, const CallOptions& options,
@@ -58,6 +62,9 @@ Block Runner::run_once(std::span<const Inputs> calls, Runtime runtime, const Cal
         worker().run(calls, options, compiles ? settings_.build_timeout : settings_.call_timeout);
     interprets_ =
         interprets_.value_or(false) || std::ranges::any_of(block.calls, &Outcome::interpreted);
+    if (const auto ns = std::exchange(constructing_ns_, std::nullopt); ns && !block.calls.empty()) {
+      startup_ = {loaded().import_ns, *ns + block.calls.front().host_ns};
+    }
     return block;
   } catch (const Fault&) {
     retire();
@@ -83,6 +90,7 @@ void Runner::kill() {
 
 void Runner::retire() {
   current_.reset();
+  constructing_ns_.reset();
   binding_.clear();
 }
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "harness/model/measures.hpp"
 #include "harness/workers/spawner.hpp"
 
 namespace kg::harness {
@@ -53,6 +54,8 @@ class Runner {
 
   /// Whether any of its calls ran in Triton's interpreter. Nothing before the first.
   [[nodiscard]] std::optional<bool> interprets() const { return interprets_; }
+  /// Of the last worker that constructed the kernel and called it.
+  [[nodiscard]] const Startup& startup() const { return startup_; }
 
   /// The next call meets a new kernel.
   virtual void restart() = 0;
@@ -95,6 +98,9 @@ class Runner {
   std::optional<Loaded> loaded_;
   std::set<std::string> files_;
   std::optional<bool> interprets_;
+  Startup startup_;
+  /// What constructing the kernel took, until it has been called.
+  std::optional<double> constructing_ns_;
 };
 
 }  // namespace kg::harness

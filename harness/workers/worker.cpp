@@ -195,7 +195,9 @@ bool Worker::import_ahead(const LoadRequest& load, std::size_t up) {
   Exchange exchange(*this, "import_ahead", settings_->build_timeout);
   exchange.add(load);
   exchange.request["up"] = up;
-  return exchange.then([](const Json& reply) { return reply.at("threads") == 1; });
+  const bool forkable = exchange.then([](const Json& reply) { return reply.at("threads") == 1; });
+  process_->import_ns += exchange.outer_ns;
+  return forkable;
 }
 
 Loaded Worker::load(const LoadRequest& load) {
@@ -218,7 +220,9 @@ Loaded Worker::load(const LoadRequest& load) {
                   framework_in(reply, "imports_suggest"),
                   decode_contexts(reply)};
   };
-  return exchange.then(read, {inputs_->fd(), results_->fd(), inputs_->queue_fd()});
+  Loaded loaded = exchange.then(read, {inputs_->fd(), results_->fd(), inputs_->queue_fd()});
+  loaded.import_ns = process_->import_ns += exchange.outer_ns;
+  return loaded;
 }
 
 bool Worker::reload() {

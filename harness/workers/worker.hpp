@@ -47,6 +47,7 @@ struct Loaded {
   std::optional<Framework> imports_suggest;
   /// Those that this worker can set up.
   std::set<Context> contexts;
+  double import_ns = 0;
 };
 
 struct CompilerStatus {

@@ -47,6 +47,17 @@ TEST_CASE_FIXTURE(Trees, "a file of no known kind reaches every kernel") {
   }
 }
 
+TEST_CASE_FIXTURE(Trees, "a version bump reaches no kernel, and a dependency's reaches all") {
+  sites.base.location.build = sites.head.location.build = "make";
+  for (const char* file : {"CHANGELOG", "mkdocs.yml"}) edit(file);
+  changed.emplace_back("pyproject.toml");
+  make("pyproject.toml", {"[project]\nversion = '1.0'\n", "[project]\nversion = '1.1'\n"});
+  CHECK(reached_by() == "nothing");
+  const std::string table = "[project]\n[tool.poetry.dependencies.torch]\n";
+  make("pyproject.toml", {table + "version = '1.0'\n", table + "version = '1.1'\n"});
+  CHECK(reached_by() == "pyproject.toml");
+}
+
 TEST_CASE_FIXTURE(Trees, "a file that was only touched has not changed") {
   make("weights.bin", {"same", "same"});
   changed = {"weights.bin"};

@@ -42,6 +42,46 @@ def test_hidden_time_is_charged_and_warming_up_is_not(project):
     assert "by the gate's clock head spent time" in result.stdout
 
 
+def test_a_collection_costs_what_it_would_in_the_users_process(project):
+    project.commit({"kernelgate.yml": config_of(["k"]), "k.py": SLEEPING.format(0.005)})
+    project.commit({"k.py": "import gc\ndef run(x):\n    gc.collect()\n    return x + 1\n"})
+    result = project.gate("check", *BUDGET)
+    assert result.verdicts == ["slower"], result
+
+
+def test_a_setting_that_only_head_makes_is_a_side_effect(project):
+    plain = "import time, torch\ndef run(x):\n    return x + 1\n"
+    # An import that takes a while is made once, and the workers are forked from it.
+    at_import = plain + "torch.set_num_threads(torch.get_num_threads() + 1)\ntime.sleep(0.05)\n"
+    in_a_call = plain.replace(
+        "    return", "    torch.set_default_dtype(torch.float64)\n    return"
+    )
+    sides = {"threads": (plain, at_import), "dtype": (plain, in_a_call), "both": (at_import,) * 2}
+    project.commit({"kernelgate.yml": config_of(list(sides))})
+    for side in (0, 1):
+        project.commit({f"{name}.py": texts[side] for name, texts in sides.items()})
+    result = project.gate("verify")
+    failed = {each["kernel"]: each["message"] for each in result.report["failures"]}
+    assert set(failed) == {"threads", "dtype"}, result
+    assert "the thread count" in failed["threads"] and "torch.float64" in failed["dtype"]
+
+
+def test_a_cliff_and_a_slow_start_fail_a_head_that_is_faster(project):
+    head = """
+        import time
+        time.sleep(0.5)
+        def run(x):
+            time.sleep(0.1 if x.numel() > 1 and (x == 0.75).all() else 0)
+            return x + 1
+    """
+    config = config_of(["k"]) + "\nmax_startup_increase: 100ms\n"
+    project.commit({"kernelgate.yml": config, "k.py": SLEEPING.format(0.005)})
+    project.commit({"k.py": head})
+    result = project.gate("check", *BUDGET)
+    assert {each["check"] for each in result.report["failures"]} == {"speed", "startup"}, result
+    assert "slower on other values" in result.stdout.splitlines()[-1]
+
+
 def test_a_heap_that_grows_for_a_few_calls_takes_its_page_faults_before_timing():
     script = """
 import resource

@@ -134,6 +134,7 @@ Html kernel_card(const report::Index& index, const report::Kernel& kernel) {
   Html body = markup_if_any(R"(<p class="muted">{}</p>)", presence_note(kernel));
   body += list_of(kernel.notes);
   body += speed_section(index, cells);
+  body += markup_if_any(R"(<p class="muted small">{}</p>)", process_note(cells));
   body += markup_if_any("<h3>Cost</h3><p>{}</p>", cost_line(index, kernel));
   body += profile_section(cells);
   body += check_table(kernel);

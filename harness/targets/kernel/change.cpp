@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
+#include <sstream>
 
 #include "harness/process/files.hpp"
 
@@ -33,13 +33,45 @@ Bearing bearing_of(const fs::path& file) {
   if (among(file.extension(), {".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".cuh"})) {
     return Bearing::compiled;
   }
-  const bool prose = among(file.extension(), {".md", ".rst", ".adoc", ".pyi"}) ||
-                     (among(*file.begin(), {"doc", "docs"}) &&
-                      among(file.extension(), {".txt", ".html", ".css", ".svg", ".png", ".jpg",
-                                               ".gif", ".pdf", ".ipynb"})) ||
-                     among(file.filename(),
-                           {"README", "LICENSE", "NOTICE", "AUTHORS", "CODEOWNERS", ".gitignore"});
+  const bool prose =
+      among(file.extension(), {".md", ".rst", ".adoc", ".pyi"}) ||
+      (among(*file.begin(), {"doc", "docs"}) &&
+       among(file.extension(), {".txt", ".html", ".css", ".js", ".svg", ".png", ".jpg", ".jpeg",
+                                ".gif", ".ico", ".pdf", ".bib", ".ipynb"})) ||
+      (among(file.extension(), {"", ".txt"}) &&
+       among(file.stem(), {"README", "LICENSE", "NOTICE", "AUTHORS", "CODEOWNERS", "CHANGELOG",
+                           "CHANGES", "NEWS", ".gitignore"})) ||
+      among(file.filename(),
+            {"mkdocs.yml", ".readthedocs.yml", ".readthedocs.yaml", "CITATION.cff"});
   return prose ? Bearing::prose : Bearing::unknown;
+}
+
+/// A manifest without the line that gives the project's own version.
+std::string without_own_version(const fs::path& manifest) {
+  std::istringstream lines(contents_of(manifest));
+  std::string kept;
+  bool is_own = false;
+  for (std::string line; std::getline(lines, line);) {
+    std::string bare = line;
+    std::erase_if(bare, [](unsigned char each) { return std::isspace(each) != 0; });
+    if (line.starts_with('[')) {
+      is_own = among(bare, {"[project]", "[tool.poetry]", "[metadata]", "[package]"});
+    }
+    if (!is_own || !line.starts_with("version") || !bare.starts_with("version="))
+      kept += line + '\n';
+  }
+  return kept;
+}
+
+/// What a build makes of the number is compared all the same.
+bool is_version_bump(const PerSide<BuiltTree>& sites, const fs::path& file) {
+  return among(file.filename(), {"pyproject.toml", "setup.cfg", "Cargo.toml"}) &&
+         exists(sites.base.tree / file) && exists(sites.head.tree / file) &&
+         without_own_version(sites.base.tree / file) == without_own_version(sites.head.tree / file);
+}
+
+Bearing bearing_of(const PerSide<BuiltTree>& sites, const fs::path& file) {
+  return is_version_bump(sites, file) ? Bearing::prose : bearing_of(file);
 }
 
 /// A folder or file in which a build tool keeps its own notes.
@@ -55,9 +87,7 @@ bool is_host_code(const fs::path& file) {
   if (file.extension() == ".so" || file.filename().native().find(".so.") != std::string::npos) {
     return true;
   }
-  std::string start(4, '\0');
-  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
-  return !file.has_extension() && start == "\177ELF";
+  return !file.has_extension() && is_machine_code(file);
 }
 
 /// The files of no known kind, relative to the tree.
@@ -154,7 +184,7 @@ std::optional<std::string> TreeChange::reaching_any(const PerSide<BuiltTree>& si
   if (sites.base.python != sites.head.python) return "the interpreter";
   if (sites.base.location != sites.head.location) return "the kernel's place or its `build`";
   for (const std::string& file : files_) {
-    const Bearing bearing = bearing_of(file);
+    const Bearing bearing = bearing_of(sites, file);
     const bool is_build_script =
         bearing == Bearing::python &&
         sites.base.location.build.find(fs::path(file).filename()) != std::string::npos;
@@ -177,7 +207,7 @@ std::optional<std::string> TreeChange::reaching(const PerSide<BuiltTree>& sites,
       if (!fs::is_directory(sites[side].tree / path) && differs(sites, file)) return file;
     }
     for (const std::string& file : files_) {
-      const Bearing bearing = bearing_of(file);
+      const Bearing bearing = bearing_of(sites, file);
       const bool is_loaded = own.sources.contains(file);
       const bool may_use = (is_open_ended && bearing != Bearing::prose) ||
                            (own.opens_files && !is_loaded) ||
@@ -208,8 +238,9 @@ std::optional<std::string> TreeChange::in_built_data(const PerSide<BuiltTree>& s
   }
   std::set<std::string> files;
   for (const Side side : kSides) add_data_files(sites[side].tree, files);
-  const auto found =
-      std::ranges::find_if(files, [&](const std::string& file) { return differs(sites, file); });
+  const auto found = std::ranges::find_if(files, [&](const std::string& file) {
+    return differs(sites, file) && !is_version_bump(sites, file);
+  });
   const std::scoped_lock lock(mutex_);
   return built_data_[key] = found != files.end() ? std::optional(*found) : std::nullopt;
 }

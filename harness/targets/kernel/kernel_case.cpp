@@ -164,6 +164,57 @@ void KernelCase::retrace(Runtime runtime, Verification& found, const Watch& watc
   if (!unfollowed.empty()) found.notes.push_back(unfollowed_note(unfollowed));
 }
 
+std::optional<PerSide<std::vector<double>>> KernelCase::time(Trial trial, int calls) {
+  constexpr double kTellingNanoseconds = 200e6;
+  const CallOptions options{.reseed_all = is_random(), .discard = true};
+  PerSide<std::vector<double>> ns;
+  // One call first, which says whether more are affordable.
+  for (const int count : {1, calls - 1}) {
+    std::vector<Inputs> inputs;
+    try {
+      for (; std::ssize(inputs) < count; ++trial.seed)
+        inputs.push_back(verifier_.maker.make(trial));
+      if (inputs.empty()) break;
+      workers.start_sides();
+      for (const Side side : kSides) {
+        Runner& runner = workers.side(side);
+        const Block block = runner.run(inputs, KernelWorkers::plain_runtime(runner), options);
+        for (const Outcome& call : block.calls) ns[side].push_back(call.ns);
+      }
+    } catch (const Unsuitable&) {
+      return std::nullopt;
+    } catch (const Fault& fault) {
+      if (!fault.is_the_kernels()) throw;
+      if (fault.kind != Fault::Kind::timed_out || fault.side == Side::base || ns.base.empty())
+        return std::nullopt;
+      ns.head.push_back(workers.settings().call_timeout.count() * 1e9);
+    }
+    if (std::max(ns.base.front(), ns.head.front()) > kTellingNanoseconds) break;
+  }
+  return ns;
+}
+
+CliffSearch KernelCase::cliff_search(const std::vector<Sizes>& timed_sizes) {
+  constexpr double kSmallSeconds = 10e-3;
+  const Sizes& working = verifier_.working_sizes;
+  const auto is_large_enough = [&](const Sizes& sizes) {
+    return !working.contains(kBatch) || sizes.at(kBatch) >= working.at(kBatch);
+  };
+  const auto found = std::ranges::find_if(timed_sizes, is_large_enough);
+  const Sizes& timed = found != timed_sizes.end() ? *found : timed_sizes.back();
+  const auto is_slow = [&](const TrialTime& each) {
+    return each.trial.sizes != timed ||
+           each.head_ns + each.base_ns.value_or(0) > kSmallSeconds * 1e9;
+  };
+  return {.timer = {std::bind_front(&KernelCase::time, this), [this] { workers.retire_pair(); }},
+          .space = verifier_.space,
+          .working = working,
+          .timed = timed,
+          .is_small = !std::ranges::all_of(verifier_.times, is_slow) &&
+                      verifier_.seconds_for(ordinary_inputs(timed, seed)) <= kSmallSeconds,
+          .seed = derive(seed, "cliffs")};
+}
+
 bool KernelCase::excuse(const std::string& field) {
   Judge& judge = verifier_.judge;
   if (field == kErrorSubject || !judge.excused.insert(field).second) return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/targets/kernel/cliffs.hpp"
 #include "harness/targets/kernel/gpu_trials.hpp"
 #include "harness/targets/kernel/worker_callables.hpp"
 #include "harness/verify/run_checks.hpp"
@@ -41,10 +42,16 @@ class KernelCase {
   bool judge_timed(const Inputs& inputs, Runtime runtime, const Outcome& bases,
                    const Outcome& heads);
 
+  /// For cliffs near the one of these sizes, smallest first, that is most like the trials'.
+  CliffSearch cliff_search(const std::vector<Sizes>& timed_sizes);
+  [[nodiscard]] const std::vector<TrialTime>& trial_times() const { return verifier_.times; }
+
   KernelWorkers& workers;
   std::uint64_t seed;
 
  private:
+  std::optional<PerSide<std::vector<double>>> time(Trial trial, int calls);
+
   WorkerProject project_;
   WorkerCallable reference_;
   WorkerCallable precise_;

@@ -58,7 +58,7 @@ PerSide<BlockReading> KernelPairs::round(int calls, Side first) {
   if (!rehearses) rehearsed_.reset();
   for (int call = 0; call < calls; ++call)
     inputs.push_back(rehearsed_ ? *rehearsed_ : fresh_inputs());
-  const CallOptions options{.reseed_all = kernel_.is_random()};
+  const CallOptions options{.reseed_all = kernel_.is_random(), .timed = true};
   PerSide<Block> blocks;
   kernel_.workers.start_sides();
   for (const Side side : {first, other(first)}) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/process/files.hpp"
 #include "harness/targets/kernel/kernel_pairs.hpp"
 #include "harness/targets/kernel/memory.hpp"
 #include "harness/targets/kernel/profile.hpp"
@@ -151,7 +152,10 @@ void KernelTarget::examine(const Inquiry& inquiry, Observations& seen) {
       read_gpu_code(inquiry.cells, seen.gpu);
       break;
     case Inquiry::Aspect::startup:
+      time_startup(first, seen.cells.at(first));
+      break;
     case Inquiry::Aspect::cliffs:
+      look_for_cliffs(inquiry.cells, seen);
       break;
     case Inquiry::Aspect::reach:
       seen.cells.at(first).reach = reach(first);
@@ -259,6 +263,35 @@ void KernelTarget::weigh(std::size_t cell, CellEvidence& evidence) {
   const std::optional<MemoryUse> base = measure(Side::base);
   const std::optional<MemoryUse> head = measure(Side::head);
   evidence.memory.push_back(base && head ? std::optional(PerSide{*base, *head}) : std::nullopt);
+  // Each side has just been started for this cell.
+  if (evidence.startups.empty()) evidence.startups.push_back(workers_->startups());
+}
+
+void KernelTarget::time_startup(std::size_t cell, CellEvidence& evidence) {
+  const Point point = point_of(cell);
+  const Inputs inputs = point.inputs_for(fmt::format("startup {}", evidence.startups.size()))();
+  workers_->retire_parents();
+  for (const Side side : kSides) workers_->side(side).prepare(inputs, point.runtime);
+  evidence.startups.push_back(workers_->startups());
+}
+
+void KernelTarget::look_for_cliffs(std::vector<std::size_t> cells, Observations& seen) {
+  // Each call would start cold.
+  if (workers_->takes_turns()) return;
+  std::ranges::sort(cells, {}, [&](std::size_t cell) { return seen.cells.at(cell).name.batch; });
+  KernelCase& kernel = point_of(cells.front()).kernel;
+  std::vector<Sizes> sizes;
+  sizes.reserve(cells.size());
+  for (const std::size_t cell : cells) sizes.push_back(point_of(cell).sizes);
+  const CliffSearch search = kernel.cliff_search(sizes);
+  const std::size_t nearest = cells.at(std::ranges::find(sizes, search.timed) - sizes.begin());
+  seen.cells[nearest].cliffs = find_cliffs(search, kernel.trial_times());
+  // What a larger batch adds, a smaller one lacks, so the first that is more than overhead ends it.
+  for (std::size_t index = 0; index < cells.size(); ++index) {
+    const std::size_t bytes = kernel.ordinary_inputs(sizes[index], kernel.seed).bytes();
+    if (!is_only_overhead(search, sizes[index], bytes)) break;
+    seen.cells[cells[index]].only_overhead = true;
+  }
 }
 
 Reach KernelTarget::reach(std::size_t cell) {
@@ -280,13 +313,21 @@ std::unique_ptr<PairSource> KernelTarget::pairs(std::size_t cell, PairOptions op
                                          options.judges);
   }
   if (!aligned_) {
-    const auto is_native = [&](Side side) {
-      return KernelWorkers::plain_runtime(workers_->side(side)) == Runtime::libtorch;
+    // A native kernel's library, or the extensions that a Python one has loaded.
+    const auto compiled_files = [&](Side side) {
+      const BuiltTree& site = workers_->sites()[side];
+      std::vector<std::string> files;
+      if (site.location.build.empty()) return files;
+      std::ranges::copy_if(workers_->side(side).files(), std::back_inserter(files),
+                           [&](const auto& file) { return is_machine_code(site.tree / file); });
+      return files;
     };
-    if (!std::ranges::all_of(kSides, is_native)) return nullptr;
+    if (compiled_files(Side::base).empty() || compiled_files(Side::head).empty()) return nullptr;
     const PerSide<BuiltTree> sites = plan_.build(std::nullopt, true);
     const auto is_unmoved = [&](Side side) {
-      return same_library(workers_->sites()[side], sites[side]);
+      return std::ranges::all_of(compiled_files(side), [&](const std::string& file) {
+        return same_contents(workers_->sites()[side].tree / file, sites[side].tree / file);
+      });
     };
     if (std::ranges::all_of(kSides, is_unmoved)) return nullptr;
     auto twin = std::make_unique<KernelTarget>(plan_, commons_);

@@ -28,7 +28,7 @@ struct KernelPlan {
   std::uint64_t seed = 0;
   /// The checks whose failure does not end the verifying.
   std::set<Check> accepted;
-  /// Throws Fault. Only a native kernel is built `aligned`.
+  /// Throws Fault.
   BuildSides build;
   BuildSanitized build_sanitized;
   /// Gives null where the sides' differences are not known.
@@ -99,6 +99,8 @@ class KernelTarget final : public Target, private PairPool {
   void verify(Runtime runtime, const Inquiry& inquiry, Observations& seen);
   bool compile(std::size_t cell, Observations& seen);
   void weigh(std::size_t cell, CellEvidence& evidence);
+  void time_startup(std::size_t cell, CellEvidence& evidence);
+  void look_for_cliffs(std::vector<std::size_t> cells, Observations& seen);
   Reach reach(std::size_t cell);
   /// In kernel_target_gpu.cpp. Why it cannot be called without a GPU, or empty.
   std::string why_not_called();

@@ -76,6 +76,8 @@ class KernelWorkers {
   /// Whether the sides did not fit in device memory together, so that each call starts cold.
   [[nodiscard]] bool takes_turns() const { return takes_turns_; }
 
+  PerSide<Startup> startups() { return {side(Side::base).startup(), side(Side::head).startup()}; }
+
   /// The next calls of base and head get fresh workers.
   void retire_pair();
   /// Also drops the workers that theirs were forked from. False if there were none.

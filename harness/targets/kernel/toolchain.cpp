@@ -78,8 +78,4 @@ std::string openmp_of(pid_t process, const std::filesystem::path& tree) {
   return fmt::to_string(fmt::join(runtimes, " and "));
 }
 
-bool same_library(const BuiltTree& left, const BuiltTree& right) {
-  return same_contents(left.tree / left.location.library, right.tree / right.location.library);
-}
-
 }  // namespace kg::harness

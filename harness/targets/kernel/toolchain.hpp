@@ -17,7 +17,4 @@ std::string compilers_of(const std::filesystem::path& tree, const std::vector<st
 /// The files of the OpenMP runtimes that a process has loaded, from `tree` if they lie there.
 std::string openmp_of(pid_t process, const std::filesystem::path& tree);
 
-/// Whether two builds of a native kernel made the same bytes.
-bool same_library(const BuiltTree& left, const BuiltTree& right);
-
 }  // namespace kg::harness

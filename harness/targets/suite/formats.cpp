@@ -4,7 +4,7 @@ namespace kg::harness {
 
 const FormatTraits& format_of(const SuiteSpec& spec) {
   static const std::map<SuiteFormat, FormatTraits> kFormats{
-      {SuiteFormat::google_benchmark, {.driver = google_benchmark_driver, .can_be_aligned = true}},
+      {SuiteFormat::google_benchmark, {.driver = google_benchmark_driver}},
       {SuiteFormat::nvbench, {.driver = nvbench_driver}},
       {SuiteFormat::pytest,
        {.driver = pytest_driver, .knows_its_files = true, .gives_results = true}},

@@ -11,8 +11,6 @@ struct FormatTraits {
   bool knows_its_files = false;
   /// Whether it hands over what each benchmark computed.
   bool gives_results = false;
-  /// Whether it is compiled, and can time one benchmark again without running all the others.
-  bool can_be_aligned = false;
 };
 
 const FormatTraits& format_of(const SuiteSpec& spec);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <span>
 
+#include "harness/process/files.hpp"
 #include "harness/targets/suite/benchmark_pairs.hpp"
 #include "harness/targets/suite/formats.hpp"
 #include "harness/targets/suite/loaded_code.hpp"
@@ -427,7 +428,13 @@ std::unique_ptr<PairSource> SuiteTarget::pairs(std::size_t cell, PairOptions opt
     if (!matchup.pool) matchup.pool = driver_->pool(matchup.sides);
     return std::make_unique<BenchmarkPairs>(*matchup.pool, benchmark.name);
   }
-  if (!format_of(plan_.spec).can_be_aligned || sites_.head.value().location.build.empty()) {
+  const Provenance& own = surveys_.head.value().provenance;
+  const auto is_compiled_file = [&](const auto& file) { return is_machine_code(own.tree / file); };
+  // A static program is not among the files that the loader names.
+  const bool runs_compiled_code =
+      std::ranges::any_of(own.files, is_compiled_file) || own.files.empty();
+  if (!runs_compiled_code || plan_.settings.device != Device::cpu ||
+      sites_.head.value().location.build.empty()) {
     return nullptr;
   }
   if (!aligned_twin_) {
@@ -436,6 +443,11 @@ std::unique_ptr<PairSource> SuiteTarget::pairs(std::size_t cell, PairOptions opt
     twin->prepare({});
     aligned_twin_ = std::move(twin);
   }
+  const auto is_unmoved = [&](const auto& file) {
+    return same_contents(own.tree / file, aligned_twin_->sites_.head.value().tree / file);
+  };
+  // Its compiler is one that cannot be made to align, so this would only be a second try.
+  if (!own.files.empty() && std::ranges::all_of(own.files, is_unmoved)) return nullptr;
   Matchup& alike = aligned_twin_->matchups_.at(&matchup - matchups_.data());
   const auto found = std::ranges::find(alike.benchmarks, benchmark.name, &Benchmark::name);
   if (found == alike.benchmarks.end() || !found->untimed_because.empty()) return nullptr;

@@ -19,6 +19,18 @@ std::optional<PerSide<Outcome>> observe(TrialRunner& trials, const Trial& trial,
   }
 }
 
+void compare_settings(TrialRunner& trials, const Trial& trial, const PerSide<Outcome>& both) {
+  for (const std::string& setting : both.head.effects.settings) {
+    if (both.base.effects.settings.contains(setting)) continue;
+    TrialRunner::fail(trial,
+                      {"changes " + setting + " for the whole process, which base does not"});
+  }
+  for (const std::string& setting : both.base.effects.settings) {
+    if (both.head.effects.settings.contains(setting)) continue;
+    trials.differs(trial, "no longer changes " + setting + " for the whole process, as base does");
+  }
+}
+
 bool same_strides(const Output& one, const Output& two) {
   const Shape& shape = one.tensor->shape;
   if (one.tensor->size() == 0 || one.strides.size() != two.strides.size()) return true;
@@ -78,13 +90,22 @@ std::string side_effects(TrialRunner& trials) {
     Inputs inputs = trials.verifier.maker.make(trial);
     // A call that leaves autograd off shows only where it was on.
     inputs.grad_mode = &trial == &all[2];
-    const auto both = observe(trials, trial, inputs);
+    auto both = observe(trials, trial, inputs);
     if (!both) continue;
-    for (const std::string& setting : both->head.effects.settings) {
-      if (both->base.effects.settings.contains(setting)) continue;
-      TrialRunner::fail(trial,
-                        {"changes " + setting + " for the whole process, which base leaves alone"});
+    if (both->base.effects.settings != both->head.effects.settings) {
+      // A setting stays once it is made, and the sides may not have had the same calls.
+      const PerSide<Effects> aged{both->base.effects, both->head.effects};
+      trials.sides.base->restart();
+      trials.sides.head.restart();
+      both = observe(trials, trial, inputs);
+      if (!both) continue;
+      for (const std::string& setting : aged.head.settings) {
+        if (aged.base.settings.contains(setting) || both->head.effects.settings.contains(setting))
+          continue;
+        trials.differs(trial, "changed " + setting + " for the whole process in an earlier trial");
+      }
     }
+    compare_settings(trials, trial, *both);
     for (const auto& [generator, number] : both->head.effects.next_random) {
       const auto repeats = [&, &generator = generator](Side side) {
         const auto& before = (*last)[side].next_random;

@@ -192,6 +192,7 @@ TEST_CASE("objects and earlier calls are spelt as the config reads them") {
   const std::string text = yaml_of(draft_of(choose({call}, "/p", {}, {}).kernels.at(0), {}, {}));
   CHECK(text == R"(Meter_compute:
   entry: ops:Meter.compute
+  on_overhead: note
   init: {norm: {$new: "torch.nn:LayerNorm", $args: [3]}}
   before:
     - update: {x: {shape: [3], seen_range: [0, 2]}}

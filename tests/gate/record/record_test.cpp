@@ -72,6 +72,7 @@ TEST_CASE("sizes that vary together get one name, and each distinct call a case"
   };
   CHECK(text_of({at(7, 8), at(7, 8), at(5, 16)}) == R"(f:
   entry: ops:f
+  on_overhead: note
   dims: {x_0: 5, width: 16}
   inputs:
     x: {shape: [x_0, 3, 2 * width], seen_range: [-2, 2]}

@@ -81,6 +81,13 @@ TEST_CASE("the terminal folds the checks that passed, unless it is verbose") {
   CHECK(terminal(report, false, true).find("9 inputs") != std::string::npos);
 }
 
+TEST_CASE("a cliff qualifies the word faster") {
+  report::Report report = passing({cell(1, Speed::faster, 4.2)});
+  report.cells[0].cliffs = {"9.00x slower on another layout"};
+  CHECK(closing_sentence(report).starts_with(
+      "head is 4.20x faster, but 9.00x slower on another layout; "));
+}
+
 TEST_CASE("cells that the change cannot reach are folded into one line") {
   report::Report report = passing({cell(1, Speed::faster, 4.2)});
   for (int index = 0; index < 9; ++index) {

@@ -56,6 +56,48 @@ TEST_CASE_FIXTURE(Concluding, "a cell passes only on evidence of its own") {
   CHECK(found.cells.at(1).agreed == 0);
 }
 
+TEST_CASE_FIXTURE(Concluding, "a cliff fails on what the config allows, and else is noted") {
+  using Kind = harness::Cliff::Kind;
+  harness::Cliff& cliff = evidence.seen.cells[0].cliffs.emplace_back(
+      harness::Cliff{Kind::values, "sorted", {{1, 9}, {1, 9}, {1, 2}, {1, 9}}});
+  CHECK(outcome() == "pass");
+  cliff.ns.push_back({1, 9});
+  CHECK(outcome() == "fail head k:speed:a/values");
+  cliff.kind = Kind::layout;
+  CHECK(outcome() == "pass");
+  CHECK(found.cells.at(0).cliffs == std::vector<std::string>{"9.00x slower on another layout"});
+  entry.spec.settings.seen = {harness::Usage::other_layouts};
+  CHECK(outcome() == "fail head k:speed:a/layout");
+  cliff.kind = Kind::new_sizes;
+  CHECK(outcome() == "pass");
+  entry.spec.settings.strict = true;
+  CHECK(outcome() == "fail head k:speed:a/new_sizes");
+}
+
+TEST_CASE_FIXTURE(Concluding, "a start fails by each side's quickest, and only past a set limit") {
+  auto& starts = evidence.seen.cells[0].startups;
+  starts = {{{9e9, 0}, {1e9, 2e9}}, {{1e9, 0}, {1e9, 2e9}}};
+  CHECK(outcome() == "pass");
+  CHECK(found.cells.at(0).startup.value().head_first_call_ns == 2e9);
+  entry.spec.thresholds.max_startup_increase = harness::Seconds(1);
+  CHECK(outcome() == "fail head k:startup:a");
+  starts.push_back({{1e9, 0}, {1e9, 0.5e9}});
+  CHECK(outcome() == "pass");
+}
+
+TEST_CASE_FIXTURE(Concluding,
+                  "slower overhead is let go only by the config, and short of a cliff") {
+  time(0, report::Speed::slower);
+  double& speedup = evidence.timings[0].cell.timing.value().speedup = 0.5;
+  evidence.seen.cells[0].only_overhead = true;
+  CHECK(outcome() == "fail head k:speed:a");
+  entry.spec.thresholds.fail_on_overhead = false;
+  CHECK(outcome() == "pass");
+  SUBCASE("a cliff") { speedup = 0.2; }
+  SUBCASE("real work") { evidence.seen.cells[0].only_overhead = false; }
+  CHECK(outcome() == "fail head k:speed:a");
+}
+
 TEST_CASE_FIXTURE(Concluding, "a fault is laid where it belongs") {
   using enum Fault::Kind;
   struct Row {

@@ -109,8 +109,8 @@ class Conductor:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         items = {item.nodeid: item for item in session.items if self._is_benchmark(item)}
         files = {name: os.path.relpath(item.path, self._root) for name, item in items.items()}
-        # Otherwise a timed call now and then pays for a look at all of pytest's own objects.
-        gc.freeze()
+        # So that a later full collection is a benchmark's own doing, and not the import's.
+        gc.collect()
         self._channel.send({"errors": "\n".join(self._errors), "files": files})
         imported = self._take_lines()
         while "test" in (request := self._receive()):

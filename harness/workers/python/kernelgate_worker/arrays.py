@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 # Each with how to read it, and how to put it back.
-Settings = dict[str, tuple[Callable[[], Any], Callable[[Any], Any]]]
+Settings = dict[str, Callable[[], Any]]
 # NumPy's kinds of dtype for booleans, integers, reals and complex numbers.
 NUMERIC = "biufc"
 

@@ -32,17 +32,21 @@ class Staged(NamedTuple):
 
 class Caller:
     def __init__(
-        self, inputs: wire.Region, results: wire.Region, queue: wire.Queue, device: Cpu
+        self,
+        inputs: wire.Region,
+        results: wire.Region,
+        queue: wire.Queue,
+        device: Cpu,
+        settings: effects.Settings,
     ) -> None:
         self._inputs = inputs
         self._results = results
         self._queue = queue
         self._device = device
+        self._settings = settings
         self._constants: dict[tuple[str, int], Input] = {}
         self._kept: list[Leaves] = []
         self.saw_subclass = False
-        # A setting that every call makes has been made by the time that one is observed.
-        self._first_settings = effects.lasting_settings()
 
     def stage(self, kernel: Kernel, call: Message) -> Staged:
         leaves, inputs, tree = {}, [], call.get("tree")
@@ -89,11 +93,7 @@ class Caller:
         kernel.runtime.before(staged.invoke)
         kernel.reset(call, self.weights(call.get("updates", [])))
         reseed(call["seed"], everything=request["reseed_all"])
-        before = (
-            (effects.settings() | self._first_settings, kernel.state.contents())
-            if observes
-            else None
-        )
+        before = (effects.settings(), kernel.state.contents()) if observes else None
         counter = framework.counter() if request.get("count") else None
         invoke = functools.partial(counter.run, staged.invoke) if counter else staged.invoke
         poisoned = contextlib.nullcontext() if poison is None else device.poisoned(poison)
@@ -115,7 +115,7 @@ class Caller:
             for result, repeats in zip(results, effects.repeats(leaves)):
                 result["repeats"] = repeats
             reply["effects"] = {
-                "settings": effects.put_back(before[0]) + floats.changes(),
+                "settings": self._settings.left_changed(before[0]) + floats.changes(),
                 "state": kernel.state.changes(before[1]),
                 "next_random": effects.next_random_numbers(device.name),
                 "incoming_gradient": bool(kernel.backward and kernel.backward.changed_incoming()),

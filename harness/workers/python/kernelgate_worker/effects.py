@@ -2,29 +2,52 @@
 
 from __future__ import annotations
 
+import gc
 import random
 import sys
 from typing import Any
 
+from .channel import Message
 from .framework import framework
 from .outputs import Leaves
 
+# The worker sets this one before every call.
+_GRAD_MODE = "the grad mode"
+_READERS = {
+    "the use of the garbage collector": gc.isenabled,
+    **framework.SETTINGS,
+}
+
 
 def settings() -> dict[str, Any]:
-    return {name: read() for name, (read, _) in framework.SETTINGS.items()}
+    return {name: read() for name, read in _READERS.items()}
 
 
-def lasting_settings() -> dict[str, Any]:
-    """The grad mode is set anew for each call."""
-    return {name: value for name, value in settings().items() if name != "the grad mode"}
+class Settings:
+    """The process's, from before the project's import. What a side makes of them stays."""
+
+    def __init__(self) -> None:
+        self._usual = settings()
+        self._undone: list[str] | None = None
+
+    def pin(self, request: Message) -> None:
+        """Applies the config's. One of the side's that this undoes is still its side effect."""
+        before, own = settings(), _changed(self._usual)
+        framework.pin(request, set(own))
+        pinned = settings()
+        stays = {name for name in own if pinned[name] == before[name] and name != _GRAD_MODE}
+        if self._undone is None:
+            self._undone = [text for name, text in own.items() if name not in stays]
+        self._usual |= {name: value for name, value in pinned.items() if name not in stays}
+
+    def left_changed(self, before_call: dict[str, Any]) -> list[str]:
+        """By the import, or by any call so far."""
+        usual = {k: before_call[k] if k == _GRAD_MODE else v for k, v in self._usual.items()}
+        return [*(self._undone or ()), *_changed(usual).values()]
 
 
-def put_back(before: dict[str, Any]) -> list[str]:
-    """Gives the names of the settings that had changed."""
-    changed = [name for name, value in settings().items() if value != before[name]]
-    for name in changed:
-        framework.SETTINGS[name][1](before[name])
-    return changed
+def _changed(usual: dict[str, Any]) -> dict[str, str]:
+    return {name: f"{name} to {now}" for name, now in settings().items() if now != usual[name]}
 
 
 def next_random_numbers(device: str) -> dict[str, float]:

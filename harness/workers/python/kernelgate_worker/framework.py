@@ -68,8 +68,8 @@ class Framework(Protocol):
 
     # The process.
     def reread_environment(self) -> None: ...
-    def pin(self, request: Message) -> None:
-        """The settings that both sides must share."""
+    def pin(self, request: Message, own: set[str]) -> None:
+        """Applies the config's settings, given those that the side has changed."""
 
     def status(self, pinned: bool) -> Message: ...
 

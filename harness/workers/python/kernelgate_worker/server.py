@@ -24,7 +24,10 @@ _GATE_DESCRIPTOR = 3
 def main() -> None:
     faulthandler.enable()
     system.keep_freed_memory()
-    # A collection would touch every object of torch's, and so copy the whole heap in each fork.
+    # The collector then knows how large the heap is, and makes a full collection no sooner than it
+    # would in a user's process.
+    gc.collect()
+    # Until calls are timed, since one would copy the whole heap in each fork.
     gc.freeze()
     gc.enable()
     Server(Channel(_GATE_DESCRIPTOR)).serve()
@@ -37,6 +40,7 @@ class Server:
         self._session = Session()
         self._tracer: Tracer | None = None
         self._has_run = False
+        self._after_fork: list[Callable[[], object]] = []
 
     def serve(self) -> None:
         while (request := self._channel.receive()) is not None:
@@ -83,6 +87,7 @@ class Server:
     def _fork(self, socket: int, log: int) -> Message:
         """Both processes answer: the parent on the old channel, the child on the new one."""
         if self._has_run:
+            self._after_fork = system.keeping_openmp_threads()
             system.release_openmp_threads()
             gc.freeze()
             self._has_run = False
@@ -94,6 +99,8 @@ class Server:
             os.close(log)
             return {"pid": child}
         system.die_with(parent)
+        for step in self._after_fork:
+            step()
         self._channel.close()
         self._channel = Channel(socket)
         os.dup2(log, 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import os
 import platform
@@ -12,7 +13,7 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from . import outputs, system, trees, wire
+from . import effects, outputs, system, trees, wire
 from .calling import Caller
 from .channel import Message
 from .devices import Cpu
@@ -41,6 +42,7 @@ _CLOCKS = {
 
 class Session:
     _tree: Tree
+    _settings: effects.Settings
     _entry: Entry
     _device: Cpu
     _inputs: wire.Region
@@ -51,6 +53,8 @@ class Session:
     _heap_end_when_bound: int
     _library: Library | None = None
     _kernel: Kernel | None = None
+    # The process that has begun to time calls, which may be this one's parent.
+    _timed_in = 0
     # What bind() made for the calls to go to.
     function: Any = None
 
@@ -65,7 +69,7 @@ class Session:
         self._inputs, self._results = map(wire.Region, request["fds"][:2])
         self._queue = wire.Queue(request["fds"][2], self._inputs)
         self._device = _open_device(request["device"])
-        self._caller = Caller(self._inputs, self._results, self._queue, self._device)
+        self._caller = self._new_caller()
         if request["library"]:
             entry = request["entry"]["attribute"] or "run"
             library = os.path.join(request["tree"], request["library"])
@@ -92,7 +96,7 @@ class Session:
         if not self._tree.forget():
             return {"reloaded": False}
         self._kernel = self.function = None
-        self._caller = Caller(self._inputs, self._results, self._queue, self._device)
+        self._caller = self._new_caller()
         framework.set_grad_enabled(True)
         self._entry = Entry(self._tree, self._loading)
         self._device.release()
@@ -149,18 +153,24 @@ class Session:
         owner = self._entry.construct(self._init(request["init"]), request)
         state = State(owner if self._entry.has_state else None)
         state.place(self._device.name, wire.dtype_named(request["dtype"]), request["training"])
-        framework.pin(request)
+        self._settings.pin(request)
         function, weights = self._entry.function_of(owner), self._caller.weights(request["weights"])
         self.function = function
         runtime = self._library or _open_runtime(request)
         self._kernel = Kernel(function, state, runtime, weights, request)
-        self._caller = Caller(self._inputs, self._results, self._queue, self._device)
+        self._caller = self._new_caller()
         self._heap_end_when_bound = system.heap_end()
         return {}
 
     def run(self, request: Message) -> Message:
         assert self._kernel is not None
         self._entry.resize(request["file_sizes"])
+        if request["timed"] and self._timed_in != os.getpid():
+            self._timed_in = os.getpid()
+            # The server set its objects aside, and a user's process does not. Freezing first zeroes
+            # the collector's counts, so that no call pays for a collection that the import made due.
+            gc.freeze()
+            gc.unfreeze()
         return self._caller.run(self._kernel, request)
 
     def revisit(self, request: Message) -> Message:
@@ -221,10 +231,14 @@ class Session:
             **(self._kernel.runtime.status() if self._kernel is not None else {}),
         }
 
+    def _new_caller(self) -> Caller:
+        return Caller(self._inputs, self._results, self._queue, self._device, self._settings)
+
     def _enter_tree(self, request: Message) -> None:
         if not hasattr(self, "_tree"):
             os.environ.update(request["environment"])
             framework.reread_environment()
+            self._settings = effects.Settings()
             tempfile.tempdir = None
             self._tree = Tree(request["tree"], request["folder"], request["python_path"])
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import gc
 import os
 import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 _libc = ctypes.CDLL(None)
@@ -63,6 +65,20 @@ def poison_new_memory(byte: int | None) -> None:
 def loaded_libraries(part_of_path: str) -> list[str]:
     lines = Path("/proc/self/maps").read_text().splitlines()
     return sorted({line[line.index("/") :] for line in lines if part_of_path in line})
+
+
+def keeping_openmp_threads() -> list[Callable[[], object]]:
+    """Steps that set each runtime's thread count as it is now. A fork or a pause forgets it."""
+    names = ("/libgomp", "/libomp.", "/libiomp")
+    paths = [path for path in loaded_libraries("omp") if any(name in path for name in names)]
+    steps: list[Callable[[], object]] = []
+    for path in paths:
+        with contextlib.suppress(OSError, AttributeError):
+            runtime = ctypes.CDLL(path)
+            steps.append(
+                functools.partial(runtime.omp_set_num_threads, runtime.omp_get_max_threads())
+            )
+    return steps
 
 
 def release_openmp_threads() -> None:

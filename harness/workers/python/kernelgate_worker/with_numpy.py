@@ -31,9 +31,7 @@ NAME = "numpy"
 Array: type[Any] = np.ndarray
 PLAIN: tuple[type[Any], ...] = (np.ndarray,)
 Module: type[Any] = NoModule
-SETTINGS: arrays.Settings = {
-    "NumPy's handling of floating-point errors": (np.geterr, lambda old: np.seterr(**old))
-}
+SETTINGS: arrays.Settings = {"NumPy's handling of floating-point errors": np.geterr}
 counter = effort.Counter
 # As the gate set it for the BLAS and for Numba.
 _THREADS = int(os.environ.get("OMP_NUM_THREADS", "0"))
@@ -141,7 +139,7 @@ def reread_environment() -> None:
     """NumPy reads none of a side's own variables."""
 
 
-def pin(request: Message) -> None:
+def pin(request: Message, own: set[str]) -> None:
     """The environment has set the threads."""
 
 

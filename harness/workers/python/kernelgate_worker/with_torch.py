@@ -18,14 +18,33 @@ NAME = "torch"
 Array: type[Any] = torch.Tensor
 PLAIN: tuple[type[Any], ...] = (torch.Tensor, torch.nn.Parameter)
 Module: type[Any] = torch.nn.Module
+_THREADS = "the thread count"
+
+
+def _flag(older: Callable[[], Any], newer: Any) -> Any:
+    """Newer versions refuse a flag's older form once its newer one has been used."""
+    try:
+        return older()
+    except RuntimeError:
+        return getattr(newer, "fp32_precision", "")
+
+
 SETTINGS: arrays.Settings = {
-    "the grad mode": (torch.is_grad_enabled, torch.set_grad_enabled),
-    "the default dtype": (torch.get_default_dtype, torch.set_default_dtype),
-    "the default device": (lambda: torch.empty(0).device, torch.set_default_device),
-    "the use of deterministic algorithms": (
-        torch.are_deterministic_algorithms_enabled,
-        torch._C._set_deterministic_algorithms,
+    "the grad mode": torch.is_grad_enabled,
+    "the default dtype": torch.get_default_dtype,
+    "the default device": lambda: torch.empty(0).device,
+    "the use of deterministic algorithms": torch.are_deterministic_algorithms_enabled,
+    "the detection of anomalies": torch.is_anomaly_enabled,
+    "the use of oneDNN": lambda: torch.backends.mkldnn.enabled,
+    "the use of cuDNN": lambda: torch.backends.cudnn.enabled,
+    _THREADS: torch.get_num_threads,
+    "the precision of float32 products": lambda: _flag(
+        torch.get_float32_matmul_precision, torch.backends.cuda.matmul
     ),
+    "cuDNN's use of TF32": lambda: _flag(
+        lambda: torch.backends.cudnn.allow_tf32, torch.backends.cudnn
+    ),
+    "cuDNN's benchmarking": lambda: torch.backends.cudnn.benchmark,
 }
 nudged = rounding.nudged
 counter = counting.Counter
@@ -164,16 +183,17 @@ def reread_environment() -> None:
         torch.compiler.config.cache_key_tag = os.environ.get("TORCH_COMPILE_CACHE_KEY_TAG", "")
 
 
-def pin(request: Message) -> None:
-    torch.set_num_threads(request["threads"])
-    # The newer flags are inherited from these two, whatever the older ones below say.
+def pin(request: Message, own: set[str]) -> None:
+    if _THREADS not in own:
+        torch.set_num_threads(request["threads"])
+    # The tolerances rest on these, so the config decides them. The newer flags are inherited from
+    # these two scopes, whatever the older ones below say.
     scopes: list[Any] = [torch.backends, torch.backends.cudnn]
     for scope in scopes:
         if hasattr(scope, "fp32_precision"):
             scope.fp32_precision = "none"
     torch.set_float32_matmul_precision("high" if request["allow_tf32"] else "highest")
     torch.backends.cudnn.allow_tf32 = request["allow_tf32"]
-    torch.backends.cudnn.benchmark = False
 
 
 def status(pinned: bool) -> Message:

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/model/measures.hpp"
+#include "harness/model/vocabulary.hpp"
+
+namespace kg::run {
+
+struct CompiledFunction {
+  /// Of its instructions, with no padding and no addresses in them.
+  std::size_t digest = 0;
+  std::uint64_t address = 0;
+  /// Whether more padding than a compiler adds unasked lies before it, and before a loop of it.
+  bool is_padded = false;
+  bool has_padded_loop = false;
+};
+using CompiledFunctions = std::map<std::string, CompiledFunction>;
+
+/// From `objdump -d --no-show-raw-insn`.
+CompiledFunctions functions_in(std::string_view disassembly);
+
+/// How the machine code that the sides loaded from their own trees differs.
+struct CodeDifference {
+  /// The functions that both have, with other instructions. A new one runs only if one of these,
+  /// or a table, calls it.
+  std::vector<std::string> changed;
+  /// Whether some function lies elsewhere, and is otherwise the same.
+  bool has_moved = false;
+  /// Whether a side's build aligns code that the other's does not.
+  harness::PerSide<bool> aligns_more{};
+
+  void add(const harness::PerSide<CompiledFunctions>& sides);
+};
+
+/// Nothing where no compiled file is known, or one cannot be read.
+std::optional<CodeDifference> code_difference(
+    const harness::PerSide<std::optional<harness::Provenance>>& origins);
+
+}  // namespace kg::run

@@ -1,0 +1,115 @@
+#include "harness/targets/kernel/cliffs.hpp"
+
+#include <doctest/doctest.h>
+
+namespace kg::harness {
+namespace {
+
+/// A kernel whose base takes 100 us on any input.
+struct Terrain {
+  std::function<double(const Trial&)> heads_ns = [](const Trial&) { return 50e3; };
+  std::vector<Dim> dims;
+  std::vector<TrialTime> times;
+  Sizes working{{"n", 1024}};
+  int pairs = 0;
+  std::set<Sizes> met;
+
+  CliffSearch search() {
+    const auto time = [this](const Trial& trial, int calls) {
+      PerSide<std::vector<double>> ns;
+      for (int call = 0; call < calls; ++call) {
+        ns.base.push_back(100e3);
+        ns.head.push_back(heads_ns(trial));
+        met.insert(trial.sizes);
+      }
+      return std::optional(ns);
+    };
+    const auto new_pair = [this] {
+      ++pairs;
+      met.clear();
+    };
+    return {{time, new_pair}, SizeSpace(dims), working, {{"n", 4096}}};
+  }
+  std::vector<Cliff> cliffs() { return find_cliffs(search(), times); }
+  void verify(const Trial& trial) {
+    times.push_back({trial, heads_ns(trial), 100e3});
+    met.insert(trial.sizes);
+  }
+  void verify_ordinarily() {
+    for (int trial = 0; trial < 5; ++trial) verify({.sizes = working});
+  }
+};
+
+TEST_CASE_FIXTURE(Terrain, "a trial's slow call is followed to the timed size, in fresh pairs") {
+  heads_ns = [](const Trial& trial) {
+    return trial.distributions.front().family == Family::sparse ? 900e3 : 50e3;
+  };
+  verify_ordinarily();
+  verify({.sizes = working, .distributions = {{.family = Family::sparse}}});
+  SUBCASE("beside base's") {}
+  SUBCASE("where only a reference ran") {
+    for (TrialTime& each : times) each.base_ns.reset();
+  }
+  const std::vector<Cliff> found = cliffs();
+  REQUIRE(found.size() == 1);
+  CHECK(found[0].kind == Cliff::Kind::values);
+  CHECK(found[0].input.starts_with("n=4096"));
+  CHECK(found[0].is_confirmed());
+  CHECK(pairs == 4);
+}
+
+TEST_CASE_FIXTURE(Terrain, "an odd size is a cliff only if the config allows it") {
+  heads_ns = [](const Trial& trial) { return trial.sizes.at("n") % 16 == 0 ? 50e3 : 500e3; };
+  CHECK(cliffs().at(0).input.starts_with("n=4095"));
+  dims = {{.name = "n", .size = 4096, .multiple_of = 16}};
+  CHECK(cliffs().empty());
+}
+
+TEST_CASE_FIXTURE(Terrain, "these are no cliffs") {
+  verify_ordinarily();
+  int most_pairs = 0;
+  SUBCASE("a call that the machine held up") {
+    times.push_back({{.sizes = {{"n", 1025}}}, 9e6, 100e3});
+  }
+  SUBCASE("a head that is as slow everywhere") {
+    heads_ns = [](const Trial&) { return 900e3; };
+  }
+  SUBCASE("a size far from the timed one") {
+    heads_ns = [](const Trial& trial) { return trial.sizes.at("n") < 10 ? 900e3 : 50e3; };
+    verify({.sizes = {{"n", 3}}});
+  }
+  SUBCASE("what only one process shows") {
+    heads_ns = [this](const Trial& trial) {
+      return trial.sizes.at("n") % 2 == 1 && pairs < 2 ? 900e3 : 50e3;
+    };
+    most_pairs = 3;
+  }
+  CHECK(cliffs().empty());
+  CHECK(pairs == most_pairs);
+}
+
+TEST_CASE_FIXTURE(Terrain, "compiling for every size is a cliff, and for the first few is not") {
+  std::size_t most_graphs = 8;
+  SUBCASE("every size") {}
+  SUBCASE("the first two") { most_graphs = 3; }
+  heads_ns = [&](const Trial& trial) {
+    return met.contains(trial.sizes) || met.size() >= most_graphs ? 50e3 : 80e6;
+  };
+  verify_ordinarily();
+  for (const std::int64_t size : {717, 1536}) verify({.sizes = {{"n", size}}});
+  const std::vector<Cliff> found = cliffs();
+  REQUIRE(found.size() == (most_graphs == 8 ? 1 : 0));
+  for (const Cliff& cliff : found) CHECK(cliff.kind == Cliff::Kind::new_sizes);
+}
+
+TEST_CASE_FIXTURE(Terrain, "a cell is only overhead where its sizes add nothing on either side") {
+  CHECK(is_only_overhead(search(), {{"n", 16}}, 64));
+  CHECK_FALSE(is_only_overhead(search(), {{"n", 65536}}, 262144));
+  heads_ns = [](const Trial& trial) {
+    return 50e3 + 5e3 * static_cast<double>(trial.sizes.at("n"));
+  };
+  CHECK_FALSE(is_only_overhead(search(), {{"n", 16}}, 64));
+}
+
+}  // namespace
+}  // namespace kg::harness
