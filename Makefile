@@ -1,4 +1,4 @@
-# Thin over the CMake presets. Every target first installs what it needs: see docs/install.md.
+# Thin over the CMake presets. Every target first installs what it needs: see docs/contributing.md.
 RUN := scripts/with-env
 
 .PHONY: configure build demo test test-integration test-gpu bench dist lint format

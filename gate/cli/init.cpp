@@ -127,7 +127,7 @@ int init_from_survey(const fs::path& root, const InitOptions& options) {
     throw UsageError(
         "found no Google Benchmark or nvbench target, no pytest benchmark and no tests of torch or "
         "NumPy code among the files in git; name a kernel with `kernelgate init FILE`, or see "
-        "docs/harnesses.md for other benchmarks");
+        "examples/suites/harnesses.md for other benchmarks");
   }
   config::parse(text, "the config for this repository");
   if (!create(root, config::kFileName, text)) print_lines("It needs:\n\n" + text);

@@ -98,7 +98,7 @@ CFunction chosen_function(const fs::path& file, std::vector<CFunction> functions
   const std::string where = config::in_quotes(file.string());
   if (functions.empty()) {
     throw UsageError(where + " has no function that takes a pointer, other than templates and " +
-                     "methods; name the file that has, or write the glue as docs/native.md shows");
+                     "methods; name the file that has, or write the glue as docs/targets.md shows");
   }
   if (entry.empty() && functions.size() == 1) return functions.front();
   Words choices;
@@ -154,7 +154,7 @@ std::vector<CParameter> usable_parameters(const CFunction& function) {
     if (type.dtype.empty() || type.pointers > 1) {
       throw UsageError(fmt::format(
           "`{}` of {}() is neither a number nor an array of numbers; name another function with "
-          "--entry, or write the glue as docs/native.md shows",
+          "--entry, or write the glue as docs/targets.md shows",
           parameter.name, function.name));
     }
     parameters.push_back(std::move(parameter));

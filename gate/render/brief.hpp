@@ -8,7 +8,7 @@
 namespace kg::render {
 
 /// One line of JSON for a program to act on, whose size does not grow with the report's. Its fields
-/// are a promise: see docs/reports.md. `command` made the report, and is empty if it was read.
+/// are a promise: see docs/optimize.md. `command` made the report, and is empty if it was read.
 std::string brief(const report::Report& report, std::vector<std::string> command);
 
 }  // namespace kg::render

@@ -1,4 +1,4 @@
-"""The recipes of docs/harnesses.md, as they stand there, under the real tools."""
+"""The recipes of examples/suites/harnesses.md, as they stand there, under the real tools."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import pytest
 from pip_tools import installed
 from project import ROOT
 
-PAGE = (ROOT / "docs/harnesses.md").read_text()
+PAGE = (ROOT / "examples/suites/harnesses.md").read_text()
 RECIPES = {
     name: text for text, name in re.findall(r"```yaml\n(suites:\n  (\w+):.*?)```", PAGE, re.S)
 }

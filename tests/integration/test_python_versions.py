@@ -1,4 +1,4 @@
-"""What runs inside the user's interpreter, on the oldest and the newest that docs/install.md names."""
+"""What runs inside the user's interpreter, on the oldest and the newest that docs/start.md names."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ TORCH = {"3.9": "pytorch-cpu=2.4", "3.14": "pytorch-cpu"}
 
 @pytest.fixture(scope="module", params=TORCH)
 def version(request):
-    assert request.param in (ROOT / "docs/install.md").read_text()
+    assert request.param in (ROOT / "docs/start.md").read_text()
     return request.param
 
 

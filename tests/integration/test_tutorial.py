@@ -1,4 +1,4 @@
-"""The commands in docs/tutorial.md, as they stand there."""
+"""The tutorial's commands in docs/start.md, as they stand there."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from project import GATE, ROOT, environment
 
-PAGE = (ROOT / "docs/tutorial.md").read_text()
+PAGE = (ROOT / "docs/start.md").read_text().partition("## Tutorial")[2].partition("\n## ")[0]
 
 
 def shell(block, folder):

@@ -19,7 +19,7 @@ struct Unreadable : std::runtime_error {
 Readings read_google_benchmark(std::string_view text);
 Readings read_nvbench(std::string_view text);
 
-/// The `json` format of docs/suites.md, among any other text.
+/// The `json` format of docs/targets.md, among any other text.
 class NamedTimes {
  public:
   NamedTimes();
