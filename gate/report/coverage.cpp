@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "gate/report/queries.hpp"
 #include "gate/support/text.hpp"
