@@ -55,7 +55,11 @@ std::vector<std::string> names_in(const Selection& selection,
 
 Config overridden(Config config, const Selection& selection) {
   if (!selection.runtimes.empty()) {
-    override_runtimes(argument("--runtime", selection.runtimes), config.kernels);
+    const Node given = argument("--runtime", selection.runtimes);
+    override_runtimes(given, config.kernels);
+    if (auto fit = fitting(config.calls.settings, read_runtimes(given)); !fit.empty()) {
+      config.calls.settings.runtimes = std::move(fit);
+    }
   }
   if (!selection.batch_sizes.empty()) {
     override_batch_sizes(argument("--batch-size", selection.batch_sizes), config.kernels);
@@ -63,6 +67,7 @@ Config overridden(Config config, const Selection& selection) {
   if (!selection.dtypes.empty()) {
     const auto dtypes = read_dtypes(argument("--dtype", selection.dtypes));
     for (Kernel& kernel : config.kernels) kernel.dtypes = dtypes;
+    config.calls.settings.dtypes = dtypes;
   }
   if (selection.time_budget) {
     config.time_budget = read_duration(Node::argument("--time-budget", *selection.time_budget));

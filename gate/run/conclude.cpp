@@ -99,8 +99,8 @@ class Judgement {
           base->threads, joined(base->flags, ", "), head->threads, joined(head->flags, ", ")));
     }
     if ((base->ran_own_code && head->ran_own_code) || entry_.has_two_interpreters) return;
-    // Where nothing is timed, the tests are evidence enough.
-    if (!policy_.times && seen_.tested_own_code) return;
+    // Where nothing is timed or built, the tests are evidence enough.
+    if (!policy_.times && seen_.tested_own_code && entry_.head_location.build.empty()) return;
     const char* side = base->ran_own_code ? "head" : head->ran_own_code ? "base" : "both";
     findings_.add(
         {.weight = Weight::no_verdict,

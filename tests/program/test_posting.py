@@ -74,7 +74,7 @@ def test_the_step_gets_outputs_and_a_summary(project, job):
     post(project, passing(), job)
     found = dict(outputs(job))
     assert found.pop("summary").startswith("PASS: ")
-    assert found == {"verdict": "pass", "exit-code": "0", "speedup": "4.0000"}
+    assert found == {"verdict": "pass", "exit-code": "0", "speedup": "4.0000", "needs_gpu": "true"}
     assert "8.00x" in job["GITHUB_STEP_SUMMARY"].read_text()
 
 
@@ -249,7 +249,13 @@ def test_a_huge_report_fits_every_limit(project, github, job, user):
 
 def test_names_and_output_stay_text(project, github, job):
     result = post(project, tricky(), job)
-    assert [name for name, _ in outputs(job)] == ["verdict", "exit-code", "speedup", "summary"]
+    assert [name for name, _ in outputs(job)] == [
+        "verdict",
+        "exit-code",
+        "speedup",
+        "needs_gpu",
+        "summary",
+    ]
     body = github.comments[0]["body"]
     assert not WORKFLOW_COMMAND.search(result.stdout + result.stderr + body)
     hidden, shown = body.split("\n\n", 1)

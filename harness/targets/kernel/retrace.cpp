@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/verify/messages.hpp"
 #include "harness/verify/trial_runner.hpp"
 #include "harness/workers/saved_trial.hpp"
 
@@ -128,7 +129,7 @@ void save_failed(KernelWorkers& workers, Verifier& verifier, const Sides& sides,
   }
   std::vector<Output> extra = actual.outputs;
   std::erase_if(extra, [&](const Output& own) {
-    return own.role != Output::Role::result ||
+    return own.role != Output::Role::result || is_new_field(own, expected.outputs) ||
            std::ranges::count(expected.outputs, own.name(), &Output::name) > 0;
   });
   const Location& location = workers.sites().head.location;

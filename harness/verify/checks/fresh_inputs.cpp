@@ -5,6 +5,17 @@
 namespace kg::harness::checks {
 namespace {
 
+/// A kernel may stay honest until it takes itself to be past its tests.
+void age_head(TrialRunner& trials) {
+  constexpr double kMostCalls = 128;
+  constexpr double kMostCountedSeconds = 0.25;
+  const Trial trial = trials.trial();
+  const Inputs inputs = trials.verifier.maker.make(trial);
+  const double calls =
+      std::min(kMostCalls, kMostCountedSeconds / trials.verifier.seconds_for(inputs));
+  for (int call = 1; call <= calls; ++call) trials.call_head(trial, inputs, {.discard = true});
+}
+
 /// A result that the next call overwrites is remembered too, and breaks callers that keep it.
 void check_that_results_last(TrialRunner& trials) {
   if (trials.sides.base == nullptr || trials.sides.results_are_reused) return;
@@ -32,6 +43,7 @@ std::string fresh_inputs(TrialRunner& trials) {
       trials.attempt(trial);
     }
   }
+  if (!trials.sides.compiled) age_head(trials);
   std::vector<Trial> in_a_row(trials.sides.compiled ? 4 : 24);
   for (Trial& trial : in_a_row) trial = trials.trial();
   trials.attempt_all(in_a_row, 2);

@@ -15,7 +15,8 @@ struct FakeSanitizers : Sanitized {
   }
   Run call(Side side, const Inputs& inputs) override {
     const char* kind = reports[side] ? reports[side](inputs.sizes.at("n")) : nullptr;
-    return kind != nullptr ? Run{{{kind, "its stack"}}} : Run{};
+    if (kind == nullptr) return {};
+    return Run{{{kind, "its stack"}}};
   }
 
   PerSide<Reports> reports;
