@@ -29,7 +29,7 @@ std::string sanitizing_preamble() {
 
 /// Empty if the compiler has no such library.
 std::string library_of(const std::string& compiler, const std::string& name) {
-  const std::string file = trimmed(harness::run({{compiler, "-print-file-name=" + name}}).output);
+  std::string file = trimmed(harness::run({{compiler, "-print-file-name=" + name}}).output);
   if (!file.starts_with('/')) return "";
   constexpr std::uintmax_t kLongestScript = 1000;
   if (fs::file_size(file) > kLongestScript) return file;

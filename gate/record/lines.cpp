@@ -115,7 +115,7 @@ void note_tests(const json& line, const fs::path& root, TestsSeen& tests) {
     return;
   }
   const std::string test = line.at("test");
-  if (line.at("ending") != "") tests.finished.insert(test);
+  if (!line.at("ending").get<std::string>().empty()) tests.finished.insert(test);
   if (line.at("ending") == "passed") tests.passed.insert(test);
   auto& ran = tests.ran[test];
   for (const json& place : line.at("ran")) {

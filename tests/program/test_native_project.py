@@ -133,7 +133,8 @@ def test_a_build_has_the_jobs_tools_and_its_revision(project, tmp_path):
     )
     (tmp_path / "tools/cc").chmod(0o755)
     for tag in ("old", "new"):
-        project.commit({"kernelgate.yml": config(), "k.c": summing(f"{PLAIN_SUM} /* {tag} */")})
+        source = summing(f"{PLAIN_SUM} /* {tag} */")
+        project.commit({"kernelgate.yml": config(sanitize=False), "k.c": source})
         project.git("tag", tag)
     result = project.gate("verify", env={"PATH": f"{tmp_path}/tools:{os.environ['PATH']}"})
     assert result.code == 0 and "GCC" in result.stdout, result
@@ -150,6 +151,7 @@ def test_a_second_cmake_build_hits_ccache(project, tmp_path):
     """
     build = "cmake -B out -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo && cmake --build out"
     settings = {"library": "out/libk.so", "env": {"CCACHE_STATSLOG": str(tmp_path / "log")}}
+    settings |= {"sanitize": False, "keep_build": False}
     project.commit({"README": ""})
     project.commit({"kernelgate.yml": config(build, **settings), "k.c": summing()})
     project.commit({"CMakeLists.txt": cmake})

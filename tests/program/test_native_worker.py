@@ -72,7 +72,7 @@ class Worker:
         x = {"name": "x", "dtype": "int32", "shape": [1], "strides": [1], "offset": 64}
         usual = {"arguments": [x, {"name": "count", "value": count}], "seed": 0}
         calls = [usual | call for call in calls]
-        return self.ask("run", calls=calls, poison=None, discard=False, keep=False)
+        return self.ask("run", calls=calls, poison=None, discard=False, keep=False, observe=False)
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ kernels:
       a: [batch, 24, 24]
       b: [batch, 24, 24]
 batch_sizes: [64]
+threads: 1
 time_budget: 20s
 """
 LOOPED = """

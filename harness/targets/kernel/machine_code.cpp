@@ -23,7 +23,7 @@ template <typename Plain>
 Plain plain_at(std::string_view bytes, std::uint64_t at) {
   Plain value{};
   const std::string_view found = slice_of(bytes, at, sizeof value);
-  if (found.size() == sizeof value) std::memcpy(&value, found.data(), sizeof value);
+  if (found.size() == sizeof value) std::memcpy(&value, found.data(), found.size());
   return value;
 }
 

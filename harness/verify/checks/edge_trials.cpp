@@ -31,7 +31,7 @@ std::int64_t power_of_two_at_most(std::int64_t size) {
 /// A size that several axes share grows as a power, so the others may have to give way.
 Sizes past_one_block(TrialRunner& trials, const Sizes& small, const std::string& name) {
   const Verifier& verifier = trials.verifier;
-  const Sizes roomy = verifier.space.with(small, name, kPastOneBlock);
+  Sizes roomy = verifier.space.with(small, name, kPastOneBlock);
   try {
     if (verifier.maker.declared_bytes_at(roomy) >
         kMostTimesTheTimed * verifier.maker.declared_bytes_at(trials.timed_sizes.back())) {

@@ -24,7 +24,7 @@ class BasesReports {
   /// Why a report of this kind on these inputs is not held against head, if it is not.
   std::optional<std::string> excuse(const std::string& kind, const Inputs& inputs) {
     if (trials_.sides.base == nullptr) return "there is no base to compare with";
-    if (const auto obstacle = trials_.sides.sanitized->obstacle(Side::base)) return *obstacle;
+    if (auto obstacle = trials_.sides.sanitized->obstacle(Side::base)) return obstacle;
     if (kinds_.contains(kind)) return kShared;
     const bool takes_them = call(inputs);
     // Head may meet an old fault at other sizes than base does.
