@@ -74,7 +74,7 @@ def test_the_step_gets_outputs_and_a_summary(project, job):
     post(project, passing(), job)
     found = dict(outputs(job))
     assert found.pop("summary").startswith("PASS: ")
-    assert found == {"verdict": "pass", "exit-code": "0", "speedup": "4.0000", "needs_gpu": "true"}
+    assert found == {"verdict": "pass", "exit-code": "0", "speedup": "4.0000", "needs_gpu": "false"}
     assert "8.00x" in job["GITHUB_STEP_SUMMARY"].read_text()
 
 
