@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <fstream>
+#include <thread>
 
 #include "gate/build/interpreter.hpp"
 #include "gate/build/tools.hpp"
@@ -40,8 +41,14 @@ std::string recipe_of(const harness::Location& location, const harness::RunSetti
 
 /// Files are stamped by a coarser clock than the one that tells the time.
 fs::file_time_type stamp_of_a_new_file(const fs::path& file) {
-  std::ofstream(file).put('\n');
-  return last_write_time(file);
+  const auto stamp = [&] {
+    std::ofstream(file).put('\n');
+    return last_write_time(file);
+  };
+  // A later one than any that the export left.
+  const fs::file_time_type before = stamp();
+  while (stamp() == before) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  return stamp();
 }
 
 }  // namespace

@@ -73,6 +73,8 @@ struct Kernel {
   std::optional<report::CostBasis> cost;
   /// Set for an entry of `suites:`, whose cells are known only once it is built.
   std::optional<Suite> suite;
+  /// Whether it does not say how it is built, not even with `build: []`.
+  bool omits_build = false;
   bool operator==(const Kernel&) const = default;
 };
 

@@ -176,18 +176,6 @@ void validate_at(const Node& map, const Kernel& kernel, Totals& totals) {
   }
 }
 
-/// Such a kernel may count on what the other's build makes, and would run without it.
-void refuse_borrowed_build(const Node& map, const std::vector<Kernel>& earlier) {
-  const auto builder = std::ranges::find_if(
-      earlier, [](const Kernel& kernel) { return !kernel.location.build.empty(); });
-  if (builder == earlier.end() || !earlier.back().location.build.empty()) return;
-  if (map.find("build") != nullptr) return;
-  map.key_place.fail(fmt::format(
-      "kernel {} has no \"build:\", and does not get that of {}; move a build that they share to "
-      "the top level, or say that it needs none with \"build: []\"",
-      in_quotes(map.key), in_quotes(builder->name)));
-}
-
 /// Refuses unknown keys, and gives the weight of the settings, which each kernel will copy.
 std::size_t check_top_level(const Node& root) {
   std::size_t weight = 0;
@@ -256,7 +244,8 @@ Config parse_in(const std::string& folder, std::string_view text, const std::str
   for (const Node& entry : kernels) {
     config.kernels.push_back(read_kernel(entry, settings));
     validate_at(entry, config.kernels.back(), totals);
-    if (root.find("build") == nullptr) refuse_borrowed_build(entry, config.kernels);
+    config.kernels.back().omits_build =
+        root.find("build") == nullptr && entry.find("build") == nullptr;
   }
   for (const Node& entry : suites) {
     if (std::ranges::count(kernels, entry.key, &Node::key) > 0) {

@@ -68,6 +68,15 @@ std::map<std::string, std::string> follow_renames(Configs& configs) {
   return renamed;
 }
 
+std::optional<config::Kernel> lender_of(const std::optional<config::Config>& config,
+                                        const config::Kernel* entry) {
+  if (entry == nullptr || !entry->omits_build) return std::nullopt;
+  for (const config::Kernel* before = entry; before != config.value().kernels.data();) {
+    if (!(--before)->location.build.empty()) return *before;
+  }
+  return std::nullopt;
+}
+
 std::vector<harness::Check> checks_of(const config::Kernel& entry) {
   using enum harness::Check;
   if (entry.suite) return {build, test, smoke, fresh_inputs, speed};
@@ -193,7 +202,9 @@ PlannedEntry plan_kernel(const Request& request, const Configs& configs, const C
   }
   kernel.may_be_new = adds_config(request, configs, changes);
   kernel.checks = checks_of(kernel.spec);
-  kernel.fits_a_lane = !kernel.spec.suite && kernel.spec.settings.device == harness::Device::cpu;
+  kernel.lender = {lender_of(configs.base, in_base), lender_of(configs.head, in_head)};
+  kernel.fits_a_lane = !kernel.lender.head && !kernel.spec.suite &&
+                       kernel.spec.settings.device == harness::Device::cpu;
   kernel.has_ops = !kernel.spec.suite && kernel.spec.location.library.empty();
   const bool names_another = kernel.spec.location.python != kernel.head_location.python;
   kernel.head_chose_interpreter = names_another && request.head_python.empty();

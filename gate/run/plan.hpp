@@ -24,6 +24,8 @@ struct PlannedEntry {
   bool may_be_new = false;
   /// How head's config renames it or puts it elsewhere, a line each.
   std::vector<std::string> moves;
+  /// The kernel before it whose build it may count on, having none of its own.
+  harness::PerSide<std::optional<config::Kernel>> lender;
   /// Those that get a line in the report, whether they run or not.
   std::vector<harness::Check> checks;
   /// In all shards. A suite's are known only once it is prepared.

@@ -48,6 +48,38 @@ std::size_t most_lanes() {
                                   descriptors.rlim_cur / kDescriptorsForALane, kMostLanes});
 }
 
+/// Only a run in the lender's tree can show whether a kernel uses what that build made. If it does,
+/// the build belongs at the top level.
+void refuse_borrowing(harness::KernelPlan& plan, const std::string& lender) {
+  struct Watched {
+    harness::BuiltTree site;
+    std::optional<harness::OpenWatch> watch;
+  };
+  const auto head = std::make_shared<Watched>();
+  plan.build = [head, build = plan.build](std::optional<harness::Side> alone, bool is_aligned) {
+    harness::PerSide<harness::BuiltTree> sites = build(alone, is_aligned);
+    if (!is_aligned) head->watch.emplace((head->site = sites.head).tree, sites.head.tree);
+    return sites;
+  };
+  plan.vet_build = [head, lender] {
+    const auto opened = head->watch ? head->watch->finish() : std::nullopt;
+    head->watch.reset();
+    if (!opened) return;
+    for (const std::filesystem::path& path : opened->paths) {
+      const std::filesystem::path file = head->site.tree / path;
+      const auto made_it = [&](const harness::Stretch& build) {
+        return build.from <= last_write_time(file) && last_write_time(file) <= build.to;
+      };
+      if (path.extension() == ".pyc" || !is_regular_file(file) ||
+          std::ranges::none_of(head->site.builds, made_it)) {
+        continue;
+      }
+      throw harness::Misconfigured("uses " + path.string() + ", which the build of " + lender +
+                                   " makes; move that `build:` to the top level");
+    }
+  };
+}
+
 }  // namespace
 
 struct Targets::Shared {
@@ -104,6 +136,12 @@ harness::BuiltTree Targets::Shared::build(const PlannedEntry& entry, harness::Si
   const harness::RunSettings& settings = entry.spec.settings;
   harness::BuiltTree site = in.build(side, location_of(entry, side),
                                      is_aligned ? build::with_aligned_code(settings) : settings);
+  if (const std::optional<config::Kernel>& lender = entry.lender[side]) {
+    try {
+      site.tree = in.build(side, lender->location, lender->settings).tree;
+    } catch (const harness::Fault&) {  // NOLINT(bugprone-empty-catch): the lender reports it.
+    }
+  }
   // A command finds what the job would, unless the user has chosen an interpreter.
   const bool is_base = side == harness::Side::base;
   if (entry.spec.suite && (!(is_base ? request.base_python : request.head_python).empty() ||
@@ -218,6 +256,7 @@ std::unique_ptr<harness::Target> Targets::make(const PlannedEntry& kernel, std::
   plan.watch = shared_->watch;
   plan.saves = shared_->saves;
   plan.build = shared_->builder(kernel);
+  if (kernel.lender.head) refuse_borrowing(plan, kernel.lender.head->name);
   plan.build_sanitized = [this, &kernel](harness::Side side) {
     const std::scoped_lock lock(shared_->mutex);
     return build::build_sanitized(shared_->workspace, side, location_of(kernel, side),

@@ -18,6 +18,34 @@ def test_builds_with_one_output_do_not_overwrite_each_other(project):
     assert {kernel for kernel, _ in result.failed} == {"first", "third", "by_other_env"}, result
 
 
+def test_a_kernel_that_uses_the_build_of_another_is_told_to_share_it(project):
+    kernels = {"a": native("a.c"), "after_a": {"library": "k.so", "inputs": {"x": [64]}}}
+    project.commit({"a.c": scale(), "kernelgate.yml": config(**kernels)})
+    project.commit({})
+    result = project.gate("verify", "--kernel", "after_a")
+    assert result.code == 2 and "uses k.so, which the build of a makes" in result.stderr, result
+
+
+def test_a_fault_in_place_counts_under_strict_where_base_works_in_place(project):
+    source = """
+        #include <kernelgate/kernel.h>
+        KERNELGATE_KERNEL(run, call) {
+          const kg_argument *x = call->arguments, *y = x + 1;
+          if (x->dtype[5] != '3') return "only float32";
+          for (int pass = 0; pass < PASSES; ++pass)
+            for (int64_t i = 0; i < x->shape[0]; ++i)
+              ((float*)y->data)[i * y->strides[0]] = ((float*)x->data)[i * x->strides[0]] * 2;
+          return 0;
+        }
+    """
+    inputs = {"x": [64], "y": {"shape": [64], "role": "out"}}
+    kernels = {"strict": native(inputs=inputs, strict=True), "lenient": native(inputs=inputs)}
+    project.commit({"k.c": source.replace("PASSES", "1"), "kernelgate.yml": config(**kernels)})
+    project.commit({"k.c": source.replace("PASSES", "2")})
+    result = project.gate("verify")
+    assert result.failed == {("strict", "contexts")}, result
+
+
 @pytest.mark.parametrize(
     ("file", "source", "folder", "options"),
     [

@@ -139,6 +139,7 @@ void KernelTarget::examine(const Inquiry& inquiry, Observations& seen) {
       if (compile(first, seen)) verify(plan_.cells.at(first).runtime, inquiry, seen);
       break;
     case Inquiry::Aspect::origin:
+      plan_.vet_build();
       if (workers_->has_base()) seen.origin.base = origin(Side::base);
       seen.origin.head = origin(Side::head);
       break;

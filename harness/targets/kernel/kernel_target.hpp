@@ -31,6 +31,8 @@ struct KernelPlan {
   /// Throws Fault.
   BuildSides build;
   BuildSanitized build_sanitized;
+  /// Called once its results have been examined. Throws Misconfigured.
+  std::function<void()> vet_build = [] {};
   /// Gives null where the sides' differences are not known.
   std::function<TreeChange*()> change;
   /// Whether to find by tracing what the change reaches, or only by the files that are loaded.

@@ -216,6 +216,48 @@ bool attempt_aliased(TrialRunner& trials, const std::vector<Argument>& inputs) {
   return agreed;
 }
 
+/// Whether base, given an input's memory for that output, fills it as it would any other.
+bool works_in_place(TrialRunner& trials, const Trial& trial, std::size_t output) {
+  Callable& base = *trials.sides.base;
+  try {
+    const Outcome apart = base.call(trials.verifier.maker.make(without_context(trial))).kept();
+    const Outcome within = base.call(trials.verifier.maker.make(trial));
+    return apart.written.contains(output) &&
+           std::ranges::any_of(within.written, [&](const auto& each) {
+             return identical(each.second, apart.written.at(output));
+           });
+  } catch (const Unsuitable&) {
+    return false;
+  } catch (const Fault& fault) {
+    if (!fault.is_the_kernels()) throw;
+    return false;
+  }
+}
+
+bool attempt_in_place(TrialRunner& trials, const Inputs& usual, const std::vector<Argument>& free) {
+  const std::vector<Argument>& leaves = usual.arguments.leaves;
+  bool agreed = false;
+  for (std::size_t output = 0; output < leaves.size(); ++output) {
+    if (leaves[output].role != Role::out) continue;
+    for (const Argument& input : free) {
+      if (input.role != Role::in || describe(*input.tensor()) != describe(*leaves[output].tensor()))
+        continue;
+      Trial trial = trial_in(trials, Context::aliased);
+      trial.only = input.name;
+      trial.twin = leaves[output].name;
+      // It is the end of a vector loop that goes over some elements twice.
+      for (const auto& [name, size] : Sizes(trial.sizes)) {
+        trial.sizes = trials.verifier.space.with(trial.sizes, name, size | 1);
+      }
+      agreed |= works_in_place(trials, trial, output) &&
+                attempt_in(trials, trial,
+                           fmt::format("where `{}` is written over `{}`", trial.twin, trial.only),
+                           Usage::aliased_outputs);
+    }
+  }
+  return agreed;
+}
+
 /// Only a call that changes nothing but its outputs can be shared.
 bool attempt_two_callers(TrialRunner& trials, const Inputs& usual) {
   const Traits& traits = trials.verifier.judge.traits;
@@ -248,6 +290,7 @@ std::string contexts(TrialRunner& trials) {
   if (attempt_expanded(trials, free)) done.emplace_back("strides of 0");
   if (settings.seen.contains(Usage::aliased_inputs) && attempt_aliased(trials, free))
     done.emplace_back("one tensor as two inputs");
+  if (attempt_in_place(trials, usual, free)) done.emplace_back("an output in an input's place");
   if (offered(Context::requires_grad) && !settings.backward &&
       settings.seen.contains(Usage::requires_grad) &&
       attempt_in(trials, trial_in(trials, Context::requires_grad),

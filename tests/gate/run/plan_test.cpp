@@ -44,10 +44,15 @@ TEST_CASE_FIXTURE(Planning, "a kernel that changes its name is still held to bas
   CHECK(plan.entries[0].spec.thresholds.noise_band == doctest::Approx(0.02));
 }
 
-TEST_CASE_FIXTURE(Planning, "a kernel does not run without a build that it may count on") {
-  CHECK_THROWS_WITH_AS((void)plan_of("a: {file: a.py, build: make}, b: {file: b.py}"),
-                       doctest::Contains("top level"), UsageError);
-  CHECK(plan_of("a: {file: a.py, build: make}, b: {file: b.py, build: []}").entries.size() == 2);
+TEST_CASE_FIXTURE(Planning, "the build that a kernel may count on is known under any selection") {
+  request.selection.kernels = {"b"};
+  const auto lender = [&](const std::string& more) {
+    return plan_of("a: {file: a.py, build: make}, b: {file: b.py" + more + "}")
+        .entries.at(0)
+        .lender;
+  };
+  CHECK(lender("").head.value().name == "a");
+  CHECK_FALSE(lender(", build: []").head);
 }
 
 TEST_CASE_FIXTURE(Planning, "with one config for both sides, the trees say what is new") {
