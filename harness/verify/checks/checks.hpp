@@ -25,6 +25,9 @@ std::vector<Argument> some_of(std::vector<Argument> inputs, std::size_t most, Ra
 void attempt_beyond_seen(TrialRunner& trials, const std::vector<Trial>& all);
 /// Inputs with many equal values, at the timed sizes. See ties.cpp.
 void attempt_ties(TrialRunner& trials);
+/// Whatever a library makes of infinities and NaNs, it must not reach outside its memory, nor give
+/// its caller a position that does. See bounds.cpp.
+void check_bounds(TrialRunner& trials, const std::vector<Trial>& not_finite);
 /// Indices into a table of more than 2^31 elements. See vast_tables.cpp.
 void attempt_vast_tables(TrialRunner& trials);
 /// "`x`, `w` and 3 more"

@@ -105,7 +105,11 @@ std::string special_values(TrialRunner& trials) {
   attempt_beyond_seen(trials, ends);
   attempt_ties(trials);
   check_promises_at_zero(trials);
+  const std::size_t notes_before = trials.record.notes.size();
   trials.attempt_leniently(not_finite, "on infinities or NaNs");
+  // A bad index raises in Python, but nothing checks it in C.
+  if (trials.sides.has_guard_pages && trials.record.notes.size() > notes_before)
+    check_bounds(trials, not_finite);
   return std::string(not_finite.empty() ? "zeros and the ends of ranges"
                                         : "zeros, infinities and NaNs") +
          " in rows, blocks and all of " + listed(free) +

@@ -47,6 +47,66 @@ struct Library : Bench {
   Record record;
 };
 
+/// One integer, worked out from the values of x.
+Kernel reducing(const std::function<std::ptrdiff_t(const std::vector<double>&)>& answer) {
+  return [answer](const Call& call) {
+    return giving(tensor_of(DType::int64, {}, {static_cast<double>(answer(values_of(call.x())))}));
+  };
+}
+
+/// Where the first greatest number is, or `none`.
+std::ptrdiff_t greatest_number(const std::vector<double>& x, std::ptrdiff_t none) {
+  double most = -HUGE_VAL;
+  for (std::ptrdiff_t at = 0; at < std::ssize(x); ++at) {
+    if (x[at] <= most || std::isnan(x[at])) continue;
+    most = x[at];
+    none = at;
+  }
+  return none;
+}
+
+TEST_CASE_FIXTURE(Library, "on NaNs a library may pick another position, but not one outside") {
+  const auto outcome = [&] { return run(Check::special_values, checks::special_values); };
+  std::ptrdiff_t first = 0;
+  SUBCASE("counted from 0") {}
+  SUBCASE("counted from 1") { first = 1; }
+  base = reducing([&](const auto& x) { return std::ranges::max_element(x) - x.begin() + first; });
+  head = reducing([&](const auto& x) { return greatest_number(x, -1) + first; });
+  CHECK_FALSE(outcome().starts_with("FAILS"));
+  CHECK(record.notes.size() == 1);
+  head = reducing(
+      [&](const auto& x) { return std::ranges::find(x, std::ranges::max(x)) - x.begin() + first; });
+  CHECK(outcome().starts_with("FAILS: gives a position outside `x`"));
+}
+
+TEST_CASE_FIXTURE(Library, "a count is no position") {
+  base = reducing([](const auto& x) {
+    return std::ranges::count_if(x, [](double value) { return value > 1; });
+  });
+  head = reducing([](const auto& x) {
+    if (std::ranges::any_of(x, [](double value) { return std::isnan(value); }))
+      return std::ptrdiff_t{-1};
+    return std::ranges::count_if(x, [](double value) { return value > 1; });
+  });
+  CHECK_FALSE(run(Check::special_values, checks::special_values).starts_with("FAILS"));
+  CHECK(record.notes.size() == 1);
+}
+
+TEST_CASE_FIXTURE(Library, "a library may refuse NaNs, but not reach outside its memory on them") {
+  const auto ending_by = [&](const char* signal) {
+    head = [signal](const Call& call) {
+      if (std::isnan(values_of(call.x()).front()))
+        throw Fault(Fault::Kind::died, Side::head, std::string("was killed by ") + signal);
+      return kDoubles(call);
+    };
+    return run(Check::special_values, checks::special_values);
+  };
+  CHECK_FALSE(ending_by("SIGABRT").starts_with("FAILS"));
+  CHECK(ending_by("SIGSEGV").starts_with("FAILS: was killed by SIGSEGV"));
+  base = [&](const Call& call) { return head(call); };
+  CHECK_FALSE(ending_by("SIGSEGV").starts_with("FAILS"));
+}
+
 TEST_CASE_FIXTURE(Library, "a library meets every short length and remainder, at both guards") {
   std::map<Guard, std::set<std::int64_t>> shorts;
   std::map<Guard, std::set<std::int64_t>> remainders;
