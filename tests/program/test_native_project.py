@@ -62,7 +62,8 @@ def test_a_sanitizer_finds_what_head_adds_to_bases_own_faults(project, compiler)
         pytest.skip(f"there is no {compiler}")
     old = PLAIN_SUM + "volatile int large = 1 << 30; large = large * 4;"
     new = "volatile char* own = malloc(n); if (n % 16 == 9) (void)own[n]; free((void*)own);"
-    build = f"{compiler}{CC[2:]} k.c -o k.so"
+    # As Meson links.
+    build = f"{compiler}{CC[2:]} k.c -Wl,--no-undefined -o k.so"
     project.commit({"kernelgate.yml": config(build), "k.c": summing(old)})
     project.commit({"k.c": summing(old + new)})
     result = project.gate("verify")

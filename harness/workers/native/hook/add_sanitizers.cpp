@@ -31,6 +31,11 @@ bool is_compiler(std::string_view file) {
   return std::ranges::count(kNames, file) > 0;
 }
 
+/// Clang leaves the runtime's symbols for the process to supply. Meson forbids that by default.
+bool forbids_undefined_symbols(std::string_view argument) {
+  return argument == "-Wl,--no-undefined" || argument == "-Wl,-z,defs";
+}
+
 [[gnu::constructor]] void add_sanitizers(int count, char** arguments) {
   std::array<char, PATH_MAX> program{};
   const char* log = std::getenv("KERNELGATE_COMPILERS");
@@ -43,7 +48,8 @@ bool is_compiler(std::string_view file) {
   // The gate asks that compiler where its runtime is.
   dprintf(open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), "%s\n", program.data());
   auto** all = static_cast<const char**>(std::calloc(count + kFlags.size() + 1, sizeof(char*)));
-  std::ranges::copy(kFlags, std::copy_n(arguments, count, all));
+  std::ranges::copy(
+      kFlags, std::remove_copy_if(arguments, arguments + count, all, forbids_undefined_symbols));
   execv(program.data(), const_cast<char* const*>(all));
 }
 
