@@ -34,6 +34,8 @@ harness::Runtime read_runtime(const Node& node) {
   static const Aliases aliases{{"eager", "pytorch_eager"},
                                {"pytorch", "pytorch_eager"},
                                {"torch_eager", "pytorch_eager"},
+                               // As reports name it, where the function takes arrays.
+                               {"numpy", "pytorch_eager"},
                                {"compile", "torch_compile"},
                                {"compiled", "torch_compile"},
                                {"inductor", "torch_compile"},

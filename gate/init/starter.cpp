@@ -22,7 +22,7 @@ skip_unchanged: true        # time only what a change can reach
 
 # These are the defaults. Each can also be set for one kernel.
 device: cpu                 # or cuda
-runtimes: [pytorch_eager]   # also torch_compile, aot_inductor, cuda_graphs
+runtimes: [eager]           # also torch_compile, aot_inductor, cuda_graphs
 dtypes: [float32]
 noise_band: 2%
 max_memory_increase: 10%

@@ -276,9 +276,12 @@ Plan make_plan(const Request& request, Configs configs, const Changes& changes) 
 
 harness::CellEvidence outline_of(const config::Kernel& kernel, const PlannedCell& cell) {
   const config::Case& its_case = kernel.cases[cell.case_index];
+  // Where the config does not say, the target finds out.
+  const bool takes_arrays = kernel.location.framework == harness::Framework::numpy;
   harness::CellEvidence outline{
       .name = {.case_name = its_case.workload.case_name,
-               .runtime = std::string(name_of(cell.runtime)),
+               .runtime = std::string(takes_arrays ? name_of(harness::Framework::numpy)
+                                                   : name_of(cell.runtime)),
                .device = std::string(name_of(kernel.settings.device)),
                .dtype = std::string(name_of(cell.dtype)),
                .batch = cell.batch},

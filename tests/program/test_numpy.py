@@ -40,9 +40,11 @@ def test_an_annotation_or_the_imports_choose_arrays(project, prelude, parameter)
     """A tensor's `var` divides by n - 1."""
     rewrite = f"def run(x): return {SQUARES} / 8"
     change(project, f"def run({parameter}): return x.var(axis=-1)", rewrite, prelude)
-    result = project.gate("verify")
+    # As `bisect` asks for a cell by its name.
+    result = project.gate("verify", "--runtime", "numpy")
     assert result.code == 0, result
     assert result.report["kernels"][0]["head"]["numpy"] == np.__version__
+    assert [cell["id"] for cell in result.report["cells"]] == ["k / numpy / float32 / b2"]
 
 
 def test_a_function_that_converts_its_tensors_and_a_reference_that_takes_arrays(project):

@@ -83,6 +83,8 @@ void KernelTarget::settle_frameworks(Observations& seen) {
                       name_of(side)));
     }
   }
+  if (signs.head.given != Framework::numpy) return;
+  for (KernelCell& cell : plan_.cells) cell.outline.name.runtime = name_of(Framework::numpy);
 }
 
 /// Keeps one cell of those that differ only by batch. False if none had a batch.
