@@ -19,6 +19,7 @@
 #include "gate/support/files.hpp"
 #include "gate/support/format.hpp"
 #include "gate/workflows/readiness.hpp"
+#include "harness/process/command.hpp"
 
 namespace kg::cli {
 namespace {
@@ -138,10 +139,19 @@ void save(const fs::path& root, const std::vector<Tried>& all, record::DataStore
 }
 
 /// The command's own interpreter, where the gate would choose another and the config names none.
-std::string other_interpreter(const std::string& seen, const record::ConfigFile& file) {
+std::string other_interpreter(const std::string& seen, const fs::path& root,
+                              const record::ConfigFile& file) {
+  if (file.top_level_keys().contains("python")) return "";
+  const fs::path usual = build::find_interpreter("", {root});
+  if (usual.empty()) return seen;
+  // It may be a script that starts another, or lie in a folder that has two names.
+  const std::vector<std::string> said =
+      split(harness::run({{usual, "-c", "import sys; print(sys.executable)"}}).output, '\n');
+  std::error_code missing;
   const bool is_usual =
-      build::find_interpreter("", {}).parent_path() == fs::path(seen).parent_path();
-  return is_usual || file.top_level_keys().contains("python") ? "" : seen;
+      !said.empty() && fs::equivalent(said.back(), seen, missing) &&
+      fs::equivalent(fs::path(said.back()).parent_path(), fs::path(seen).parent_path(), missing);
+  return is_usual ? "" : seen;
 }
 
 /// Whether each `--entry` is in the config now.
@@ -242,7 +252,7 @@ int run_record(RecordOptions options) {
     return known > 0 && lacks_none ? kExitPass : kExitFail;
   }
 
-  const std::string python = other_interpreter(observed.calls.front().python, file);
+  const std::string python = other_interpreter(observed.calls.front().python, watch.root, file);
   const int ready = write_and_try(watch.root, file, chosen.kernels, python);
   const bool all_ready = std::cmp_equal(ready, chosen.kernels.size());
   std::cout << fmt::format("\n{} of {} ready in {}{}.\n", ready,

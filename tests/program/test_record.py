@@ -191,3 +191,15 @@ def test_a_refusal_names_its_cause_and_writes_nothing(project, config, arguments
     assert result.code == 2 and cause in result.stderr, result
     assert "the command" not in result.stderr
     assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("is_another", [False, True])
+def test_it_advises_an_interpreter_only_where_the_gate_would_take_another(project, is_another):
+    script = "import numpy, ops\nops.twice(numpy.arange(4.0))\n"
+    starter = "#!/bin/sh\n" + ("exit 1" if is_another else f'exec {sys.executable} "$@"')
+    project.commit({"ops.py": "def twice(x): return 2 * x\n", "run.py": script, "bin/py": starter})
+    (project.path / "bin/py").chmod(0o755)
+    result = project.run(
+        "record", "--", sys.executable, "run.py", env={"KERNELGATE_PYTHON": "bin/py"}
+    )
+    assert result.code == 0 and ("KERNELGATE_PYTHON" in result.stdout) == is_another, result
