@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <iostream>
 #include <memory>
+#include <utility>
 
 #include "gate/build/interpreter.hpp"
 #include "gate/cli/commands.hpp"
@@ -105,22 +106,45 @@ void print_lines(const std::string& text) {
   for (const std::string& line : plain_lines(text)) std::cout << line << "\n";
 }
 
-/// Why the survey's config does not pass against itself. Empty if it does.
-std::string try_survey(const fs::path& root, const init::Survey& found) {
+/// The benchmark that a pytest suite was running when a call passed its limit, if that is why.
+std::optional<std::string> too_slow(const std::string& reason) {
+  const std::string words =
+      fmt::format("ran past its limit of {} s while running ", init::kLongestCall.count());
+  const std::size_t at = reason.find(words);
+  if (at == std::string::npos) return std::nullopt;
+  return reason.substr(at + words.size());
+}
+
+/// Why the survey's config does not pass against itself. Empty if it does. A few benchmarks that
+/// are too slow to time are left out of it.
+std::string try_survey(const fs::path& root, init::Survey& found) {
   if (!found.calls_from.empty()) return init::trouble_with_tests(root, found.calls_from);
-  std::vector<std::string> names;
-  std::ranges::transform(found.suites, std::back_inserter(names), &init::Survey::Suite::name);
+  constexpr std::size_t kMostLeftOut = 3;
+  std::vector<std::string> open;
+  std::ranges::transform(found.suites, std::back_inserter(open), &init::Survey::Suite::name);
   std::vector<std::string> reasons;
-  for (const auto& [name, setbacks] :
-       workflows::rehearse({root, "", run_gate}, found.config(), names)) {
-    reasons.push_back(name + ": " + setbacks.at(0).reason);
+  while (!open.empty()) {
+    for (const auto& [name, setbacks] :
+         workflows::rehearse({root, "", run_gate}, found.config(true), std::exchange(open, {}))) {
+      auto& skip = std::ranges::find(found.suites, name, &init::Survey::Suite::name)->skip;
+      const std::optional<std::string> slow = too_slow(setbacks.at(0).reason);
+      if (!slow || skip.size() == kMostLeftOut) {
+        reasons.push_back(
+            trimmed(name + ": " + setbacks.at(0).reason + "\n" + setbacks.at(0).log_tail));
+        continue;
+      }
+      print_lines(fmt::format("Left out {}, since one call takes over {} s.", *slow,
+                              init::kLongestCall.count()));
+      skip.push_back(*slow);
+      open.push_back(name);
+    }
   }
   return joined(reasons, "\n");
 }
 
 int init_from_survey(const fs::path& root, const InitOptions& options) {
   if (!options.entry.empty()) throw UsageError("--entry names a function of FILE; give that too");
-  const init::Survey found = init::survey(root, options.python);
+  init::Survey found = init::survey(root, options.python);
   for (const std::string& remark : found.remarks) print_lines(remark);
   const std::string text = found.config();
   if (text.empty()) {
@@ -130,7 +154,8 @@ int init_from_survey(const fs::path& root, const InitOptions& options) {
         "examples/suites/harnesses.md for other benchmarks");
   }
   config::parse(text, "the config for this repository");
-  if (!create(root, config::kFileName, text)) print_lines("It needs:\n\n" + text);
+  const bool wrote = create(root, config::kFileName, text);
+  if (!wrote) print_lines("It needs:\n\n" + text);
   create_ci_job(root, options, found.system_packages);
   if (found.needs_python_packages)
     std::cout << "  The job must install pytest and what your project imports, before the gate.\n";
@@ -138,10 +163,19 @@ int init_from_survey(const fs::path& root, const InitOptions& options) {
     std::cout << (found.calls_from.empty() ? "Building and running it, against itself.\n"
                                            : "Collecting the tests.\n")
               << std::flush;
-    if (const std::string trouble = try_survey(root, found); !trouble.empty()) {
+    const std::string trouble = try_survey(root, found);
+    if (const std::string tried = found.config(); tried != text) {
+      // It may have been edited during the trial.
+      if (wrote && harness::contents_of(root / config::kFileName) == text) {
+        write_file(root / config::kFileName, tried);
+      } else {
+        print_lines("It now needs:\n\n" + tried);
+      }
+    }
+    if (!trouble.empty()) {
       print_lines("It is NOT READY: " + trouble);
       std::cout << "Install what is missing or correct " << config::kFileName
-                << ". `kernelgate verify` then tries again, and shows the log.\n";
+                << ". `kernelgate verify` then tries again.\n";
       return kExitPass;
     }
     std::cout << "It is ready.\n";

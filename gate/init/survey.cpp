@@ -106,6 +106,7 @@ void add_pytest_suite(const git::Repository& repository, const std::string& pyth
         "    python_path: [., src, .site]\n";
   }
   add_suite(found, "benchmarks", keys + yaml_line("command", command) + "    format: pytest\n");
+  found.suites.back().is_pytest = true;
   found.needs_python_packages = true;
 }
 
@@ -125,10 +126,21 @@ void add_tests(const git::Repository& repository, const std::string& python, Sur
 
 }  // namespace
 
-std::string Survey::config() const {
+std::string Survey::config(bool on_trial) const {
   if (!calls_from.empty()) return trimmed(yaml_line("calls_from", calls_from)) + "\n";
   std::string text;
-  for (const Suite& suite : suites) text += suite.yaml;
+  for (const Suite& suite : suites) {
+    text += suite.yaml;
+    if (on_trial && suite.is_pytest)
+      text += fmt::format("    call_timeout: {}s\n", kLongestCall.count());
+    if (suite.skip.empty()) continue;
+    YAML::Emitter names;
+    names << YAML::Flow << YAML::BeginSeq;
+    for (const std::string& name : suite.skip) names << YAML::DoubleQuoted << name;
+    names << YAML::EndSeq;
+    text += fmt::format("    # One call of each takes over {} s.\n    skip: {}\n",
+                        kLongestCall.count(), names.c_str());
+  }
   return text.empty() ? "" : "suites:\n" + text;
 }
 

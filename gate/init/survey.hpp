@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -7,11 +8,17 @@
 /// What a repository already has that the gate can run.
 namespace kg::init {
 
+/// A verdict takes dozens of calls, so a longer one would use up the whole time budget.
+inline constexpr std::chrono::seconds kLongestCall{20};
+
 struct Survey {
   /// Each entry of `suites:`, as its lines.
   struct Suite {
     std::string name;
     std::string yaml;
+    bool is_pytest = false;
+    /// Benchmarks that are too slow to be timed.
+    std::vector<std::string> skip;
   };
   std::vector<Suite> suites;
   /// The tests' command, where there is no suite.
@@ -22,8 +29,8 @@ struct Survey {
   std::vector<std::string> system_packages;
   bool needs_python_packages = false;
 
-  /// Empty if nothing was found.
-  [[nodiscard]] std::string config() const;
+  /// Empty if nothing was found. On trial, a pytest benchmark's call has kLongestCall.
+  [[nodiscard]] std::string config(bool on_trial = false) const;
 };
 
 /// It configures a copy of a CMake project that names a benchmark library, and runs nothing else.

@@ -47,7 +47,8 @@ Setbacks setbacks_in(const report::Report& report, const std::vector<std::string
         return each.kernel == finding.kernel && finding.cell.starts_with(each.case_name + " / ");
       });
       const bool has_case = cell != report.cells.end() && finding.check != "build";
-      const Setback setback{has_case ? cell->case_name : "", without_sides(finding.message)};
+      const Setback setback{has_case ? cell->case_name : "", without_sides(finding.message),
+                            finding.log_tail};
       for (const std::string& kernel : kernels) {
         if (!finding.kernel.empty() && finding.kernel != kernel) continue;
         std::vector<Setback>& known = found[kernel];

@@ -14,6 +14,7 @@ struct Setback {
   /// Empty if it is the whole kernel's.
   std::string case_name;
   std::string reason;
+  std::string log_tail;
 };
 
 /// By the kernel's name. One that passes has no entry.

@@ -77,16 +77,27 @@ std::string MemoryFile::take() const {
 }
 
 std::string MemoryFile::tail() const {
-  for (SanitizerReport& report : sanitizer_reports(last(kLargeLogBytes))) {
+  const std::string whole = last(kLargeLogBytes);
+  for (SanitizerReport& report : sanitizer_reports(whole)) {
     if (report.is_fatal) return std::move(report.text);
   }
   std::string text = last(kTailBytes);
   text.erase(text.find_last_not_of(" \t\r\n") + 1);
   int lines = 0;
   for (std::size_t at = text.size(); at-- > 0;) {
-    if (text[at] == '\n' && ++lines == kTailLines) return text.substr(at + 1);
+    if (text[at] == '\n' && ++lines == kTailLines) {
+      text.erase(0, at + 1);
+      break;
+    }
   }
-  return text;
+  // A parallel build goes on long after the compiler's complaint.
+  constexpr std::string_view kError = " error: ";
+  constexpr std::size_t kLongestLine = 500;
+  const std::size_t error = whole.find(kError);
+  if (error == whole.npos || text.find(kError) != text.npos) return text;
+  const std::size_t begin = whole.rfind('\n', error) + 1;
+  const std::size_t length = std::min(whole.find('\n', error) - begin, kLongestLine);
+  return whole.substr(begin, length) + "\n...\n" + text;
 }
 
 void MemoryFile::trim() const {

@@ -67,5 +67,15 @@ TEST_CASE("a log's tail is a sanitizer's error and stack, and not its legend") {
   CHECK(reports[1].kind == "heap-buffer-overflow (read)");
 }
 
+TEST_CASE("a log's tail keeps a compiler's first error, however much follows it") {
+  const std::string error = "a.c:1:2: error: no such thing\n";
+  std::string more;
+  for (int line = 0; line < 99; ++line) more += "Building another object\n";
+  const std::string tail = MemoryFile(more + error + more + "Error 2\n").tail();
+  CHECK(tail.starts_with(error + "...\nBuilding"));
+  CHECK(tail.ends_with("Error 2"));
+  CHECK(MemoryFile(more + error + "Error 2\n").tail().starts_with("Building"));
+}
+
 }  // namespace
 }  // namespace kg::harness

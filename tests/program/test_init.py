@@ -152,6 +152,12 @@ def test_with_no_file_it_finds_and_tries_pytest_benchmarks(project):
     assert "-m pytest 'my tests/test_speed.py'\n" in (project.path / "kernelgate.yml").read_text()
 
 
+def test_with_no_file_a_suite_that_does_not_run_shows_why(project):
+    project.commit({"test_speed.py": "import missing\ndef test_it(benchmark): ..."})
+    result = project.run("init")
+    assert "NOT READY" in result.stdout and "No module named 'missing'" in result.stdout, result
+
+
 def test_with_no_file_it_falls_back_on_the_tests_or_says_what_it_looked_for(project):
     project.commit({"test_it.py": "import missing\ndef test_it(): ..."})
     result = project.run("init")
