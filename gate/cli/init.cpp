@@ -118,7 +118,7 @@ std::optional<std::string> too_slow(const std::string& reason) {
 /// Why the survey's config does not pass against itself. Empty if it does. A few benchmarks that
 /// are too slow to time are left out of it.
 std::string try_survey(const fs::path& root, init::Survey& found) {
-  if (!found.calls_from.empty()) return init::trouble_with_tests(root, found.calls_from);
+  if (!found.calls_from.empty()) return init::trouble_with_tests(root, found);
   constexpr std::size_t kMostLeftOut = 3;
   std::vector<std::string> open;
   std::ranges::transform(found.suites, std::back_inserter(open), &init::Survey::Suite::name);
@@ -176,7 +176,7 @@ int init_from_survey(const fs::path& root, const InitOptions& options) {
       print_lines("It is NOT READY: " + trouble);
       std::cout << "Install what is missing or correct " << config::kFileName
                 << ". `kernelgate verify` then tries again.\n";
-      return kExitPass;
+      return kExitFail;
     }
     std::cout << "It is ready.\n";
   }

@@ -39,7 +39,7 @@ std::vector<fs::path> cmake_projects(const git::Repository& repository) {
 /// ` -DFOO_BUILD_BENCHMARKS=ON`, for each such option.
 std::string benchmark_options(const git::Repository& repository) {
   const harness::Completed found = repository.attempt(
-      {"grep", "-ohiE", R"(option\s*\(\s*\w+)", "--", "*CMakeLists.txt", "*.cmake"});
+      {"grep", "-ohiE", R"(option\s*\(\s*[[:alnum:]_.-]+)", "--", "*CMakeLists.txt", "*.cmake"});
   std::set<std::string> names;
   for (const std::string& line : split(found.output, '\n')) {
     const std::string name = trimmed(line.substr(line.find('(') + 1));

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "gate/git/export.hpp"
+#include "gate/git/revision_marker.hpp"
 #include "gate/init/cmake_benchmarks.hpp"
 #include "gate/support/text.hpp"
 #include "harness/process/scratch.hpp"
@@ -72,12 +73,43 @@ bool is_test_file(const fs::path& file) {
   return name.starts_with("test_") || name.ends_with("_test.py");
 }
 
+/// Empty where git has all that the package imports.
+std::string build_of_package(const git::Repository& repository, const std::string& python) {
+  const bool is_package =
+      exists(repository.root() / "setup.py") || exists(repository.root() / "pyproject.toml");
+  const bool makes_files =
+      !files_with(repository, "version[-_]file|write_to",
+                  {"pyproject.toml", "setup.py", "setup.cfg"})
+           .empty() ||
+      !files_with(repository,
+                  R"(^ *(cdef|cpdef) |Python\.h|pybind11|nanobind|torch/extension\.h|pyo3)",
+                  {"*.pyx", "*.c", "*.cc", "*.cpp", "*.cu", "*.h", "*.rs"})
+           .empty();
+  return is_package && makes_files
+             ? shell_word(python) + " -m pip install --no-deps --target .site -e ."
+             : "";
+}
+
+std::string build_keys(const std::string& build) {
+  if (build.empty()) return "";
+  return "    # Makes the package's extensions and generated files where they lie.\n" +
+         yaml_line("build", build) + "    python_path: [., src, .site]\n";
+}
+
 void add_pytest_suite(const git::Repository& repository, const std::string& python, Survey& found) {
   const Files with_tests = files_with(repository, "^ *(async )?def test", {"*.py"});
   Files files = files_with(
       repository, R"((def test.*[(,]|^) *(codspeed_)?benchmark *(:[^=]*)?[,)]|mark\.benchmark)",
       {"*.py"});
-  std::erase_if(files, [&](const auto& file) { return std::ranges::count(with_tests, file) == 0; });
+  // A test's own parameter may have that name.
+  const Files with_parameters =
+      files_with(repository, R"(["'][a-z_, ]*\<benchmark\>[a-z_, ]*["'] *,)", {"*.py"});
+  const Files with_calls =
+      files_with(repository, R"(benchmark(\(|\.pedantic)|mark\.benchmark|@benchmark)", {"*.py"});
+  std::erase_if(files, [&](const std::string& file) {
+    const auto is_in = [&](const Files& some) { return std::ranges::count(some, file) > 0; };
+    return !is_in(with_tests) || (is_in(with_parameters) && !is_in(with_calls));
+  });
   if (files.empty()) return;
   found.remarks.push_back(
       fmt::format("Chose the pytest benchmarks in {}{}.", files.front(),
@@ -92,20 +124,9 @@ void add_pytest_suite(const git::Repository& repository, const std::string& pyth
   for (const std::string& place : places) {
     command += " " + shell_word(place.empty() || place.starts_with('-') ? "./" + place : place);
   }
-  std::string keys;
-  const bool is_package =
-      exists(repository.root() / "setup.py") || exists(repository.root() / "pyproject.toml");
-  if (is_package &&
-      !files_with(repository,
-                  R"(^ *(cdef|cpdef) |Python\.h|pybind11|nanobind|torch/extension\.h|pyo3)",
-                  {"*.pyx", "*.c", "*.cc", "*.cpp", "*.cu", "*.h", "*.rs"})
-           .empty()) {
-    keys =
-        "    # Compiles the extensions where they lie.\n" +
-        yaml_line("build", shell_word(python) + " -m pip install --no-deps --target .site -e .") +
-        "    python_path: [., src, .site]\n";
-  }
-  add_suite(found, "benchmarks", keys + yaml_line("command", command) + "    format: pytest\n");
+  add_suite(found, "benchmarks",
+            build_keys(build_of_package(repository, python)) + yaml_line("command", command) +
+                "    format: pytest\n");
   found.suites.back().is_pytest = true;
   found.needs_python_packages = true;
 }
@@ -118,6 +139,7 @@ void add_tests(const git::Repository& repository, const std::string& python, Sur
     return;
   }
   found.calls_from = shell_word(python) + " -m pytest -q";
+  found.build = build_of_package(repository, python);
   found.remarks.emplace_back(
       "It has no benchmarks. Chose its tests: each changed function is gated on the calls that "
       "they make of it.");
@@ -127,7 +149,10 @@ void add_tests(const git::Repository& repository, const std::string& python, Sur
 }  // namespace
 
 std::string Survey::config(bool on_trial) const {
-  if (!calls_from.empty()) return trimmed(yaml_line("calls_from", calls_from)) + "\n";
+  if (!calls_from.empty()) {
+    return replaced("\n" + build_keys(build) + yaml_line("calls_from", calls_from), "\n    ", "\n")
+        .substr(1);
+  }
   std::string text;
   for (const Suite& suite : suites) {
     text += suite.yaml;
@@ -153,15 +178,21 @@ Survey survey(const fs::path& root, const std::string& python) {
   return found;
 }
 
-std::string trouble_with_tests(const fs::path& root, const std::string& command) {
+std::string trouble_with_tests(const fs::path& root, const Survey& found) {
+  const std::string command = joined({found.build, found.calls_from}, " && ");
   const harness::Scratch scratch;
   const fs::path tree = scratch.path() / "tree";
   git::export_working_tree(git::Repository(root), tree);
+  // A package's version may be read from git.
+  if (!found.build.empty()) git::mark_revision(git::Repository(root), "", tree);
   harness::Command collect{.arguments = {"/bin/sh", "-c", command + " --collect-only"},
                            .folder = tree,
                            .environment = harness::without_secrets(harness::current_environment())};
+  // As the gate will run it.
+  if (const fs::path python = harness::variable("KERNELGATE_PYTHON"); python.has_parent_path())
+    collect.environment["PATH"].insert(0, absolute(python).parent_path().string() + ":");
   collect.environment["PYTHONPATH"] =
-      joined({tree, tree / "src", harness::variable("PYTHONPATH")}, ":");
+      joined({tree, tree / "src", tree / ".site", harness::variable("PYTHONPATH")}, ":");
   const harness::Completed done = harness::run(collect, {.as_log = true});
   return done.code == 0 ? "" : fmt::format("pytest {}\n{}", done.ending, done.errors);
 }

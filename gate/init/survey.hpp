@@ -23,6 +23,8 @@ struct Survey {
   std::vector<Suite> suites;
   /// The tests' command, where there is no suite.
   std::string calls_from;
+  /// What that needs first, if anything.
+  std::string build;
   /// What was chosen and what was passed over, a sentence each.
   std::vector<std::string> remarks;
   /// What CI must install, as Debian and Ubuntu name it.
@@ -37,6 +39,6 @@ struct Survey {
 Survey survey(const std::filesystem::path& root, const std::string& python);
 
 /// Why the tests of `calls_from` cannot be collected in a copy of the tree. Empty if they can.
-std::string trouble_with_tests(const std::filesystem::path& root, const std::string& command);
+std::string trouble_with_tests(const std::filesystem::path& root, const Survey& found);
 
 }  // namespace kg::init

@@ -1,5 +1,7 @@
 """`kernelgate init`: the starting config and CI jobs."""
 
+import sys
+
 import pytest
 from project import ROOT
 
@@ -163,7 +165,12 @@ def test_with_no_file_it_falls_back_on_the_tests_or_says_what_it_looked_for(proj
     result = project.run("init")
     assert result.code == 2 and "kernelgate init FILE" in result.stderr, result
     assert project.git("status", "--porcelain") == ""
-    project.commit({"ops.py": "import numpy"})
-    result = project.run("init")
+    by_name = '@mark.parametrize("x,benchmark", [(1, 2)])\ndef test_it(x, benchmark): ...'
+    project.commit({"ops.py": "import numpy", "test_named.py": "import missing\n" + by_name})
+    result = project.run("init", env={"PATH": "/usr/bin:/bin", "KERNELGATE_PYTHON": sys.executable})
     assert "NOT READY" in result.stdout and "No module named 'missing'" in result.stdout, result
     assert (project.path / "kernelgate.yml").read_text() == "calls_from: python3 -m pytest -q\n"
+    assert result.code == 1
+    project.commit({"kernelgate.yml": None, "pyproject.toml": "version-file = 'ops/_version.py'"})
+    project.run("init", "--no-try")
+    assert "\nbuild: python3 -m pip install" in (project.path / "kernelgate.yml").read_text()
