@@ -50,6 +50,7 @@ std::string edge_cases(TrialRunner& trials) {
     attempt_guarded(trials, sizes, Guard::at_end,
                     "if every input starts on a 64-byte boundary, and may be read up to the next, "
                     "promise that with `layout: contiguous`");
+    attempt_with_hint(trials, with_common_bytes(trials, sizes), kSizeHint);
   }
   trials.attempt_leniently(laid_out(trials, movable, {Trial::Layout::far}), "at offsets past 2^31");
   attempt_vast_tables(trials);

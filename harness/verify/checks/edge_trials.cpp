@@ -118,6 +118,30 @@ std::vector<Trial> every_length(TrialRunner& trials) {
   return all;
 }
 
+std::vector<Trial> with_common_bytes(TrialRunner& trials, const std::vector<Trial>& sizes) {
+  // The least three or four of 256 values.
+  constexpr Distribution kFewBytes{.scale = 0.25, .offset = -2.6};
+  const std::vector<Argument> free = trials.free_inputs();
+  std::vector<Argument> bytes = free;
+  std::erase_if(bytes, [](const Argument& input) {
+    return input.tensor()->dtype != DType::uint8 && input.tensor()->dtype != DType::int8;
+  });
+  std::vector<Trial> all;
+  for (const Trial& each : bytes.empty() ? std::vector<Trial>{} : sizes) {
+    all.push_back(trials.trial_at(each.sizes));
+    const Argument& input = bytes[all.size() / 2 % bytes.size()];
+    const auto [low, high] = input.constraints.range.value_or(std::pair{0.0, 1.0});
+    if (all.size() % 2 == 0 && low <= 0 && high > 0) {
+      all.back().only = input.name;
+      all.back().patch = Patch{0, Patch::Part::everywhere};
+    } else {
+      all.back().distributions = {kFewBytes};
+      if (bytes.size() < free.size()) all.back().only = input.name;
+    }
+  }
+  return all;
+}
+
 std::vector<Argument> movable_inputs(TrialRunner& trials) {
   constexpr std::size_t kMostInputs = 8;
   std::vector<Argument> movable = trials.free_inputs();

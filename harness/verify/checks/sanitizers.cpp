@@ -9,6 +9,7 @@ namespace {
 std::vector<Trial> sanitizer_trials(TrialRunner& trials) {
   std::vector<Trial> all = every_length(trials);
   std::ranges::move(awkward_sizes(trials), std::back_inserter(all));
+  std::ranges::move(with_common_bytes(trials, all), std::back_inserter(all));
   std::ranges::move(other_layouts(trials, movable_inputs(trials)), std::back_inserter(all));
   // These come first, in case the check is cut short.
   all.insert(all.begin(), trials.trial());
