@@ -43,6 +43,12 @@ CHANGES = {
         ("x * self", "x + self"),
         "`amount` was given to head as `factor`",
     ),
+    "dropped_argument": (
+        ("def run(x, rows):\n    return x * 2\n", "cases: {one: {values: {rows: 3}}}"),
+        ("def run(x):\n    return x * 2\n", "cases: {one: {}}"),
+        ("x * 2", "x * 3"),
+        "head, which has dropped it",
+    ),
     "new_argument": (
         ("def run(x):\n    return x * 2\n", "cases: {one: {}}"),
         # What has a default runs with it, whatever head's config says.

@@ -120,8 +120,10 @@ Verification KernelCase::verify(Runtime runtime, const std::vector<Sizes>& timed
   }
   found.agreed.resize(timed_sizes.size(), found.agreed.front());
   for (const auto& [before, after] : renamed) {
-    found.notes.push_back("base's `" + before + "` was given to head as `" + after +
-                          "`; callers and configs that name it must follow");
+    found.notes.push_back(
+        fmt::format("base's `{}` was {}; callers and configs that name it must follow", before,
+                    after.empty() ? "not given to head, which has dropped it"
+                                  : "given to head as `" + after + "`"));
   }
   if (settings.device == Device::cuda && !settings.allow_tf32) {
     explain_tf32(found, workers.side(Side::head));

@@ -1,4 +1,4 @@
-"""Gives a side base's arguments, though it has renamed a parameter or needs a new one."""
+"""Gives a side base's arguments, though it has renamed or dropped a parameter, or needs a new one."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ class Interface:
         self._bases, self._own = bases, names_of(function)
         self._required = {name for name, p in parameters.items() if p.default is p.empty}
         self._takes_any_name = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+        self._takes_only_its_own = bool(self._own) and {*parameters} <= {*self._own, "self"}
+        # The new name is empty for one that is dropped.
         self.renamed: dict[str, str] = {}
 
     def followed(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -35,14 +37,20 @@ class Interface:
         bases = self._bases or (list(given) if offered else [])
         new = [name for name in self._own if name not in bases and name not in given]
         if not new:
-            return given
+            return self._without_dropped(given)
         meant = {name for name in new if name in self._required or name in offered}
         # With `**kwargs`, an old name may be understood as well as ever.
         successors = self._successors(bases, meant if self._takes_any_name else set(new), meant)
         self.renamed |= {old: name for old, name in successors.items() if old in given}
         needed = {k: v for k, v in offered.items() if k in new and k in self._required}
-        given = {successors.get(k, k): v for k, v in given.items()}
+        given = self._without_dropped({successors.get(k, k): v for k, v in given.items()})
         return given | {k: v for k, v in needed.items() if k not in given}
+
+    def _without_dropped(self, given: dict[str, Any]) -> dict[str, Any]:
+        """If one of those mattered, the results will show it."""
+        gone = {*self._bases} - {*self._own} if self._takes_only_its_own else set()
+        self.renamed |= dict.fromkeys(gone & given.keys(), "")
+        return {name: value for name, value in given.items() if name not in gone}
 
     def _successors(self, bases: list[str], new: set[str], likely: set[str]) -> dict[str, str]:
         """For each name that is gone, the new one in its place."""
