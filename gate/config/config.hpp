@@ -34,6 +34,8 @@ struct Thresholds {
   /// Unset: see max_doubt_of().
   std::optional<double> max_doubt;
   double max_memory_increase = 0.10;
+  /// Less growth than this never fails. No config sets it.
+  std::uint64_t noticeable_bytes = 1 << 20;
   /// Of the import and the first call together. Unset: they are only shown.
   std::optional<harness::Seconds> max_startup_increase;
   /// If not, a cell whose time is only a call's overhead fails only on a cliff.

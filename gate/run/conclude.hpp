@@ -13,6 +13,13 @@ struct CellTiming {
   report::Cell cell;
   stats::Doubt doubt = stats::Doubt::none;
   std::optional<harness::PairSource::Scrutiny> scrutiny;
+  /// Whether its processes spent much of their time waiting for a core.
+  bool was_crowded = false;
+
+  [[nodiscard]] bool looks_slower() const {
+    return cell.timing &&
+           (cell.verdict == report::Speed::slower || doubt == stats::Doubt::likely_slower);
+  }
 };
 
 /// All that is known of one entry.
@@ -38,6 +45,8 @@ struct Policy {
 
 /// Whether a cell is worth weighing and timing, and whether its timed calls are then judged.
 enum class Worth { nothing, once_compiled, judged, unjudged };
+
+inline bool is_due(Worth worth) { return worth == Worth::judged || worth == Worth::unjudged; }
 
 struct Conclusion {
   report::Kernel kernel;

@@ -9,13 +9,12 @@ namespace {
 
 using harness::Check;
 
-constexpr std::uint64_t kNoticeableBytes = 1 << 20;
 /// Libraries keep a few megabytes of their own after a first call.
 constexpr std::uint64_t kNoticeablyKept = 16 << 20;
 
 std::string how_much_more(const report::Memory& peaks) {
   // A ratio to next to nothing would say little.
-  if (peaks.base_bytes < kNoticeableBytes)
+  if (peaks.base_bytes < config::Thresholds{}.noticeable_bytes)
     return bytes(peaks.head_bytes - peaks.base_bytes) + " more";
   const double times =
       static_cast<double>(peaks.head_bytes) / static_cast<double>(peaks.base_bytes);
@@ -68,7 +67,9 @@ std::optional<Objection> objection_to_speed(const report::Cell& cell, stats::Dou
 
 }  // namespace
 
-std::optional<report::Memory> peaks_of(const harness::CellEvidence& seen, double allowed) {
+std::optional<report::Memory> peaks_of(const harness::CellEvidence& seen,
+                                       const config::Thresholds& thresholds) {
+  const double allowed = thresholds.max_memory_increase;
   if (seen.memory.empty() || !seen.memory.front()) return std::nullopt;
   report::Memory peaks{.head_bytes = UINT64_MAX};
   for (const auto& weighed : seen.memory) {
@@ -77,7 +78,7 @@ std::optional<report::Memory> peaks_of(const harness::CellEvidence& seen, double
     peaks.head_bytes = std::min(peaks.head_bytes, weighed->head.peak);
   }
   peaks.over_limit =
-      peaks.head_bytes >= peaks.base_bytes + kNoticeableBytes &&
+      peaks.head_bytes >= peaks.base_bytes + thresholds.noticeable_bytes &&
       static_cast<double>(peaks.head_bytes) > static_cast<double>(peaks.base_bytes) * (1 + allowed);
   return peaks;
 }
@@ -86,7 +87,7 @@ void rule_on_memory(const harness::CellEvidence& seen, const config::Thresholds&
                     report::Cell& cell, Findings& findings) {
   const double allowed = thresholds.max_memory_increase;
   if (seen.memory.empty()) return;
-  cell.memory = peaks_of(seen, allowed);
+  cell.memory = peaks_of(seen, thresholds);
   if (!cell.memory) {
     findings.count({Check::peak_memory, "this system does not tell a process's peak memory"});
     return;

@@ -6,7 +6,8 @@
 namespace kg::run {
 
 /// Base's highest peak and head's lowest. Nothing where it was not weighed.
-std::optional<report::Memory> peaks_of(const harness::CellEvidence& seen, double allowed);
+std::optional<report::Memory> peaks_of(const harness::CellEvidence& seen,
+                                       const config::Thresholds& thresholds);
 
 void rule_on_memory(const harness::CellEvidence& seen, const config::Thresholds& thresholds,
                     report::Cell& cell, Findings& findings);

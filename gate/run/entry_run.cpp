@@ -7,9 +7,7 @@
 
 #include "gate/git/export.hpp"
 #include "gate/report/queries.hpp"
-#include "gate/run/cell_profile.hpp"
 #include "gate/run/cliff_rules.hpp"
-#include "gate/run/code_layout.hpp"
 #include "gate/run/cost_rules.hpp"
 #include "gate/run/gpu_rules.hpp"
 #include "gate/run/replay.hpp"
@@ -24,8 +22,6 @@ using harness::Side;
 using harness::Sighting;
 
 namespace {
-
-bool is_due(Worth worth) { return worth == Worth::judged || worth == Worth::unjudged; }
 
 bool is_off_the_gpu(const PlannedEntry& plan, const Evidence& evidence) {
   const auto& [base, head] = evidence.seen.gpu.interpreted;
@@ -244,8 +240,7 @@ void EntryRun::weigh(std::size_t cell) {
   context_.progress.update(std::string(name_of(Check::peak_memory)), std::nullopt);
   if (examine(Aspect::memory, {cell})) return;
   // The system counts pages in batches, so a failure has to show in new processes too.
-  const auto peaks =
-      peaks_of(evidence_.seen.cells[cell], plan_.spec.thresholds.max_memory_increase);
+  const auto peaks = peaks_of(evidence_.seen.cells[cell], plan_.spec.thresholds);
   if (peaks && peaks->over_limit) examine(Aspect::memory, {cell});
   time_startup(cell);
 }
@@ -275,25 +270,6 @@ void EntryRun::time_startup(std::size_t cell) {
     const std::optional<report::Startup> quickest = startup_of(seen);
     if (!quickest || !is_past(*quickest, *allowed) || is_steep(*quickest, *allowed)) return;
   }
-}
-
-void EntryRun::look_for_cliffs() {
-  std::map<std::size_t, Cells> by_group;
-  for (const std::size_t cell : examined_) {
-    const harness::CellEvidence& seen = evidence_.seen.cells[cell];
-    if (!seen.compiled && is_timed(cell) && is_due(worth_of(cell)))
-      by_group[seen.group].push_back(cell);
-  }
-  for (const auto& [group, cells] : by_group) {
-    context_.progress.update("cliffs", std::nullopt);
-    if (examine(Aspect::cliffs, cells)) return;
-  }
-}
-
-double EntryRun::life_seconds() {
-  constexpr double kMostSeconds = 1.2;
-  constexpr double kShareOfBudget = 0.15;
-  return std::min(kMostSeconds, kShareOfBudget * budget().total);
 }
 
 void EntryRun::find_interpreter() {
@@ -337,124 +313,6 @@ void EntryRun::find_reach() {
     // Without the key, it is only for a word of advice.
     if (!plan_.spec.skip_unchanged && !evidence_.seen.cells[cell].reach.is_ruled_out) return;
   }
-}
-
-void EntryRun::begin_timing() {
-  look_for_cliffs();
-  for (const std::size_t cell : examined_) {
-    const harness::CellEvidence& seen = evidence_.seen.cells[cell];
-    if (seen.compiled && context_.request.verify && !conclusion().is_wrong) {
-      context_.progress.begin("compiling " + blank_cell(plan_.spec, seen.name).id, std::nullopt);
-      examine(Aspect::compiled_results, {cell});
-      weigh(cell);
-    }
-    const Worth worth = worth_of(cell);
-    if (!is_timed(cell) || !is_due(worth)) continue;
-    attempt(place_of({cell}), [&] { open(cell, worth == Worth::judged); });
-  }
-  expect_timed_cells(0);
-  rest();
-}
-
-stats::Policy EntryRun::statistics_for(const report::Cell& cell) const {
-  const config::Thresholds& thresholds = plan_.spec.thresholds;
-  return {.noise_band = cell.noise_band,
-          .confidence = thresholds.confidence,
-          .cells = std::max(context_.plan.timed_cells, 1),
-          .max_doubt = config::max_doubt_of(thresholds, cell.noise_band),
-          .must_decide = thresholds.fail_on_undecided};
-}
-
-void EntryRun::open(std::size_t index, bool judges) {
-  Sighting place = place_of({index});
-  place.while_timed = true;
-  TimedCell::Alarms alarms{[this, place](const harness::Failure& failure) {
-                             evidence_.seen.sightings.emplace_back(place).outcome = {
-                                 .check = Check::fresh_inputs, .failure = failure};
-                           },
-                           [this, place](const Fault& fault) {
-                             evidence_.seen.sightings.emplace_back(place).fault = fault;
-                           }};
-  auto source = target_->pairs(index, {.judges = judges});
-  report::Cell& cell = evidence_.timings[index].cell = blank_cell(plan_.spec, place.at);
-  // What comes with age comes after so many calls, which the least batch gets through soonest.
-  const bool lives_long =
-      has_least_batch(index) || std::ranges::any_of(open_, [&](const auto& each) {
-        return each.second.timed && each.second.timed->ages() &&
-               are_batches_of_one(index, each.first);
-      });
-  OpenCell& open = open_[index];
-  open.judges = judges;
-  open.source = std::move(source);
-  open.timed.emplace(*open.source, statistics_for(cell), harness::derive(context_.seed, cell.id),
-                     cell, std::move(alarms), lives_long ? life_seconds() : 0);
-  --cells_to_come_;
-  context_.scheduler.add(*open.timed, budget());
-  // While its compiled workers are still there.
-  if (!open.timed->is_open()) close(index);
-}
-
-void EntryRun::close(std::size_t index) {
-  OpenCell& open = open_.at(index);
-  if (std::exchange(open.is_closed, true)) return;
-  CellTiming& timed = evidence_.timings.at(index);
-  report::Cell& cell = timed.cell;
-  open.timed->write_into_cell();
-  if (!cell.timing) return;
-  timed.doubt = open.timed->estimate().doubt;
-  timed.scrutiny = open.source->scrutiny();
-  // What grew in the machine code may explain it.
-  if (cell.verdict == report::Speed::slower && plan_.spec.settings.device == harness::Device::cuda)
-    read_gpu_code();
-  const Request::Profiles wanted = context_.request.profiles;
-  if (plan_.has_ops && (wanted == Request::Profiles::all_cells ||
-                        (wanted == Request::Profiles::changed_cells && report::is_changed(cell)))) {
-    add_profiles(index, cell);
-  }
-}
-
-void EntryRun::try_other_layout() {
-  std::vector<LayoutTrial> trials;
-  for (const auto& [index, open] : open_) {
-    CellTiming& timed = evidence_.timings.at(index);
-    if (!open.timed || !may_be_layout(timed)) continue;
-    trials.push_back({&timed,
-                      [this, cell = index, judges = open.judges] {
-                        return target_->pairs(cell, {judges, true});
-                      },
-                      statistics_for(timed.cell),
-                      harness::derive(context_.seed, timed.cell.id + " aligned"),
-                      open.timed->ages() ? life_seconds() : 0});
-  }
-  if (trials.empty()) return;
-  rule_out_code_layout(trials, code_difference(evidence_.seen.origin), budget().total,
-                       context_.clock, context_.progress);
-}
-
-void EntryRun::add_profiles(std::size_t index, report::Cell& cell) {
-  context_.progress.begin("profiling " + cell.id, std::nullopt);
-  // The verdict stands without its explanation.
-  try {
-    auto bases = profile_cell(*target_, index, Side::base, cell);
-    cell.head_profile = profile_cell(*target_, index, Side::head, cell);
-    cell.base_profile = std::move(bases);
-    if (cell.device == "cuda" && cell.head_profile &&
-        std::ranges::none_of(cell.head_profile->ops, &report::Op::on_device)) {
-      cell.notes.emplace_back("the profiler recorded no work on the GPU, so it shows the host's");
-    }
-  } catch (const Fault& fault) {
-    cell.notes.push_back(fmt::format("no profile, since {} {}", name_of(fault.side), fault.what()));
-  } catch (const std::exception& error) {
-    cell.notes.push_back(fmt::format("no profile: {}", error.what()));
-  }
-}
-
-void EntryRun::finish_timing() {
-  for (const auto& entry : open_) {
-    attempt(place_of({entry.first}), [&] { close(entry.first); });
-  }
-  attempt({.outcome = {Check::speed}}, [&] { try_other_layout(); });
-  rest();
 }
 
 }  // namespace kg::run

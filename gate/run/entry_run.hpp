@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gate/run/conclude.hpp"
-#include "gate/run/scheduler.hpp"
+#include "gate/run/retiming.hpp"
 #include "gate/run/workshop.hpp"
 
 namespace kg::run {
@@ -71,7 +71,8 @@ class EntryRun {
   /// Unless it has been.
   void read_gpu_code();
   void look_for_cliffs();
-  void try_other_layout();
+  std::vector<Retrial> retrials(harness::PairOptions::Manner manner);
+  void rule_out_other_causes();
   void open(std::size_t cell, bool judges);
   void close(std::size_t cell);
   void add_profiles(std::size_t index, report::Cell& cell);

@@ -80,8 +80,10 @@ void TimedCell::sample(int generation, Conditions& conditions) {
   guarded([&] {
     const harness::PairSample sample = sampler_.sample();
     add(sample, generation);
-    conditions.running += sample.incidents.running;
-    conditions.waiting += sample.incidents.waiting;
+    for (Conditions* each : {&conditions, &own_conditions_}) {
+      each->running += sample.incidents.running;
+      each->waiting += sample.incidents.waiting;
+    }
     conditions.rounds += static_cast<int>(sample.rounds.size());
     conditions.throttled_rounds += sample.throttled_rounds;
   });

@@ -43,6 +43,7 @@ class TimedCell {
   }
   /// Whether a side slows with age, so that only long lives are sampled.
   [[nodiscard]] bool ages() const { return sampler_.ageing().matters; }
+  [[nodiscard]] bool was_crowded() const { return own_conditions_.is_crowded(); }
   [[nodiscard]] int pairs() const { return static_cast<int>(timing_.pairs.size()); }
   [[nodiscard]] std::optional<double> seconds_to_settle() const;
   [[nodiscard]] const stats::Estimate& estimate() const { return estimate_; }
@@ -64,6 +65,7 @@ class TimedCell {
   report::Cell& cell_;
   Alarms alarms_;
   report::Timing timing_;
+  Conditions own_conditions_;
   struct Tally {
     harness::PerSide<double> host_ns;
     harness::PerSide<int> charged_pairs;

@@ -16,6 +16,8 @@ constexpr double kShortestStretch = 0.5;
 
 }  // namespace
 
+bool Conditions::is_crowded() const { return waiting_share() > kNotableWaiting; }
+
 void Conditions::add_load(const harness::Load& before, const harness::Load& after) {
   load.wall += after.wall - before.wall;
   load.stolen += after.stolen - before.stolen;
@@ -27,13 +29,11 @@ std::vector<report::Warning> warnings_about(const Conditions& conditions, int co
   std::vector<report::Warning> warnings;
   const harness::Load& load = conditions.load;
   if (load.wall < kShortestStretch) return warnings;
-  const double waiting =
-      conditions.waiting / std::max(conditions.waiting + conditions.running, 1e-9);
-  if (waiting > kNotableWaiting) {
-    warnings.push_back(
-        {fmt::format("the kernels waited for a core {} of the time", percent(waiting)),
-         "other processes are busy on this machine, so verdicts take longer",
-         "run the gate in a job of its own, or lower `threads`"});
+  if (conditions.is_crowded()) {
+    warnings.push_back({fmt::format("the kernels waited for a core {} of the time",
+                                    percent(conditions.waiting_share())),
+                        "other processes are busy on this machine, so verdicts take longer",
+                        "run the gate in a job of its own, or lower `threads`"});
   }
   if (const double stolen = load.stolen / load.wall / cores; stolen > kNotableShare) {
     warnings.push_back(

@@ -15,6 +15,8 @@ struct Conditions {
   int rounds = 0;
   int throttled_rounds = 0;
 
+  [[nodiscard]] double waiting_share() const { return waiting / std::max(waiting + running, 1e-9); }
+  [[nodiscard]] bool is_crowded() const;
   void add_load(const harness::Load& before, const harness::Load& after);
 };
 

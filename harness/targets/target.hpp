@@ -54,8 +54,8 @@ struct Inquiry {
 struct PairOptions {
   /// Whether a wrong result in a timed call is a Failure.
   bool judges = true;
-  /// Of both sides built again, with every function and loop aligned alike.
-  bool aligned = false;
+  /// `aligned`: of both sides built again, with every function and loop aligned alike.
+  enum class Manner { as_configured, aligned, on_one_thread } manner = Manner::as_configured;
 };
 
 struct ProfileOptions {
@@ -77,7 +77,7 @@ class Target {
   virtual Observations prepare(const Preparation& how) = 0;
   /// Adds to what prepare() gave.
   virtual void examine(const Inquiry& inquiry, Observations& seen) = 0;
-  /// Null where there is no aligned build of it. The target must outlive it.
+  /// Null where that manner would change nothing, or cannot be had. The target must outlive it.
   virtual std::unique_ptr<PairSource> pairs(std::size_t cell, PairOptions options) = 0;
   /// Nothing for code that torch's profiler cannot see into.
   virtual std::optional<CallProfile> profile(std::size_t cell, Side side,

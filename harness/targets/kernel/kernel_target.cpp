@@ -309,7 +309,9 @@ Reach KernelTarget::reach(std::size_t cell) {
 }
 
 std::unique_ptr<PairSource> KernelTarget::pairs(std::size_t cell, PairOptions options) {
-  if (!options.aligned) {
+  if (options.manner == PairOptions::Manner::on_one_thread)
+    return pairs_on_one_thread(cell, options);
+  if (options.manner == PairOptions::Manner::as_configured) {
     const Point point = point_of(cell);
     PairPool& pool = *this;
     return std::make_unique<KernelPairs>(pool, point.kernel, point.runtime, point.sizes,
@@ -338,6 +340,19 @@ std::unique_ptr<PairSource> KernelTarget::pairs(std::size_t cell, PairOptions op
     aligned_ = std::move(twin);
   }
   return aligned_->pairs(cell, {.judges = options.judges});
+}
+
+std::unique_ptr<PairSource> KernelTarget::pairs_on_one_thread(std::size_t cell,
+                                                              PairOptions options) {
+  if (threads_of(plan_.settings) == 1 || plan_.settings.device != Device::cpu) return nullptr;
+  if (!on_one_thread_) {
+    KernelPlan plan = plan_;
+    plan.settings.threads = 1;
+    auto twin = std::make_unique<KernelTarget>(std::move(plan), commons_);
+    twin->load(workers_->sites());
+    on_one_thread_ = std::move(twin);
+  }
+  return on_one_thread_->pairs(cell, {.judges = options.judges});
 }
 
 std::optional<CallProfile> KernelTarget::profile(std::size_t cell, Side side,
@@ -369,6 +384,7 @@ void KernelTarget::rest() {
     workers_->move_to(commons_.servers, commons_.inputs);
   }
   if (aligned_) aligned_->rest();
+  if (on_one_thread_) on_one_thread_->rest();
 }
 
 }  // namespace kg::harness

@@ -103,6 +103,7 @@ class KernelTarget final : public Target, private PairPool {
   void weigh(std::size_t cell, CellEvidence& evidence);
   void time_startup(std::size_t cell, CellEvidence& evidence);
   void look_for_cliffs(std::vector<std::size_t> cells, Observations& seen);
+  std::unique_ptr<PairSource> pairs_on_one_thread(std::size_t cell, PairOptions options);
   Reach reach(std::size_t cell);
   /// In kernel_target_gpu.cpp. Why it cannot be called without a GPU, or empty.
   std::string why_not_called();
@@ -119,6 +120,7 @@ class KernelTarget final : public Target, private PairPool {
   std::optional<ReadWatch> reads_;
   std::vector<Group> groups_;
   std::unique_ptr<KernelTarget> aligned_;
+  std::unique_ptr<KernelTarget> on_one_thread_;
 };
 
 }  // namespace kg::harness

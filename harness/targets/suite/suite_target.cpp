@@ -424,7 +424,8 @@ Reach SuiteTarget::reach_of(const Matchup& matchup) const {
 
 std::unique_ptr<PairSource> SuiteTarget::pairs(std::size_t cell, PairOptions options) {
   const auto [matchup, benchmark] = at(cell);
-  if (!options.aligned) {
+  if (options.manner == PairOptions::Manner::on_one_thread) return nullptr;
+  if (options.manner == PairOptions::Manner::as_configured) {
     if (!matchup.pool) matchup.pool = driver_->pool(matchup.sides);
     return std::make_unique<BenchmarkPairs>(*matchup.pool, benchmark.name);
   }

@@ -46,6 +46,9 @@ struct Script {
   /// With the code of both sides aligned, if it can be.
   std::optional<double> aligned_slowdown;
   bool aligned_build_fails = false;
+  /// Of the time that the kernels ran, how long they waited for a core.
+  double waiting = 0;
+  double slowdown_on_one_thread = 1;
   bool base_builds = true;
   bool wrong_when_timed = false;
   /// On a GPU: what head adds to a call's latency, and whether it waits for the device.
@@ -103,7 +106,9 @@ class FakeTarget final : public harness::Target {
   }
   std::unique_ptr<harness::PairSource> pairs(std::size_t /*cell*/,
                                              harness::PairOptions options) override {
-    if (options.aligned) {
+    using enum harness::PairOptions::Manner;
+    if (options.manner == on_one_thread) script_.slowdown = script_.slowdown_on_one_thread;
+    if (options.manner == aligned) {
       if (script_.aligned_build_fails) throw Fault(Fault::Kind::died, Side::head, "does not build");
       if (!script_.aligned_slowdown) return nullptr;
       script_.slowdown = *script_.aligned_slowdown;
@@ -112,6 +117,7 @@ class FakeTarget final : public harness::Target {
     script_.judged.push_back(judges);
     auto source = std::make_unique<harness::fakes::FakeSource>(script_.pool);
     source->its_traits.whole_runs = true;
+    source->incidents = {.running = 1, .waiting = script_.waiting};
     source->its_scrutiny = script_.scrutiny;
     source->ns_of = [this, call = 0](Side side, int) mutable {
       if (side == Side::base) return 1e6;
@@ -217,6 +223,19 @@ TEST_CASE_FIXTURE(Gated, "a slowdown that goes when both sides are aligned does 
   CHECK(result.cells.at(0).verdict == Speed::same);
   CHECK(result.cells[0].timing.value().speedup == doctest::Approx(1));
   CHECK(result.cells[0].notes.at(0).starts_with("as built, head's time is +50"));
+}
+
+TEST_CASE_FIXTURE(Gated, "on a busy machine, a head that is faster on one thread is not slower") {
+  cells.pop_back();
+  slowdown = 1.5;
+  waiting = 1;
+  slowdown_on_one_thread = 0.5;
+  int expected = kExitFail;
+  SUBCASE("it is") { expected = kExitPass; }
+  SUBCASE("it does as much work") { slowdown_on_one_thread = 1; }
+  SUBCASE("the machine is quiet") { waiting = 0; }
+  CHECK(exit_code() == expected);
+  CHECK(result.cells.at(0).verdict == (expected == kExitPass ? Speed::undecided : Speed::slower));
 }
 
 TEST_CASE_FIXTURE(Gated, "a slowdown stands unless the aligned builds show that it goes") {
