@@ -79,6 +79,7 @@ std::string shown(const TensorSpec& tensor) {
   }
   if (tensor.data) text += " from " + shown(*tensor.data);
   if (!tensor.strides.empty()) text += " with strides " + shown(tensor.strides);
+  if (tensor.is_sorted) text += " sorted";
   if (!tensor.extra_values.empty()) text += " with " + shown(tensor.extra_values);
   if (tensor.constant) text += " constant";
   if (tensor.on_host) text += " on the CPU";

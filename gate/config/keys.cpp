@@ -35,9 +35,9 @@ const Keys& dim() {
 }
 
 const Keys& tensor() {
-  static const Keys keys{"shape",    "dtype",   "range",        "role",
-                         "constant", "layout",  "extra_values", "requires_grad",
-                         "data",     "strides", "seen_range",   "device"};
+  static const Keys keys{"shape",   "dtype",        "range",  "role",          "constant",
+                         "layout",  "extra_values", "sorted", "requires_grad", "data",
+                         "strides", "seen_range",   "device"};
   return keys;
 }
 

@@ -28,11 +28,12 @@ constexpr std::size_t kMaxNames = 256;
 constexpr std::size_t kMaxRank = 16;
 
 /// The entries of a map whose keys are Python names.
-const std::vector<Node>& named_entries(const Node& node, std::string_view expected) {
+const std::vector<Node>& named_entries(const Node& node, std::string_view expected,
+                                       std::string_view also = "") {
   const auto& entries = node.entries(expected);
   if (entries.size() > kMaxNames) node.fail(fmt::format("past the limit of {} names", kMaxNames));
   for (const Node& entry : entries) {
-    if (is_identifier(entry.key)) continue;
+    if (is_identifier(entry.key) || (!also.empty() && entry.key == also)) continue;
     entry.key_place.fail(
         fmt::format("{} is not a name; write \"name: value\", in letters, digits and _, with no "
                     "comma in a number",
@@ -232,6 +233,7 @@ TensorSpec read_tensor(const Node& node, const TensorSpec* inherited, const Name
   if (const Node* device = node.find("device"))
     tensor.on_host = read_choice(*device, {"cpu", "cuda"}) == "cpu";
   if (const Node* extra = node.find("extra_values")) tensor.extra_values = read_numbers(*extra);
+  if (const Node* sorted = node.find("sorted")) tensor.is_sorted = read_flag(*sorted);
   if (const Node* grad = node.find("requires_grad")) tensor.differentiable = read_flag(*grad);
   if (const Node* layout = node.find("layout")) {
     const Names names(harness::kLayoutNames.begin(), harness::kLayoutNames.end());
@@ -376,7 +378,9 @@ void apply_values(const Node& node, const Names& sizes, Workload& workload) {
 
 void apply_init(const Node& node, const Names& sizes, Workload& workload) {
   auto& arguments = workload.init ? *workload.init : workload.init.emplace();
-  for (const Node& entry : named_entries(node, "a map of argument: value, or {} for none")) {
+  for (const Node& entry :
+       named_entries(node, "a map of argument: value, or {} for none", "$args")) {
+    if (entry.key == "$args" && !entry.is_list()) entry.fail_expecting("a list of arguments");
     const auto found =
         std::ranges::find(arguments, entry.key, &std::pair<std::string, Value>::first);
     auto& argument = found == arguments.end() ? arguments.emplace_back(entry.key, Value{}) : *found;

@@ -69,6 +69,7 @@ std::string text_of(const harness::TensorSpec& tensor) {
       {fmt::format("tensor [{}]", fmt::join(sizes, ", ")),
        tensor.dtype ? std::string(name_of(*tensor.dtype)) : "",
        range ? fmt::format("values in [{}, {})", range->low.text(), range->high.text()) : "",
+       tensor.is_sorted ? "sorted along its last axis" : "",
        tensor.extra_values.empty() ? "" : fmt::format("also holding {}", tensor.extra_values),
        kRoles.at(static_cast<std::size_t>(tensor.role)),
        tensor.constant ? "the same in every call" : "",

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -32,6 +34,8 @@ struct SeenTensor {
   bool requires_grad = false;
   bool written = false;
   bool has_ties = false;
+  /// Its floats rose along the last axis in every call, and not by chance.
+  bool is_sorted = false;
   /// For a small one, the text of a `literal` that stands for the first call's values.
   std::string exact;
 
@@ -78,6 +82,11 @@ struct Seen {
   bool annotated = false;
   /// `module:name` of what is named, or of an object's class if that can be imported.
   std::string symbol;
+  /// A copied object that may hold its tensors' sizes or contents in other ways too.
+  bool is_rigid = false;
+
+  /// An object as it was found, where others are made anew by each side's constructor.
+  [[nodiscard]] bool is_copy() const { return symbol.ends_with(":unpickled"); }
 };
 
 /// Each is a line's number, with that of its region above kLineBits.
@@ -93,19 +102,27 @@ struct Region {
   std::int64_t number = 0;
 };
 
+/// How unlike two results look. Only the checks can say whether one is wrong.
+enum class Difference { none, slight, gross, of_form };
+
 /// What a call can show, by which calls are chosen.
 struct Evidence {
   Lines lines;
   /// One for each input that its result was seen to depend on, by way of these lines.
   std::set<std::uint64_t> reads;
-  /// Head's result looked unlike base's. Only the checks can say whether it is wrong.
-  bool differs = false;
+  /// Of head's result from base's.
+  Difference difference = Difference::none;
+  /// Those of its lines that matter most: the ones that a change edits, or with no change all.
+  Lines edited;
 
   void include(const Evidence& other) {
     lines.insert(other.lines.begin(), other.lines.end());
+    edited.insert(other.edited.begin(), other.edited.end());
     reads.insert(other.reads.begin(), other.reads.end());
-    differs = differs || other.differs;
+    difference = std::max(difference, other.difference);
   }
+  /// What is worth another kernel, or a case past the first few.
+  [[nodiscard]] Evidence main() const { return {.difference = difference, .edited = edited}; }
 };
 
 /// A function, a module or a method.
@@ -124,6 +141,8 @@ struct Callee {
   /// Where its code starts, which for an inherited method is not in `file`.
   std::filesystem::path code_file;
   int code_line = 0;
+  /// A method that is given a copy of its object, as `self`.
+  bool is_unbound = false;
 };
 
 /// Why a call cannot become a case.
@@ -154,6 +173,10 @@ struct Call {
   Evidence evidence;
   /// By their names in a config's `seen`.
   std::set<std::string> usages;
+  /// Whether the command made it, and not the project's own code.
+  bool is_direct = true;
+  /// The file and the first line of each of the project's functions that made it.
+  std::set<std::pair<std::filesystem::path, int>> callers;
   /// The project's folders that it imported from, from the root.
   std::vector<std::string> python_path;
   /// Whether it is worth a case though it takes no tensor.
@@ -170,6 +193,13 @@ void for_each_seen(Values& values, const Visit& visit) {
     visit(value);
     for_each_seen(value.items, visit);
   }
+}
+
+template <typename Test>
+bool any_seen(const std::vector<Seen>& values, const Test& test) {
+  bool found = false;
+  for_each_seen(values, [&](const Seen& value) { found = found || std::invoke(test, value); });
+  return found;
 }
 
 /// Of all the tensors among them.

@@ -1,6 +1,7 @@
 #include "gate/record/change.hpp"
 
 #include <algorithm>
+#include <sstream>
 
 namespace kg::record {
 namespace {
@@ -23,6 +24,14 @@ const Definition* function_in(const Outline& outline, const std::string& name) {
   return found == outline.end() ? nullptr : &*found;
 }
 
+/// Blank ones too, so that each has its number.
+std::vector<std::string> code_lines(const std::string& source) {
+  std::vector<std::string> lines;
+  std::istringstream text(source);
+  for (std::string line; std::getline(text, line);) lines.push_back(std::move(line));
+  return lines;
+}
+
 /// What differs in one file.
 struct FileEdits {
   NameSet functions;
@@ -30,6 +39,8 @@ struct FileEdits {
   NameSet names;
   /// Any function in one of these may behave otherwise.
   NameSet scopes;
+  /// Classes that have a new method, which may take an inherited one's place.
+  NameSet grown;
 };
 
 FileEdits edits_between(const Outline& base, const Outline& head) {
@@ -49,7 +60,8 @@ FileEdits edits_between(const Outline& base, const Outline& head) {
       edits.names.insert(last_name(each.name));
       edits.scopes.insert(each.name + ".");
       if (!scope_of(each.name).empty() || each.kind == Definition::Kind::other) {
-        edits.scopes.insert(scope_of(each.name));
+        const bool is_new = is_function && !runs_later && !before.contains(each.name);
+        (is_new ? edits.grown : edits.scopes).insert(scope_of(each.name));
       }
     }
   }
@@ -109,12 +121,16 @@ Change change_between(const Outliner& base, const Outlines& head, const Search& 
   for (const auto& [path, before] : base(paths)) {
     const Outline& after = head.contains(path) ? head.at(path) : before;
     const FileEdits& own = edits[path];
+    const auto is_reached = [&](const Definition& each) {
+      return own.functions.contains(each.name) || is_affected(each, own, exports);
+    };
     const auto counts = [&](const Definition& each) {
       return each.kind == Definition::Kind::function &&
-             (own.functions.contains(each.name) || is_affected(each, own, exports));
+             (is_reached(each) || own.grown.contains(scope_of(each.name)));
     };
     for (const Definition& each : before) {
       if (!counts(each)) continue;
+      if (!is_reached(each)) change.bystanders.emplace(path, each.first, true);
       const Definition* now = function_in(after, each.name);
       change.functions.push_back(
           {each.name,
@@ -124,6 +140,7 @@ Change change_between(const Outliner& base, const Outlines& head, const Search& 
     }
     for (const Definition& each : after) {
       if (counts(each)) change.in_head.push_back({path, each.first, each.last});
+      if (counts(each) && !is_reached(each)) change.bystanders.emplace(path, each.first, false);
       const bool is_new = std::ranges::count(before, each.name, &Definition::name) == 0;
       if (is_new && each.kind != Definition::Kind::import) change.new_homes[each.name] = path;
     }
@@ -132,6 +149,25 @@ Change change_between(const Outliner& base, const Outlines& head, const Search& 
     each.number = number++;
   }
   return change;
+}
+
+Lines edited_lines(const Change& change, const Sources& base, const Sources& head) {
+  Lines edited;
+  const auto add = [&](const Region& region, const Sources& own, const Sources& other) {
+    const bool is_bases = region.number < std::ssize(change.functions);
+    if (change.bystanders.contains({region.file, region.first, is_bases})) return;
+    const std::vector<std::string> lines = code_lines(own(region.file));
+    const std::vector<std::string> others = code_lines(other(region.file));
+    for (int line = region.first; line <= region.last && line <= std::ssize(lines); ++line) {
+      const std::string& text = lines[line - 1];
+      if (line == region.first ||
+          std::ranges::count(lines, text) > std::ranges::count(others, text))
+        edited.insert((region.number << kLineBits) + line);
+    }
+  };
+  for (const ChangedFunction& each : change.functions) add(each.region, base, head);
+  for (const Region& each : change.in_head) add(each, head, base);
+  return edited;
 }
 
 }  // namespace kg::record

@@ -22,6 +22,11 @@ struct Change {
   std::vector<Region> in_head;
   /// For each name that a file of head newly defines, that file.
   std::map<std::string, std::string> new_homes;
+  /// Of both sides' regions, the first line and each that the other side's file lacks.
+  Lines edited;
+  /// Those that count only for a new method beside them, and have no edited line. Each is a file,
+  /// a first line, and whether those are base's.
+  std::set<std::tuple<std::string, int, bool>> bystanders;
 };
 
 /// Base's files that have a line which holds one of the names, as a decorator or in any way.
@@ -31,5 +36,10 @@ using Search =
 /// `head` has each changed file. Every function of `suspects` counts, whatever changed in it.
 Change change_between(const Outliner& base, const Outlines& head, const Search& search,
                       const std::set<std::string>& suspects = {});
+
+/// Gives a file's text by its path from the root.
+using Sources = std::function<std::string(const std::string&)>;
+
+Lines edited_lines(const Change& change, const Sources& base, const Sources& head);
 
 }  // namespace kg::record

@@ -123,7 +123,7 @@ std::vector<Choice> variants_of(const Callee& callee, const std::vector<const Ca
     const std::pair key{Settings{made.device, made.takes_numpy, made.backward, made.training},
                         fmt::format("{}{}", form_of(made.sample, true), call->evidence.lines)};
     Distinct& kept = distinct.try_emplace(key, made).first->second;
-    if (call->evidence.differs && !kept.sample.evidence.differs) kept.sample = made.sample;
+    if (call->evidence.difference > kept.sample.evidence.difference) kept.sample = made.sample;
     kept.sample.evidence.include(call->evidence);
     kept.dtypes.insert(made.dtypes.begin(), made.dtypes.end());
     kept.seconds += call->seconds;
@@ -159,7 +159,7 @@ std::string name_among(const Choice& choice, const std::vector<Choice>& variants
   };
   std::string name =
       choice.callee.name == "run" ? choice.callee.file.stem().string() : choice.callee.name;
-  if (name.ends_with(".apply")) name.resize(name.rfind('.'));
+  if (name.ends_with(".apply") || name.ends_with(".fget")) name.resize(name.rfind('.'));
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   if (differs(&Choice::backward) && choice.backward) name += "_backward";
   if (differs(&Choice::training) && choice.training == false) name += "_eval";

@@ -15,10 +15,14 @@ namespace {
 
 constexpr std::size_t kMostSurveyed = 48;
 constexpr std::size_t kMostCovering = 16;
-/// One that is wrong fails the change, and a few more show how far the fault goes.
+/// Of one callee, and of all. Each takes a call on both sides.
+constexpr std::size_t kMostVariants = 200;
+constexpr std::size_t kMostVariantsInAll = 1500;
+/// One that is wrong fails the change, but the first that differs may prove to be right.
 constexpr std::size_t kMostThatDiffer = 3;
 constexpr std::size_t kMostCases = 8;
-constexpr std::size_t kFewestCases = 2;
+/// Past so many, a case has to run an edited line that no other does, or to differ.
+constexpr std::size_t kUsualCases = 3;
 
 struct Candidate {
   Callee callee;
@@ -30,6 +34,7 @@ struct Candidate {
   Evidence seen;
   /// As its accepted calls run it.
   Evidence shown;
+  int rank = 0;
   std::string new_home;
   std::string refusal = "more functions reach the change than one run gates";
 };
@@ -40,7 +45,35 @@ std::set<std::int64_t> regions_of(const Evidence& evidence) {
   return regions;
 }
 
+bool starts_at(const ChangedFunction& function, const std::filesystem::path& root,
+               const std::filesystem::path& file, int line) {
+  return root / function.region.file == file && function.region.first == line;
+}
+
+/// What only the project's own code calls may change along with that code: a method that serves
+/// others, or a function that no package offers and whose caller is edited too.
+bool is_internal(const Candidate& candidate, const Change& change,
+                 const std::filesystem::path& root) {
+  const Callee& callee = candidate.callee;
+  if (is_private(callee.name) ||
+      is_private(callee.exporter.empty() ? callee.module : callee.exporter))
+    return true;
+  if (std::ranges::any_of(candidate.calls, &Call::is_direct)) return false;
+  if (callee.needs_construction || callee.is_unbound)
+    return callee.name.find('.') != std::string::npos;
+  const auto is_edited = [&](const auto& caller) {
+    return std::ranges::any_of(change.functions, [&](const ChangedFunction& each) {
+      return each.is_edited && starts_at(each, root, caller.first, caller.second);
+    });
+  };
+  return callee.exporter == callee.module &&
+         std::ranges::any_of(candidate.calls, [&](const Call& call) {
+           return std::ranges::any_of(call.callers, is_edited);
+         });
+}
+
 /// Public ones first; among them those that were edited, and then those that add lines.
+/// An object that each side makes for itself comes before a copy of base's.
 std::vector<Candidate> candidates_in(std::vector<Call> calls, const Change& change,
                                      const std::filesystem::path& root) {
   std::vector<Candidate> all;
@@ -48,29 +81,27 @@ std::vector<Candidate> candidates_in(std::vector<Call> calls, const Change& chan
     Candidate each{.callee = group.front().callee, .calls = std::move(group)};
     const Callee& callee = each.callee;
     if (callee.name.find('<') != std::string::npos) continue;
-    each.is_private = is_private(callee.name) ||
-                      is_private(callee.exporter.empty() ? callee.module : callee.exporter);
-    for (const Call& call : each.calls) each.seen.include(call.evidence);
+    each.is_private = is_internal(each, change, root);
+    for (const Call& call : each.calls)
+      each.seen.include(Probes{.edited = &change.edited}.weighed(call.evidence));
     for (const ChangedFunction& function : change.functions) {
-      if (root / function.region.file == callee.code_file &&
-          function.region.first == callee.code_line) {
+      if (starts_at(function, root, callee.code_file, callee.code_line)) {
         each.itself = &function;
       }
     }
     all.push_back(std::move(each));
   }
-  put_telling_first(all,
-                    [](const Candidate& each) { return each.is_private ? Evidence{} : each.seen; });
-  std::set<const ChangedFunction*> met;
-  std::map<std::pair<std::string, std::string>, int> ranks;
-  for (const Candidate& each : all) {
-    const bool leads = each.itself != nullptr && each.itself->is_edited && !each.is_private &&
-                       met.insert(each.itself).second;
-    ranks[{each.callee.file, each.callee.name}] = leads ? 0 : each.is_private ? 2 : 1;
-  }
-  std::ranges::stable_sort(all, {}, [&](const Candidate& each) {
-    return ranks.at({each.callee.file, each.callee.name});
+  put_telling_first(all, [](const Candidate& each) {
+    return each.is_private || each.callee.is_unbound ? Evidence{} : each.seen;
   });
+  std::set<const ChangedFunction*> met;
+  for (Candidate& each : all) {
+    const bool is_second_best = each.is_private || each.callee.is_unbound;
+    const bool leads = each.itself != nullptr && each.itself->is_edited && !is_second_best &&
+                       met.insert(each.itself).second;
+    each.rank = leads ? 0 : 1 + (each.callee.is_unbound ? 1 : 0) + (each.is_private ? 2 : 0);
+  }
+  std::ranges::stable_sort(all, {}, &Candidate::rank);
   return all;
 }
 
@@ -92,7 +123,8 @@ Probe follow(Candidate& candidate, const Change& change, const Probe& head) {
   return has(moved) ? moved : Probe{};
 }
 
-void try_out(Candidate& candidate, const Change& change, const Probes& probes) {
+void try_out(Candidate& candidate, const Change& change, const Probes& probes,
+             std::size_t& variants_left) {
   const Probe head = probes.head ? follow(candidate, change, probes.head) : Probe{};
   if (probes.head && !head) {
     candidate.refusal = "head no longer has it";
@@ -102,7 +134,9 @@ void try_out(Candidate& candidate, const Change& change, const Probes& probes) {
     candidate.refusal = "it is private, and its parameters changed";
     return;
   }
-  Survey found = survey(std::move(candidate.calls), {probes.base, head});
+  Survey found = survey(std::move(candidate.calls), {probes.base, head, &change.edited},
+                        std::min(kMostVariants, variants_left));
+  variants_left -= found.varied;
   candidate.calls = std::move(found.accepted);
   if (candidate.calls.empty()) candidate.refusal = found.refusal;
   for (const Call& call : candidate.calls) candidate.shown.include(call.evidence);
@@ -120,15 +154,23 @@ std::vector<Choice> kernels_of(Candidate& candidate, const std::filesystem::path
   const auto shown_by = [](const Choice& choice) {
     Evidence shown{.reads = {0, choice.backward ? 1U : 0U}};
     for (const Sample& each : choice.samples) {
-      shown.include({.lines = each.evidence.lines, .differs = each.evidence.differs});
+      shown.include(each.evidence.main());
     }
     return shown;
   };
   std::ranges::stable_partition(
       all, [](const Choice& each) { return std::ranges::count(each.dtypes, "float32") > 0; });
   all.resize(put_telling_first(all, shown_by));
-  for (Choice& each : all)
-    each.kept = std::min(each.kept, std::max(each.telling + 1, kFewestCases));
+  for (Choice& each : all) {
+    std::size_t needed = std::min(each.telling + 1, kUsualCases);
+    Evidence known;
+    for (std::size_t index = 0; index < each.kept; ++index) {
+      const Evidence shown = each.samples[index].evidence.main();
+      if (is_news(shown, known)) needed = std::max(needed, index + 1);
+      known.include(shown);
+    }
+    each.kept = std::min(each.kept, needed);
+  }
   return all;
 }
 
@@ -166,21 +208,24 @@ Cover cover(const Change& change, std::vector<Call> calls, const std::filesystem
   std::set<const ChangedFunction*> gated_itself;
   std::size_t surveyed = 0;
   std::size_t differing = 0;
+  std::size_t variants_left = kMostVariantsInAll;
   for (Candidate& each : candidates) {
     const bool adds_a_function = !std::ranges::includes(regions_of(known), regions_of(each.seen));
-    const bool is_wanted = adds_a_function || (!each.is_private && surveyed < kMostSurveyed &&
-                                               differing < kMostThatDiffer);
+    const bool adds_lines = !each.is_private && is_news(each.seen.main(), known);
+    const bool is_wanted =
+        adds_a_function || adds_lines ||
+        (!each.is_private && surveyed < kMostSurveyed && differing < kMostThatDiffer);
     if (!is_wanted || made.kernels.size() >= kMostCovering) continue;
     progress.update(each.callee.name, std::nullopt);
-    try_out(each, change, probes);
+    try_out(each, change, probes, variants_left);
     ++surveyed;
     if (each.shown.lines.empty()) continue;
     const bool is_first_of_its_code =
         each.itself != nullptr && each.itself->is_edited && gated_itself.insert(each.itself).second;
-    if (!is_first_of_its_code && !each.shown.differs &&
-        !is_news({.lines = each.shown.lines}, known))
+    differing += each.shown.difference >= Difference::gross ? 1 : 0;
+    if (!is_first_of_its_code && !is_news(each.shown.main(), known)) {
       continue;
-    differing += each.shown.differs ? 1 : 0;
+    }
     for (Choice& choice : kernels_of(each, root, names)) {
       for (std::size_t index = 0; index < choice.kept; ++index)
         known.include(choice.samples[index].evidence);

@@ -196,6 +196,7 @@ class CaseWriter {
     const Interval values = tensor.values.value_or(Interval{});
     if (tensor.is_float()) {
       made.emplace_back("seen_range", float_range(with_natural_bounds(tensor)));
+      if (tensor.is_sorted) made.emplace_back("sorted", "true");
       std::vector<std::string> specials;
       std::ranges::transform(tensor.specials, std::back_inserter(specials), real_scalar);
       if (!specials.empty()) made.emplace_back("extra_values", "[" + joined(specials, ", ") + "]");
@@ -290,7 +291,7 @@ Entries settings_of(const Choice& choice, const std::set<std::string>& top_level
 Draft draft_of(Choice choice, const std::set<std::string>& top_level, const StoreData& store) {
   share_ranges(choice);
   for (Sample& sample : choice.samples) {
-    mark_objects(sample.init);
+    mark_init(sample.init);
     mark_objects(sample.arguments);
   }
   Draft draft{.name = choice.name,

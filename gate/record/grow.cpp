@@ -1,12 +1,13 @@
 #include "gate/record/grow.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "gate/config/data_files.hpp"
 #include "gate/record/observe.hpp"
+#include "gate/record/spelling.hpp"
 #include "gate/record/telling.hpp"
+#include "gate/record/vary_integers.hpp"
 
 namespace kg::record {
 namespace {
@@ -14,6 +15,8 @@ namespace {
 /// An operation on so many elements takes several times as long as it takes to start.
 constexpr double kEnoughForAnOperation = 32'768;
 constexpr double kMostGrownElements = 1 << 19;
+/// Of all a call's operations together. The checks make hundreds of calls.
+constexpr double kMostGrownWork = 1 << 23;
 constexpr std::int64_t kStep = 4;
 constexpr std::size_t kMostGrownCases = 3;
 constexpr std::size_t kMostLengthsTried = 3;
@@ -36,7 +39,7 @@ void tile(SeenTensor& tensor, std::size_t axis, std::int64_t times, std::int64_t
   const auto inside = tensor.shape.begin() + static_cast<std::ptrdiff_t>(axis) + 1;
   const std::int64_t row =
       length * std::accumulate(inside, tensor.shape.end(), std::int64_t{1}, std::multiplies{});
-  std::vector<nlohmann::json> items;
+  Lengths items;
   for (std::int64_t start = 0; start < std::ssize(values); start += row) {
     for (std::int64_t copy = 0; copy < times; ++copy) {
       for (std::int64_t at = joins && copy > 0 ? 1 : 0; at < row; ++at) {
@@ -46,14 +49,7 @@ void tile(SeenTensor& tensor, std::size_t axis, std::int64_t times, std::int64_t
       }
     }
   }
-  for (auto size = tensor.shape.rbegin(); size != tensor.shape.rend(); ++size) {
-    std::vector<nlohmann::json> rows;
-    for (auto first = items.begin(); first != items.end(); first += *size) {
-      rows.emplace_back(nlohmann::json::array_t(first, first + *size));
-    }
-    items = std::move(rows);
-  }
-  tensor.data = items.front().dump();
+  tensor.data = data_of(items, tensor.shape);
 }
 
 /// Grows stored integers that lack the axis but speak of it: offsets that end at its length,
@@ -72,18 +68,6 @@ std::int64_t grow_with(SeenTensor& tensor, std::int64_t length, std::int64_t tim
   if (!adds_up && greatest >= length) return 0;
   tile(tensor, tensor.shape.size() - 1, times, adds_up ? 0 : length, false);
   return own;
-}
-
-/// Dense, with its axes in the order that they had in memory.
-void restride(SeenTensor& tensor) {
-  std::vector<std::size_t> order(tensor.shape.size());
-  std::iota(order.rbegin(), order.rend(), 0);
-  if (std::ranges::count(tensor.strides, 0) == 0) {
-    std::ranges::stable_sort(order, {}, [&](std::size_t axis) { return tensor.strides[axis]; });
-  }
-  for (std::int64_t stride = 1; const std::size_t axis : order) {
-    tensor.strides[axis] = std::exchange(stride, stride * tensor.shape[axis]);
-  }
 }
 
 std::optional<Sample> grown(Sample sample, Growth growth, std::int64_t times) {
@@ -165,10 +149,7 @@ Call call_of(const Choice& choice, const Sample& sample) {
 }
 
 bool has_stored_values(const Sample& sample) {
-  bool found = false;
-  for_each_seen(sample.arguments,
-                [&](const Seen& value) { found = found || !value.tensor.data.empty(); });
-  return found;
+  return any_seen(sample.arguments, [](const Seen& value) { return !value.tensor.data.empty(); });
 }
 
 double weight_of(const Outcome& outcome) {
@@ -177,6 +158,7 @@ double weight_of(const Outcome& outcome) {
 
 /// Nothing if it is large enough, or if no growth makes its operations much larger.
 std::optional<Sample> best_growth(const Choice& choice, const Sample& sample, const Probe& probe) {
+  if (any_seen(sample.arguments, &Seen::is_rigid)) return std::nullopt;
   const Outcome small = probe(call_of(choice, sample), {});
   if (!small.refusal.empty()) return std::nullopt;
   std::optional<Sample> best;
@@ -189,7 +171,8 @@ std::optional<Sample> best_growth(const Choice& choice, const Sample& sample, co
       const Outcome outcome = probe(call_of(choice, *larger), {});
       // Python that loops over the axis is overhead at any size.
       const bool loops = outcome.operations > std::max(2 * small.operations, 1000.0);
-      if (!outcome.refusal.empty() || outcome.is_all_nan || weight_of(outcome) <= weight || loops)
+      if (!outcome.refusal.empty() || outcome.is_all_nan || weight_of(outcome) <= weight || loops ||
+          outcome.elements > kMostGrownWork)
         break;
       weight = weight_of(outcome);
       if (weight < 2 * best_weight || !std::ranges::includes(outcome.lines, small.lines)) continue;
@@ -200,6 +183,24 @@ std::optional<Sample> best_growth(const Choice& choice, const Sample& sample, co
   return best;
 }
 
+/// The checks cut other sizes down themselves, but none that stored values have.
+void cut_down(const Choice& choice, Sample& sample, const Probe& probe) {
+  if (any_seen(sample.arguments, &Seen::is_rigid) ||
+      sample.evidence.difference > Difference::slight)
+    return;
+  for (Outcome now = probe(call_of(choice, sample), {});
+       now.elements > kMostGrownWork || now.is_too_large;) {
+    auto fewer = with_half_the_integers(sample.arguments);
+    if (!fewer) return;
+    const Outcome then = probe(call_of(choice, {*fewer, sample.init}), {});
+    const bool is_as_good =
+        then.refusal.empty() && then.is_finite && std::ranges::includes(then.lines, now.lines);
+    if (!is_as_good && !then.is_too_large) return;
+    sample.arguments = *std::move(fewer);
+    now = then;
+  }
+}
+
 }  // namespace
 
 void add_grown_cases(Choice& choice, const Probe& probe, bool only_those) {
@@ -208,12 +209,14 @@ void add_grown_cases(Choice& choice, const Probe& probe, bool only_those) {
   Evidence known;
   for (std::size_t index = 0, count = 0; index < choice.kept; ++index) {
     Sample& sample = choice.samples[index];
-    const Evidence lines{.lines = sample.evidence.lines};
+    if (only_those) cut_down(choice, sample, probe);
+    const Evidence lines{.edited = sample.evidence.edited};
     const bool is_due = elements_in(sample.arguments) > 0 && count < kMostGrownCases &&
                         (count == 0 || is_news(lines, known));
     std::optional<Sample> larger = is_due ? best_growth(choice, sample, probe) : std::nullopt;
     sample.timed = !only_those || (is_due && !larger);
-    if (larger && only_those && !sample.evidence.differs && !has_stored_values(sample)) {
+    if (larger && only_those && sample.evidence.difference == Difference::none &&
+        !has_stored_values(sample)) {
       // The checks cut its sizes down again.
       past_kept.push_back(std::exchange(sample, *std::move(larger)));
     } else if (larger) {

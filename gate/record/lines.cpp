@@ -21,6 +21,7 @@ SeenTensor tensor_from(const json& form, const json& contents) {
   held.at("specials").get_to(tensor.specials);
   held.at("exact").get_to(tensor.exact);
   held.at("has_ties").get_to(tensor.has_ties);
+  held.at("is_sorted").get_to(tensor.is_sorted);
   held.at("data").get_to(tensor.data);
   held.at("requires_grad").get_to(tensor.requires_grad);
   held.at("written").get_to(tensor.written);
@@ -41,7 +42,8 @@ std::vector<Seen> values_from(const json& items, const json& contents) {
                                            .key = item.at("key"),
                                            .text = item.value("text", ""),
                                            .annotated = item.value("typed", false),
-                                           .symbol = item.value("symbol", "")});
+                                           .symbol = item.value("symbol", ""),
+                                           .is_rigid = item.value("is_rigid", false)});
     const std::string passed = item.value("passed", "");
     if (passed == "VAR_KEYWORD") value.passed = Seen::Passed::by_name;
     if (passed == "VAR_POSITIONAL" || passed == "POSITIONAL_ONLY") {
@@ -76,6 +78,7 @@ Call call_from(const json& line, const fs::path& root) {
             .python = line.at("python")};
   callee.at("axes").get_to(call.callee.axes);
   callee.at("asked").get_to(call.callee.asked);
+  call.callee.is_unbound = callee.at("kind") == "unbound";
   call.callee.exporter = callee.value("exporter", "");
   if (callee.contains("code")) {
     call.callee.code_file = callee.at("code").at(0).get<std::string>();
@@ -84,6 +87,10 @@ Call call_from(const json& line, const fs::path& root) {
   if (!line.contains("arguments")) return call;
   line.at("lines").get_to(call.evidence.lines);
   line.at("usages").get_to(call.usages);
+  call.is_direct = std::ranges::any_of(line.at("callers"), &json::empty);
+  for (const json& each : line.at("callers")) {
+    if (!each.empty()) call.callers.emplace(each.at(0).get<std::string>(), each.at(1));
+  }
   call.takes_numpy = line.value("takes_numpy", false);
   for (const std::string& folder : line.at("path").get<std::vector<std::string>>()) {
     const auto inside = config::path_within(root, folder);
@@ -148,6 +155,8 @@ void read_lines(const fs::path& folder, const fs::path& root, Observed& observed
     if (file.path().extension() == ".jsonl") read_file_of_lines(file.path(), root, observed);
   }
 }
+
+Seen plain_value_from(const json& item) { return values_from(json::array({item}), {}).front(); }
 
 json json_of(const std::vector<Region>& regions, const fs::path& root) {
   json by_file = json::object();

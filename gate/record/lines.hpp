@@ -11,6 +11,8 @@ namespace kg::record {
 void read_lines(const std::filesystem::path& folder, const std::filesystem::path& root,
                 Observed& observed);
 
+Seen plain_value_from(const nlohmann::json& item);
+
 nlohmann::json json_of(const std::vector<Region>& regions, const std::filesystem::path& root);
 
 /// Whatever bytes its text has.

@@ -77,11 +77,16 @@ void write_assets(const fs::path& folder) {
   write_file(folder / "sitecustomize.py", assets::sitecustomize_py);
   for (const auto& [name, text] : {std::pair{"arrays", assets::kernelgate_arrays_py},
                                    {"callees", assets::kernelgate_callees_py},
+                                   {"copies", assets::kernelgate_copies_py},
                                    {"forms", assets::kernelgate_forms_py},
                                    {"hooks", assets::kernelgate_hooks_py},
+                                   {"looks", assets::kernelgate_looks_py},
                                    {"objects", assets::objects_py},
                                    {"observer", assets::kernelgate_observer_py},
+                                   {"parameters", assets::kernelgate_parameters_py},
                                    {"probe", assets::kernelgate_probe_py},
+                                   {"project", assets::kernelgate_project_py},
+                                   {"running", assets::kernelgate_running_py},
                                    {"tests", assets::kernelgate_tests_py},
                                    {"values", assets::kernelgate_values_py},
                                    {"walker", assets::values_py}}) {

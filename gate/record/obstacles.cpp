@@ -26,8 +26,6 @@ std::optional<Obstacle> obstacle_in_part(const Seen& value, const Seen& argument
   if (value.kind == Seen::Kind::object && value.symbol.empty() && !argument.annotated) {
     return because("a parameter needs an annotation to get its type from a config", value.text);
   }
-  if (constructs && &value == &argument && value.passed == Seen::Passed::by_position)
-    return because(cannot, "no name");
   if (value.kind != Seen::Kind::tensor) return std::nullopt;
   if (constructs) return because(cannot, "Tensor");
   if (!harness::dtype_named(tensor.dtype)) return because(cannot, tensor.dtype);

@@ -26,9 +26,13 @@ json drawn_from(const SeenTensor& tensor) {
   const Interval seen = tensor.values.value_or(Interval{});
   const json range = tensor.is_float() ? json::parse(float_range(with_natural_bounds(tensor)))
                                        : json::array({seen.least, seen.greatest + 1});
-  return {{"dtype", tensor.dtype}, {"device", tensor.device},
-          {"shape", tensor.shape}, {"data", tensor.data},
-          {"range", range},        {"requires_grad", tensor.requires_grad}};
+  return {{"dtype", tensor.dtype},
+          {"device", tensor.device},
+          {"shape", tensor.shape},
+          {"data", tensor.data},
+          {"range", range},
+          {"is_sorted", tensor.is_sorted},
+          {"requires_grad", tensor.requires_grad}};
 }
 
 // NOLINTBEGIN(misc-no-recursion): the observer describes only a few levels.
@@ -67,7 +71,7 @@ nlohmann::ordered_json request_for(const Call& call, Redraw redraw, const Prober
   std::vector<Seen> arguments = call.arguments.value_or(std::vector<Seen>{});
   std::vector<Seen> init = call.init.value_or(std::vector<Seen>{});
   mark_objects(arguments);
-  mark_objects(init);
+  mark_init(init);
   std::string dtype;
   std::string device = "cpu";
   for_each_seen(arguments, [&](const Seen& value) {
@@ -90,18 +94,31 @@ nlohmann::ordered_json request_for(const Call& call, Redraw redraw, const Prober
           {"most", {{"operations", kMostOperations}, {"elements", kMostElements}}}};
 }
 
+std::vector<Parameter> parameters_in(const json& reply, const char* key) {
+  std::vector<Parameter> all;
+  for (const json& each : reply.value(key, json::array())) {
+    all.push_back({plain_value_from(each.at("default")), each.at("is_optional"),
+                   each.at("annotation"), each.at("texts")});
+  }
+  return all;
+}
+
 }  // namespace
 
-bool Outcome::is_unlike(const Outcome& other) const {
+Difference Outcome::difference_from(const Outcome& other) const {
   constexpr double kRoundings = 1e-5;
+  constexpr double kSlight = 1e-3;
   if (refusal.empty() != other.refusal.empty() || structure != other.structure ||
       sums.size() != other.sums.size()) {
-    return true;
+    return Difference::of_form;
   }
+  Difference found = Difference::none;
   for (std::size_t index = 0; index < sums.size(); ++index) {
-    if (std::abs(sums[index] - other.sums[index]) > kRoundings * sums.at(index | 1)) return true;
+    const double gap = std::abs(sums[index] - other.sums[index]);
+    if (gap > kSlight * sums.at(index | 1)) return Difference::gross;
+    if (gap > kRoundings * sums.at(index | 1)) found = Difference::slight;
   }
-  return false;
+  return found;
 }
 
 Prober::Prober(Site site) : site_(std::move(site)) {
@@ -146,15 +163,18 @@ Outcome Prober::operator()(const Call& call, Redraw redraw) {
   }
   return {.refusal = reply.value("refusal", ""),
           .is_missing = reply.value("is_missing", false),
+          .lacks_a_name = reply.value("lacks_a_name", false),
           .is_too_large = reply.value("is_too_large", false),
           .lines = reply.value("lines", Lines{}),
           .structure = reply.value("structure", ""),
           .sums = reply.value("sums", std::vector<double>{}),
           .written = reply.value("written", std::set<std::size_t>{}),
           .is_all_nan = reply.value("is_all_nan", false),
+          .is_finite = reply.value("is_finite", true),
           .has_gradient = reply.value("has_gradient", false),
           .operations = reply.value("operations", 0.0),
-          .elements = reply.value("elements", 0.0)};
+          .elements = reply.value("elements", 0.0),
+          .parameters = {parameters_in(reply, "call"), parameters_in(reply, "init")}};
 }
 
 }  // namespace kg::record

@@ -11,10 +11,27 @@
 /// One quick call with drawn values, to learn what a case would show before it is made one.
 namespace kg::record {
 
+/// As the callee's signature and source tell of it.
+struct Parameter {
+  /// Its key is the name. It is `other` where there is no default, or no plain one.
+  Seen usual;
+  bool is_optional = false;
+  std::string annotation;
+  /// Those that the code compares it with.
+  std::vector<std::string> texts;
+};
+
+struct Parameters {
+  std::vector<Parameter> of_call;
+  std::vector<Parameter> of_constructor;
+};
+
 struct Outcome {
   /// Why it gave no result: `it raised ValueError: ...`.
   std::string refusal;
   bool is_missing = false;
+  /// What it raised says that an attribute or a module is not there.
+  bool lacks_a_name = false;
   /// It was too large to try, which says nothing against it.
   bool is_too_large = false;
   Lines lines;
@@ -25,12 +42,15 @@ struct Outcome {
   /// By their places among the call's tensors.
   std::set<std::size_t> written;
   bool is_all_nan = false;
+  bool is_finite = true;
   bool has_gradient = false;
   double operations = 0;
   double elements = 0;
+  /// Where no call was made.
+  Parameters parameters;
 
-  /// Whether the results differ by more than a few roundings.
-  [[nodiscard]] bool is_unlike(const Outcome& other) const;
+  /// A few roundings are none.
+  [[nodiscard]] Difference difference_from(const Outcome& other) const;
 };
 
 /// Draws other values for one tensor, by its place among the call's.
@@ -40,7 +60,7 @@ struct Redraw {
   int turn = 0;
 };
 
-/// A call with no arguments set is not made: it asks only whether the callee is there.
+/// A call with no arguments set is not made: it asks only after the callee.
 using Probe = std::function<Outcome(const Call&, Redraw)>;
 
 /// A Python that has one side's copy of the project on its path.

@@ -193,7 +193,8 @@ std::vector<NamedSizes> name_sizes(const Choice& choice) {
   for (std::size_t call = 0; call < choice.kept; ++call) {
     for (const Family& family : families) {
       const auto value = family.values.find(call);
-      if (value == family.values.end()) continue;
+      if (value == family.values.end() || any_seen(choice.samples[call].arguments, &Seen::is_rigid))
+        continue;
       all[call].dims.emplace_back(family.name, value->second);
       for (auto [slot, size] : family.members) {
         size.name = family.name;

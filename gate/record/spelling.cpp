@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <utility>
 
@@ -120,6 +121,29 @@ Interval with_natural_bounds(const SeenTensor& tensor) {
   return {least, greatest};
 }
 
+std::string data_of(const Lengths& values, const Lengths& shape) {
+  std::vector<nlohmann::json> items(values.begin(), values.end());
+  for (auto size = shape.rbegin(); size != shape.rend(); ++size) {
+    std::vector<nlohmann::json> rows;
+    for (auto first = items.begin(); first != items.end(); first += *size) {
+      rows.emplace_back(nlohmann::json::array_t(first, first + *size));
+    }
+    items = std::move(rows);
+  }
+  return items.front().dump();
+}
+
+void restride(SeenTensor& tensor) {
+  std::vector<std::size_t> order(tensor.shape.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  if (std::ranges::count(tensor.strides, 0) == 0) {
+    std::ranges::stable_sort(order, {}, [&](std::size_t axis) { return tensor.strides[axis]; });
+  }
+  for (std::int64_t stride = 1; const std::size_t axis : order) {
+    tensor.strides[axis] = std::exchange(stride, stride * tensor.shape[axis]);
+  }
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): the observer describes only a few levels.
 void mark_objects(std::vector<Seen>& values) {
   for (Seen& value : values) {
@@ -144,6 +168,12 @@ void mark_objects(std::vector<Seen>& values) {
     value.kind = Seen::Kind::map;
     value.items = std::move(items);
   }
+}
+
+void mark_init(std::vector<Seen>& init) {
+  std::vector<Seen> whole{{.kind = Seen::Kind::object, .items = std::move(init), .symbol = "any"}};
+  mark_objects(whole);
+  init.assign(whole.front().items.begin() + 1, whole.front().items.end());
 }
 
 bool are_alike(Interval one, Interval two) {

@@ -22,8 +22,17 @@ std::string float_range(Interval values);
 /// Its values' interval, widened to 0, 1 or -1 where they seem to end there.
 Interval with_natural_bounds(const SeenTensor& tensor);
 
+/// As the nested lists of a data file. There must be some values.
+std::string data_of(const Lengths& values, const Lengths& shape);
+
+/// Makes it dense at its new shape, with its axes in the order that they had in memory.
+void restride(SeenTensor& tensor);
+
 /// Turns each object, tuple and named value into the map that the worker makes it from.
 void mark_objects(std::vector<Seen>& values);
+
+/// The same for a constructor's arguments, of which those that have no name become `$args`.
+void mark_init(std::vector<Seen>& init);
 
 /// Whether one range could serve for both, with no change in signs or in scale.
 bool are_alike(Interval one, Interval two);

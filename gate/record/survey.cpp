@@ -8,6 +8,7 @@
 #include "gate/config/config.hpp"
 #include "gate/record/obstacles.hpp"
 #include "gate/record/telling.hpp"
+#include "gate/record/vary.hpp"
 #include "harness/model/random.hpp"
 
 namespace kg::record {
@@ -96,9 +97,15 @@ std::string spelling_of(const Call& call) {
                      elements_in(call.arguments.value()));
 }
 
+bool holds_a_copy(const Call& call) {
+  return any_seen(call.arguments.value(), &Seen::is_copy) ||
+         (call.init && any_seen(*call.init, &Seen::is_copy));
+}
+
 class Surveyor {
  public:
-  explicit Surveyor(const Probes& probes) : probes_(probes) {}
+  Surveyor(const Probes& probes, std::size_t most_varied)
+      : probes_(probes), most_varied_(most_varied) {}
 
   Survey run(std::vector<Call> calls) {
     std::ranges::stable_sort(calls, std::greater{}, [](const Call& each) {
@@ -113,6 +120,7 @@ class Surveyor {
       if (exact) take(*exact, false);
     }
     cross();
+    if (probes_.head && !found_.accepted.empty()) vary();
     return std::move(found_);
   }
 
@@ -130,7 +138,7 @@ class Surveyor {
   }
 
   /// One that the command did not make as it is counts only if it shows something new.
-  bool take(Call call, bool was_made) {
+  bool take(Call call, bool was_made, Difference telling = Difference::none) {
     if (const auto obstacle = obstacle_in(call)) {
       return refuse(obstacle->reason +
                     (obstacle->detail.empty() ? "" : " (" + obstacle->detail + ")"));
@@ -139,6 +147,10 @@ class Surveyor {
     if (!base.is_too_large || !was_made) {
       if (!base.refusal.empty()) return refuse("with new values " + base.refusal);
       if (base.is_all_nan && was_made) return refuse("with new values it gives only NaN");
+      // Nobody may rely on what base gives there.
+      const bool narrows =
+          telling == Difference::of_form && base.structure.find("float32") != std::string::npos;
+      if (telling != Difference::none && (!base.is_finite || narrows)) return false;
       if (base.lines.empty()) return refuse("with new values it does not reach the change");
       call.evidence = {.lines = base.lines};
       call.backward = call.backward && base.has_gradient;
@@ -149,8 +161,13 @@ class Surveyor {
       });
       if (probes_.head) {
         const Outcome head = ask(probes_.head, call);
-        call.evidence.include({.lines = head.lines, .differs = base.is_unlike(head)});
+        if (head.lacks_a_name && holds_a_copy(call))
+          return refuse("head's classes do not fit a copy of base's object");
+        const Difference difference = base.difference_from(head);
+        if (difference != Difference::none && difference < telling) return false;
+        call.evidence.include({.lines = head.lines, .difference = difference});
       }
+      call.evidence = probes_.weighed(std::move(call.evidence));
       if (!was_made && !is_news(call.evidence, known_)) return false;
       find_reads(call, base);
     }
@@ -169,7 +186,7 @@ class Surveyor {
       const std::uint64_t read = harness::derive(path, value.key);
       if (place >= kMostRedrawn || !value.tensor.is_float() || known_.reads.contains(read)) return;
       for (int turn = 1; turn <= kRedraws && !call.evidence.reads.contains(read); ++turn) {
-        if (usual.is_unlike(ask(probes_.base, call, {place, turn})))
+        if (usual.difference_from(ask(probes_.base, call, {place, turn})) != Difference::none)
           call.evidence.reads.insert(read);
       }
     });
@@ -196,7 +213,39 @@ class Surveyor {
     }
   }
 
+  /// A call that comes of it and runs new lines is varied in its turn.
+  void vary() {
+    const Parameters parameters =
+        probes_.base({.callee = found_.accepted.front().callee}, {}).parameters;
+    // The smallest first, and with work of its own to spend.
+    std::vector<Call> starts = found_.accepted;
+    std::ranges::stable_sort(starts, {},
+                             [](const Call& each) { return elements_in(each.arguments.value()); });
+    work_ = 0;
+    starts.resize(put_telling_first(starts, variety_of));
+    std::set<std::pair<Lines, std::string>> met;
+    for (std::size_t index = 0; index < starts.size(); ++index) {
+      const Call start = starts[index];
+      for (Variant& variant : variants_near(start, parameters)) {
+        if (found_.varied >= most_varied_ || work_ > kMostWork ||
+            known_.difference == Difference::of_form) {
+          return;
+        }
+        if (!met.emplace(start.evidence.lines, variant.step).second) continue;
+        ++found_.varied;
+        if (variant.misfit && ask(probes_.base, *variant.misfit).refusal.empty()) continue;
+        if (variant.needs_a_branch &&
+            std::ranges::includes(known_.lines, ask(probes_.base, variant.call).lines))
+          continue;
+        variant.call.seconds = 0;
+        if (take(std::move(variant.call), false, variant.telling))
+          starts.push_back(found_.accepted.back());
+      }
+    }
+  }
+
   const Probes& probes_;
+  std::size_t most_varied_;
   Survey found_;
   Evidence known_;
   double work_ = 0;
@@ -204,13 +253,21 @@ class Surveyor {
 
 }  // namespace
 
-Survey survey(std::vector<Call> calls, const Probes& probes) {
-  return Surveyor(probes).run(std::move(calls));
+Evidence Probes::weighed(Evidence evidence) const {
+  evidence.edited = evidence.lines;
+  if (edited != nullptr)
+    std::erase_if(evidence.edited, [&](auto line) { return !edited->contains(line); });
+  return evidence;
+}
+
+Survey survey(std::vector<Call> calls, const Probes& probes, std::size_t most_varied) {
+  return Surveyor(probes, most_varied).run(std::move(calls));
 }
 
 std::vector<std::vector<Call>> by_callee(std::vector<Call> calls) {
-  std::map<std::pair<std::string, std::string>, std::vector<Call>> groups;
-  for (Call& call : calls) groups[{call.callee.file, call.callee.name}].push_back(std::move(call));
+  std::map<std::tuple<std::string, std::string, bool>, std::vector<Call>> groups;
+  for (Call& call : calls)
+    groups[{call.callee.file, call.callee.name, call.callee.is_unbound}].push_back(std::move(call));
   std::vector<std::vector<Call>> all;
   all.reserve(groups.size());
   for (auto& [callee, group] : groups) all.push_back(std::move(group));

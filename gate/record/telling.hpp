@@ -7,14 +7,15 @@
 
 namespace kg::record {
 
-/// How much `one` shows that `known` does not. A look at head outweighs lines, and those inputs.
-inline std::tuple<bool, std::size_t, std::size_t> news_in(const Evidence& one,
-                                                          const Evidence& known) {
+/// How much `one` shows that `known` does not. Each part outweighs those after it.
+inline std::tuple<Difference, std::size_t, std::size_t, std::size_t> news_in(
+    const Evidence& one, const Evidence& known) {
   const auto beyond = [](const auto& own, const auto& others) {
     return static_cast<std::size_t>(
         std::ranges::count_if(own, [&](auto each) { return !others.contains(each); }));
   };
-  return {one.differs && !known.differs, beyond(one.lines, known.lines),
+  return {one.difference > known.difference ? one.difference : Difference::none,
+          beyond(one.edited, known.edited), beyond(one.lines, known.lines),
           beyond(one.reads, known.reads)};
 }
 

@@ -120,6 +120,7 @@ class FoundRun {
   [[nodiscard]] std::set<std::string> doubted_after(const report::Report& report) const {
     std::set<std::string> doubted;
     std::vector<Draft> failing;
+    harness::Check last = harness::Check::smoke;
     for (const Draft& draft : drafts_) {
       const auto concerns_it = [&](const report::Finding& finding) {
         return finding.kernel == draft.name && finding.check != "speed";
@@ -131,6 +132,7 @@ class FoundRun {
         const auto its_case = std::ranges::find_if(draft.cases, [&](const record::DraftCase& each) {
           return failure->cell.starts_with(each.name + " / ");
         });
+        last = std::max(last, harness::check_named(failure->check).value_or(harness::Check::speed));
         // A case that stood alone would lose its name, and with that its seed.
         failing.emplace_back(draft).cases = {its_case == draft.cases.end() ? draft.cases.front()
                                                                            : *its_case};
@@ -138,7 +140,7 @@ class FoundRun {
       }
     }
     if (failing.empty()) return doubted;
-    for (const auto& [name, setbacks] : against_itself(failing)) doubted.insert(name);
+    for (const auto& [name, setbacks] : against_itself(failing, last)) doubted.insert(name);
     return doubted;
   }
 
@@ -158,6 +160,12 @@ class FoundRun {
     std::erase(kernel.runtimes, harness::Runtime::libtorch);
     if (kernel.runtimes.empty() || seen.location.framework == harness::Framework::numpy) {
       kernel.runtimes = seen.runtimes;
+    }
+    // A test's sizes were not chosen to be timed or weighed.
+    kernel.thresholds.fail_on_overhead = false;
+    if (kernel.thresholds.max_memory_increase == config::Thresholds{}.max_memory_increase) {
+      kernel.thresholds.max_memory_increase = 1;
+      kernel.thresholds.noticeable_bytes = 16 << 20;
     }
     kernel.settings.device = seen.settings.device;
     kernel.settings.backward = seen.settings.backward;
@@ -188,7 +196,8 @@ class FoundRun {
     return all;
   }
 
-  [[nodiscard]] Setbacks against_itself(const std::vector<Draft>& drafts) const {
+  [[nodiscard]] Setbacks against_itself(const std::vector<Draft>& drafts,
+                                        harness::Check last = harness::Check::speed) const {
     run::Request request{
         .repository = request_.repository,
         .base = request_.base,
@@ -206,6 +215,7 @@ class FoundRun {
         // Base may have no config.
         .calls_from = joined({request_.calls_from, configs_.base->calls.command}, " "),
         .found = kernels_of(drafts)};
+    for (config::Kernel& kernel : request.found.base) kernel.settings.last_check = last;
     request.found.head = request.found.base;
     request.selection.kernels.clear();
     for (const Draft& draft : drafts) request.selection.kernels.push_back(draft.name);

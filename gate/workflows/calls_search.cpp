@@ -83,6 +83,13 @@ class CallSearch {
         },
         suspects_all ? Paths(files_.begin(), files_.end()) : Paths{});
     if (change_.functions.empty()) return {};
+    const auto sources_in = [](fs::path tree) {
+      return [tree = std::move(tree)](const std::string& file) {
+        return record::source_at(tree / file);
+      };
+    };
+    change_.edited = record::edited_lines(change_, sources_in(base_.tree),
+                                          sources_in(workspace_.tree(Side::head)));
 
     record::Observed observed = watch(outliner);
     judge_the_watch(observed);

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "harness/model/checks.hpp"
 #include "harness/model/expression.hpp"
 #include "harness/model/vocabulary.hpp"
 
@@ -102,6 +103,8 @@ struct TensorSpec {
   std::vector<Expression> strides;
   /// Sprinkled among the values, whatever the range: an ignore index, say.
   std::vector<double> extra_values;
+  /// A promise that each row rises.
+  bool is_sorted = false;
   /// Whether `backward` asks for this input's gradient, if it is floating point.
   bool differentiable = true;
   bool operator==(const TensorSpec&) const = default;
@@ -217,6 +220,8 @@ struct RunSettings {
   bool deterministic = false;
   /// Differences that many honest kernels have are failures, and not notes.
   bool strict = false;
+  /// No config sets it. It spares the later checks where the gate asks about one.
+  Check last_check = Check::speed;
   /// What the project's callers are known to do.
   std::set<Usage> seen;
   /// Head may draw other random numbers than the reference, of the same distribution.

@@ -43,6 +43,8 @@ struct ValueConstraints {
   /// Where one end is infinite, values are measured from the other.
   std::optional<std::pair<double, double>> range;
   std::vector<double> extra_values;
+  /// The input's maker sees to this, once it has done all else to the values.
+  bool is_sorted = false;
   /// Whether `range` is no promise, so that a trial may ask for natural_bounds() instead.
   bool only_seen = false;
 };

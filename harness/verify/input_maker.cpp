@@ -41,11 +41,14 @@ void move_leaves(const Node& node, std::vector<Argument>& from, std::vector<Argu
 }
 
 void apply_variations(const Trial& trial, Argument& argument) {
-  if (!argument.free || !trial.applies_to(argument.name)) return;
-  if (trial.patch) argument.held = patched(*argument.tensor(), *trial.patch);
-  if (trial.item_contrast != 1 && !argument.constraints.range) {
+  if (!argument.free) return;
+  const bool applies = trial.applies_to(argument.name);
+  if (applies && trial.patch) argument.held = patched(*argument.tensor(), *trial.patch);
+  if (applies && trial.item_contrast != 1 && !argument.constraints.range) {
     argument.held = with_item_contrast(*argument.tensor(), trial.item_contrast);
   }
+  if (argument.constraints.is_sorted) argument.held = with_sorted_rows(*argument.tensor());
+  if (!applies) return;
   if (!argument.fixed_layout) lay_out(argument, trial.layout);
   if (trial.repeated_axis) {
     const Tensor view = expanded(*argument.tensor(), *trial.repeated_axis);
@@ -220,6 +223,7 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
   argument.fixed_layout = spec.layout || !spec.strides.empty();
   argument.free = is_read && !spec.constant && !spec.data;
   argument.constraints.extra_values = spec.extra_values;
+  argument.constraints.is_sorted = spec.is_sorted;
   if (spec.range) {
     const std::pair range{spec.range->low.real(trial.sizes), spec.range->high.real(trial.sizes)};
     if (range.first >= range.second && std::ranges::count(shape, 0) == 0) {
@@ -249,7 +253,9 @@ Argument InputMaker::tensor_argument(const std::string& name, const TensorSpec& 
   const auto range = argument.constraints.range.value_or(std::pair{0.0, 0.0});
   const std::string recipe = fmt::format(" {}{}{}{}", name, shape, strides, range);
   auto& [made_from, tensor] = constants_[name];
-  if (made_from != recipe) tensor = values({}, seed_);
+  if (made_from != recipe) {
+    tensor = spec.is_sorted && !spec.data ? with_sorted_rows(values({}, seed_)) : values({}, seed_);
+  }
   made_from = recipe;
   argument.held = tensor;
   return argument;
@@ -296,7 +302,8 @@ void InputMaker::apply_change(const Trial& trial, std::vector<Argument>& changin
       if (!is_floating(tensor->dtype) && !argument.constraints.range) continue;
       const Tensor fresh = generate(tensor->dtype, tensor->shape, another.distributions[0],
                                     argument.constraints, another.seed);
-      argument.held = restrided(fresh, tensor->strides);
+      argument.held = restrided(argument.constraints.is_sorted ? with_sorted_rows(fresh) : fresh,
+                                tensor->strides);
     } else if (trial.change == Trial::Change::reversed) {
       argument.held = reversed(*tensor);
     } else if (donor->shape == tensor->shape) {

@@ -58,6 +58,7 @@ Verification run_checks(Verifier& verifier, const Sides& sides, const CheckPlan&
   std::string stopped;
   bool failed = false;
   for (const Row& row : kRows) {
+    if (row.check > verifier.settings.last_check) break;
     if ((row.needs & kOtherShapes) != 0 && sides.compiled) continue;
     if ((row.needs & kLibrary) != 0 && sides.sanitized == nullptr) continue;
     if (!stopped.empty() || ((row.needs & kReference) != 0 && !has_reference)) {

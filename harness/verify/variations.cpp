@@ -111,6 +111,18 @@ Tensor patched(const Tensor& tensor, const Patch& patch) {
   });
 }
 
+Tensor with_sorted_rows(const Tensor& tensor) {
+  if (tensor.shape.empty() || tensor.size() == 0) return tensor;
+  std::vector<double> values(as_real(tensor).size());
+  read_elements<double>(as_real(tensor), 0, values);
+  const std::int64_t length = as_real(tensor).shape.back();
+  for (auto row = values.begin(); row != values.end(); row += length) {
+    std::sort(row,
+              std::partition(row, row + length, [](double value) { return !std::isnan(value); }));
+  }
+  return mapped(tensor, [&](double, std::int64_t index) { return values[index]; });
+}
+
 Tensor with_item_contrast(const Tensor& tensor, double contrast) {
   if (tensor.shape.size() < 2 || tensor.size() == 0) return tensor;
   const std::int64_t item = as_real(tensor).size() / tensor.shape.front();

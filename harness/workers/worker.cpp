@@ -208,6 +208,7 @@ Loaded Worker::load(const LoadRequest& load) {
        {"default_entries", load.default_entries},
        {"own_inputs", load.own_inputs},
        {"has_init", load.has_init},
+       {"takes_self", load.takes_self},
        {"device", name_of(load.calls_kernel ? settings_->device : Device::cpu)}});
   const auto read = [](const Json& reply) {
     return Loaded{reply.at("own_inputs"),

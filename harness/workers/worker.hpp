@@ -21,6 +21,8 @@ struct LoadRequest {
   /// Whether the config leaves the inputs to the file's get_inputs().
   bool own_inputs = false;
   bool has_init = false;
+  /// Whether a method's object is among its inputs, so that none is constructed.
+  bool takes_self = false;
   /// If not, the worker opens no device.
   bool calls_kernel = true;
   /// Gives base's hints, for a side that may have dropped its own.

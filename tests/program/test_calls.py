@@ -1,5 +1,6 @@
 """Gating a change on the calls that a command makes, with no config."""
 
+import json
 import shlex
 import sys
 
@@ -109,3 +110,79 @@ def test_a_change_to_comments_alone_starts_no_command(project):
     project.commit(PROJECT | {"kernelgate.yml": "calls_from: exit 7\n"})
     project.commit({"python/lib/__init__.py": LIBRARY.replace("x + 1", "(x + 1)  # One more.")})
     assert project.gate("verify").code == 0
+
+
+GRAPHS = """
+    import torch
+
+    class Graph:
+        def degrees(self):
+            return torch.bincount(self.edges[0], minlength=len(self.x))
+
+    class Stack(torch.nn.Module):
+        def __init__(self, *widths):
+            super().__init__()
+            self.width = sum(widths)
+
+        def forward(self, x):
+            return x * self.width
+
+    class Layer(torch.nn.Module):
+        def forward(self, graph):
+            return self.message(graph.x) * 2
+
+    def counted(labels, clipped=False):
+        counts = torch.bincount(labels)
+        return counts.clamp(max=1) if clipped else counts
+
+    def spread(x, labels):
+        others = x[labels != labels[0]]
+        return others.sum() if len(others) else x.new_zeros(())
+"""
+GRAPH_TESTS = """
+    import torch
+    from graphs import Graph, Layer, Stack, counted, spread
+
+    class Own(Layer):
+        def message(self, x):
+            return x.sin()
+
+    graph = Graph()
+    graph.x, graph.edges = torch.randn(3, 2), torch.tensor([[0, 0, 1], [1, 2, 0]])
+    graph.degrees(), Own()(graph), Stack(1, 2)(graph.x)
+    counted(torch.tensor([0, 1, 1, 2])), spread(torch.randn(4), torch.tensor([0, 1, 1, 2]))
+"""
+
+
+def test_copies_of_objects_and_variants_of_calls_show_faults(project, tmp_path):
+    wrong = GRAPHS.replace("edges[0]", "edges[1]").replace("* 2", "* 3").replace("max=1", "max=2")
+    project.commit({"graphs.py": GRAPHS, "test_graphs.py": GRAPH_TESTS})
+    project.commit({"graphs.py": wrong.replace("new_zeros", "new_ones").replace("sum(w", "max(w")})
+    report = tmp_path / "calls.json"
+    sides = ("--base", "HEAD~1", "--head", "HEAD", "--seed", 1, "--json", report)
+    result = project.run("verify", *sides, "--", sys.executable, "test_graphs.py")
+    failed = {each["kernel"] for each in json.loads(report.read_text())["failures"]}
+    assert failed == {"Graph_degrees", "Layer_forward", "Stack", "counted", "spread"}, result
+
+
+def test_the_shards_of_a_run_find_the_same_calls(project, tmp_path):
+    ops = "def shifted(x):\n    return x + 1\n"
+    script = "import numpy, ops\nops.shifted(numpy.random.randn(3, 2))\n"
+    project.commit({"ops.py": ops, "run.py": script})
+    project.commit({"ops.py": ops.replace("x + 1", "1 + x")})
+    parts = [tmp_path / "1.json", tmp_path / "2.json"]
+    for part in parts:
+        options = ("--base", "HEAD~1", "--head", "HEAD", "--shard", f"{part.stem}/2")
+        project.run("verify", *options, "--json", part, "--", sys.executable, "run.py")
+    result = project.run("merge", *parts)
+    assert result.code == 0 and "1 of 1 changed line ran" in result.stdout, result
+
+
+def test_values_that_were_sorted_stay_so(project):
+    ops = "def bins(x, edges):\n    return %s\n"
+    script = "import numpy, ops\nops.bins(numpy.random.rand(9), numpy.linspace(0, 1, 8))\n"
+    project.commit({"ops.py": ops % "(x[:, None] > edges).sum(1)", "run.py": script})
+    project.commit({"ops.py": ops % "edges.searchsorted(x)"})
+    sides = ("--base", "HEAD~1", "--head", "HEAD", "--seed", 1)
+    result = project.run("verify", *sides, "--", sys.executable, "run.py")
+    assert result.code == 0 and "1 of 1 changed line ran" in result.stdout, result

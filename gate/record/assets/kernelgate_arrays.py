@@ -81,6 +81,7 @@ def drawn(spec: Facts, seed: int) -> Any:
         return numpy.array(json.loads(spec["data"]), spec["dtype"]).reshape(spec["shape"])
     low, high = spec["range"]
     values = numpy.random.default_rng(seed).random(spec["shape"]) * (high - low) + low
+    values = numpy.sort(values) if spec["is_sorted"] and spec["shape"] else values
     is_whole = numpy.dtype(spec["dtype"]).kind not in "fc"
     return numpy.asarray(numpy.floor(values) if is_whole else values).astype(spec["dtype"])
 

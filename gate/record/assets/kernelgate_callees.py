@@ -12,7 +12,9 @@ import textwrap
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from kernelgate_values import Describer, Facts, Project, exporter_of, texts_of, torch_class
+from kernelgate_looks import texts_of
+from kernelgate_project import Facts, Project, exporter_of, torch_class
+from kernelgate_values import Describer
 
 
 class Callee(NamedTuple):
@@ -118,6 +120,21 @@ def method_of(code: CodeType, owner: type) -> Callee | None:
     return _callee(vars(module), path, kind, code, target, _parameters(member, 1))
 
 
+def unbound_method_of(code: CodeType, owner: type, project: Project) -> Callee | None:
+    """A method or a property as a function, which takes a copy of its object as `self`."""
+    owner = next((each for each in owner.__mro__ if project.symbol_of(each)), object)
+    member, name = inspect.getattr_static(owner, code.co_name, None), code.co_name
+    if isinstance(member, property):
+        member, name = member.fget, f"{name}.fget"
+    takes_self = code.co_argcount > 0 and code.co_varnames[0] == "self"
+    if not (takes_self and _runs(member, code)) or issubclass(
+        owner, torch_class("optim.Optimizer")
+    ):
+        return None
+    scope, path = vars(sys.modules[owner.__module__]), f"{owner.__name__}.{name}"
+    return _callee(scope, path, "unbound", code, (owner, name), _parameters(member, 0))
+
+
 def local_function(frame: FrameType) -> Callee:
     code = frame.f_code
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
@@ -200,7 +217,7 @@ class Finder:
     def __init__(self, settings: Facts, project: Project) -> None:
         self._settings = settings
         self._project = project
-        self._callees: dict[tuple[int, Any], Callee | None] = {}
+        self._callees: dict[tuple[int, Any, bool], Callee | None] = {}
         self._owners: dict[type, bool] = {}
 
     def _cares_for(self, owner: type) -> bool:
@@ -215,16 +232,19 @@ class Finder:
         """One of torch's own modules may be given to one of the project's."""
         return self._cares_for(owner) or owner.__module__.startswith("torch.nn.modules.")
 
-    def callee_of(self, frame: FrameType, owner: type) -> Callee | None:
+    def callee_of(self, frame: FrameType, owner: type, unbound: bool = False) -> Callee | None:
         code = frame.f_code
-        key = (id(code), owner)
+        key = (id(code), owner, unbound)
         if key in self._callees:
             return self._callees[key]
         self._callees[key] = None
         is_method = any(code.co_name in vars(base) for base in owner.__mro__)
-        found = method_of(code, owner) if is_method and self._cares_for(owner) else None
-        found = found or function_of(frame)
-        if found is None and not is_method and code.co_flags & inspect.CO_NESTED:
+        if unbound:
+            found = unbound_method_of(code, owner, self._project)
+        else:
+            found = method_of(code, owner) if is_method and self._cares_for(owner) else None
+            found = found or function_of(frame)
+        if found is None and not (is_method or unbound) and code.co_flags & inspect.CO_NESTED:
             found = local_function(frame)
         if found is not None:
             facts, entries = found.facts, self._settings["entries"]

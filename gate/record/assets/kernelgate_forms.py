@@ -7,7 +7,8 @@ import os
 import sys
 import tempfile
 
-from kernelgate_values import Contents, Facts
+from kernelgate_looks import Contents
+from kernelgate_project import Facts
 
 _HERE = os.path.dirname(__file__)
 _outputs: dict[int, int] = {}
@@ -19,7 +20,7 @@ def write(facts: Facts) -> None:
     os.write(_outputs[os.getpid()], json.dumps(facts).encode() + b"\n")
 
 
-def _is_a_rare_turn(count: int) -> bool:
+def is_a_rare_turn(count: int) -> bool:
     return count & (count - 1) == 0
 
 
@@ -30,6 +31,7 @@ class Form:
         self.facts = facts | {"seconds": 0.0, "backward": False, "gives": False}
         self.contents = contents
         self.usages: set[str] = set()
+        self.callers: set[tuple[str, int] | tuple[()]] = set()
         self.is_saved = False
         self._count = 0
 
@@ -38,12 +40,17 @@ class Form:
         self.facts["seconds"] += seconds
         self.is_saved = False
         # So that little is lost if the process never reaches its exit handlers.
-        if _is_a_rare_turn(self._count):
+        if is_a_rare_turn(self._count):
             self.save()
 
     def save(self) -> None:
         contents = [each.facts() for each in self.contents]
-        more = {"contents": contents, "usages": sorted(self.usages), "python": sys.executable}
+        more: Facts = {
+            "contents": contents,
+            "usages": sorted(self.usages),
+            "python": sys.executable,
+        }
+        more["callers"] = sorted(self.callers)
         write(self.facts | more | {"path": [os.path.realpath(each) for each in sys.path]})
         self.is_saved = True
 
@@ -64,7 +71,7 @@ class Forms:
         if key not in self._counts and len(self._counts) >= self._most:
             return False
         count = self._counts[key] = self._counts.get(key, 0) + 1
-        return count <= 8 or _is_a_rare_turn(count)
+        return count <= 8 or is_a_rare_turn(count)
 
     def place_for(self, key: str, lines: frozenset[int], elements: int) -> object:
         """Empty where only the call's time counts."""

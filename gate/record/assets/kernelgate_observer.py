@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import atexit
+import collections
 import contextlib
 import copy
+import dis
+import functools
+import importlib
 import inspect
 import json
 import os
@@ -16,46 +20,23 @@ import weakref
 from types import CodeType, FrameType
 from typing import Any
 
-import kernelgate_arrays as arrays
 import kernelgate_callees as callees
 import kernelgate_hooks as hooks
-import kernelgate_values as values
-from kernelgate_forms import Form, Forms, write
-from kernelgate_values import Construction, Contents, Describer, Facts
+import kernelgate_looks as looks
+from kernelgate_forms import Form, Forms, is_a_rare_turn, write
+from kernelgate_looks import Contents
+from kernelgate_project import Construction, Facts, Project, has_torch, torch_class
+from kernelgate_running import Running
+from kernelgate_values import Describer
 
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _MOST_EARLIER_CALLS = 4
-# Enough for a warm-up rule, such as RAdam's, to end.
-_OPTIMIZER_STEPS = 7
+# Of one method in one test. Later calls get one ever more rarely.
+_MOST_COPIED_CALLS = 8
 _COPIES = vars(copy)["_reconstruct"].__code__
 TEST_VARIABLE = "KERNELGATE_TEST"
 # Taken now, since tests replace clocks.
 _clock = time.perf_counter
-
-
-class Running:
-    """A call that has not ended. It is described only once it is known to matter."""
-
-    def __init__(self, frame: FrameType, began: float) -> None:
-        self.frame = frame
-        self.given = dict(frame.f_locals)
-        code = frame.f_code
-        self.first: Any = self.given.get(code.co_varnames[0]) if code.co_argcount else None
-        # By a clock that stands still while the observer works.
-        self.began = began
-        self.lines: set[int] = set()
-        self.is_described = False
-        self.callee: callees.Callee | None = None
-        self.call: Facts = {}
-        self.key = ""
-        self.tensors: list[Any] = []
-        self.contents: list[Contents] = []
-        self.fingerprints: list[str] = []
-        self.usages: set[str] = set()
-        self.construction: Construction | None = None
-        self.earlier: list[Facts] = []
-        # Its object's state, if this may become an earlier call of the next one.
-        self.state: object = None
 
 
 class Stack(threading.local):
@@ -69,9 +50,10 @@ class Observer:
         # The project's functions that have run, by their code's id.
         self.ran: dict[int, CodeType] = {}
         self._is_for_a_change: bool = settings["for_a_change"]
-        self._project = values.Project(settings)
+        self._project = Project(settings)
         self._finder = callees.Finder(settings, self._project)
         self._forms: dict[int, Forms] = {}
+        self._copied: collections.Counter[tuple[int, str | None]] = collections.Counter()
         self._stack = Stack()
         self._own_seconds = 0.0
         self._seeded: set[str] = set()
@@ -94,6 +76,10 @@ class Observer:
 
     def _seed_what_is_new(self) -> None:
         """So that a replay sees the same calls, though the command sets no seed."""
+        spec = getattr(sys.modules.get("numpy"), "__spec__", None)
+        if spec and "numpy.random" not in sys.modules and not getattr(spec, "_initializing", False):
+            # NumPy would import it only for the first draw, with no code of Python's run between.
+            importlib.import_module("numpy.random")
         for module, name in (("torch", "default_generator"), ("numpy.random", "seed")):
             if module not in self._seeded and name in vars(sys.modules.get(module, sys)):
                 self._seeded.add(module)
@@ -101,7 +87,7 @@ class Observer:
 
     def on_call(self, frame: FrameType, interest: hooks.Interest) -> None:
         self.ran[id(interest.code)] = interest.code
-        is_ready = values.has_torch() or ("numpy" in sys.modules and "torch" not in sys.modules)
+        is_ready = has_torch() or ("numpy" in sys.modules and "torch" not in sys.modules)
         if interest.calls and is_ready:
             self._unnoticed(self._enter, frame)
         if interest.lines is not None:
@@ -109,6 +95,10 @@ class Observer:
             for running in reversed(self._stack.calls):
                 if not running.is_described:
                     self._unnoticed(self._describe, running)
+                if self._is_for_a_change and running.twin is None:
+                    self._unnoticed(self._describe_twin, running)
+            if self._stack.calls and _sets_attributes(interest.code):
+                self._unnoticed(self._project.touch, self._stack.calls[-1].first)
 
     def on_line(self, line: int) -> None:
         if calls := self._stack.calls:
@@ -127,17 +117,28 @@ class Observer:
             self._unnoticed(self._remember, result, running.construction.copy())
         elif has_returned and running.callee:
             self._unnoticed(self._leave, running, result)
+        if has_returned and running.twin and running.twin.callee:
+            running.twin.lines |= running.lines
+            self._unnoticed(self._leave, running.twin, result)
 
     def _unnoticed(self, step: Any, *arguments: Any) -> None:
         """The command must run as it would alone, so a call that defies a look is passed over."""
         began = _clock()
-        plainly = values.torch_class("_C.DisableTorchFunction") or contextlib.nullcontext
+        plainly = torch_class("_C.DisableTorchFunction") or contextlib.nullcontext
         with contextlib.suppress(Exception), plainly():
             step(*arguments)
         self._own_seconds += _clock() - began
 
     def _enter(self, frame: FrameType) -> None:
         running, outer = Running(frame, _clock() - self._own_seconds), self._stack.calls
+        for each in reversed(outer):
+            code = each.frame.f_code
+            if (
+                self._project.holds(code.co_filename)
+                and each.frame.f_globals.get("__name__") != "__main__"
+            ):
+                running.caller = hooks.real_path(code.co_filename), code.co_firstlineno
+                break
         if frame.f_code.co_name == "__init__":
             running.is_described = True
             self._note_constructor(running)
@@ -158,7 +159,7 @@ class Observer:
             running.earlier = list(made.earlier)
             made.looks += 1
             if len(made.earlier) < _MOST_EARLIER_CALLS and made.looks <= 4 * _MOST_EARLIER_CALLS:
-                running.state = values.state_of(running.first)
+                running.state = looks.state_of(running.first)
         if made.lines or running.earlier or running.state is not None:
             self._describe(running)
 
@@ -183,48 +184,34 @@ class Observer:
 
     def _describe(self, running: Running) -> None:
         running.is_described = True
-        first, made = running.first, running.construction
-        callee = self._finder.callee_of(running.frame, type(first))
-        if callee is None or not values.may_look():
+        if callee := self._finder.callee_of(running.frame, type(running.first)):
+            self._describe_as(callee, running)
+
+    def _describe_twin(self, running: Running) -> None:
+        """It serves where the object's making was not seen, or does not lead to what it is now."""
+        twin = running.twin = Running(running.frame, running.began)
+        twin.given, twin.first, twin.caller = running.given, running.first, running.caller
+        callee = self._finder.callee_of(running.frame, type(running.first), unbound=True)
+        if callee is None or running.frame.f_code.co_name == "__init__":
             return
-        describer, kind = Describer(self._project), callee.facts["kind"]
-        call: Facts = {"defaults": []}
-        if kind == "optimizer":
-            call["arguments"] = _optimizer_arguments(first, made, describer)
-        else:
-            in_order = kind == "autograd"
-            call["arguments"] = callees.bound(callee.parameters, running.given, describer, in_order)
-            if len(set(map(arrays.is_array, describer.tensors))) > 1:
-                # A kernel's inputs are all of one framework.
-                describer = Describer(self._project, takes_arrays=False)
-                call["arguments"] = callees.bound(
-                    callee.parameters, running.given, describer, in_order
-                )
-            has_arrays = any(map(arrays.is_array, describer.tensors))
-            call["takes_numpy"] = has_arrays or not values.has_torch()
-            running.usages = values.usages_of(describer.tensors)
-        if kind == "method":
-            has_none = inspect.getattr_static(type(first), "__init__") is vars(object)["__init__"]
-            call["init"] = made.arguments if made else [] if has_none else None
-            if isinstance(first, values.torch_class("nn.Module")):
-                call["training"] = bool(first.training)
-        is_method = made is not None and kind in ("method", "optimizer")
-        if made is not None and is_method:
-            call["defaults"] += made.defaults
-            describer.lines |= made.lines
-        if kind != "method":
-            running.earlier, running.state = [], None
-        call["defaults"] += describer.defaults
-        call["defaults"] += callees.default_texts(callee.parameters, call["arguments"])
-        running.tensors, running.call, running.key = describer.tensors, call, repr(call)
-        running.lines |= describer.lines
+        key = id(callee), os.environ.get(TEST_VARIABLE)
+        self._copied[key] += 1
+        if self._copied[key] <= _MOST_COPIED_CALLS or is_a_rare_turn(self._copied[key]):
+            self._describe_as(callee, twin)
+
+    def _describe_as(self, callee: callees.Callee, running: Running) -> None:
+        if not looks.may_look():
+            return
+        running.describe_as(callee, self._project)
+        if not running.call:
+            return
         forms = self._forms_of(callee)
         if running.state is not None or forms.is_due(running.key):
             running.contents = self._look_at(running.tensors)
-            if kind != "optimizer":
-                running.fingerprints = [values.fingerprint(each) for each in running.tensors]
+            if callee.facts["kind"] != "optimizer":
+                running.fingerprints = [looks.fingerprint(each) for each in running.tensors]
         began = _clock()
-        if values.wait_for(running.tensors):
+        if looks.wait_for(running.tensors):
             running.began += _clock() - began
         running.callee = callee
 
@@ -234,16 +221,16 @@ class Observer:
         return self._forms[id(callee)]
 
     def _look_at(self, tensors: list[Any]) -> list[Contents]:
-        return [Contents(tensor, self.settings) for tensor in tensors]
+        return [Contents(each, self.settings, each is tensors[0]) for each in tensors]
 
     def _leave(self, running: Running, result: Any) -> None:
         assert running.callee is not None
-        values.wait_for(running.tensors)
+        looks.wait_for(running.tensors)
         seconds = _clock() - self._own_seconds - running.began
         for contents, tensor, before in zip(
             running.contents, running.tensors, running.fingerprints
         ):
-            contents.written = values.fingerprint(tensor) != before
+            contents.written = looks.fingerprint(tensor) != before
         self._note_as_earlier_call(running)
         earlier = running.earlier
         # The checks repeat a call themselves.
@@ -260,7 +247,7 @@ class Observer:
 
     def _note_as_earlier_call(self, running: Running) -> None:
         made = running.construction
-        if made is None or running.state is None or values.state_of(running.first) == running.state:
+        if made is None or running.state is None or looks.state_of(running.first) == running.state:
             return
         made.earlier.append(
             {
@@ -278,7 +265,7 @@ class Observer:
         assert running.callee is not None
         forms = self._forms_of(running.callee)
         key = running.key + "".join(each["key"] + each["form"] for each in earlier)
-        place = forms.place_for(key, lines, sum(map(values.elements_in, running.tensors)))
+        place = forms.place_for(key, lines, sum(map(looks.elements_in, running.tensors)))
         form = forms.kept.get(place)
         if place == "":
             return form or forms.add(place, {}, [])
@@ -289,8 +276,9 @@ class Observer:
             for known, more in zip(form.contents, running.contents):
                 known.include(more)
         for contents, tensor in zip(form.contents, running.tensors):
-            contents.requires_grad |= values.requires_grad(tensor)
+            contents.requires_grad |= looks.requires_grad(tensor)
         form.usages |= running.usages
+        form.callers.add(running.caller)
         return form
 
     def _note_result(self, form: Form, running: Running, result: Any) -> None:
@@ -298,13 +286,13 @@ class Observer:
         kind = running.callee.facts["kind"]
         form.facts["gives"] |= kind == "optimizer"
         if kind == "autograd" and isinstance(
-            running.first, values.torch_class("autograd.function.FunctionCtx")
+            running.first, torch_class("autograd.function.FunctionCtx")
         ):
             with contextlib.suppress(RuntimeError):
                 _await_backward(form, running.first)
         # A method that gives back its own object has no result.
         is_itself = kind == "method" and result is running.first
-        for leaf in [] if is_itself else values.leaves_of(result, self._is_for_a_change):
+        for leaf in [] if is_itself else looks.leaves_of(result, self._is_for_a_change):
             if not any(leaf is tensor for tensor in running.tensors):
                 form.facts["gives"] = True
                 if getattr(leaf, "grad_fn", None) is not None:
@@ -329,15 +317,14 @@ class Observer:
                     form.save()
 
 
-def _optimizer_arguments(optimizer: Any, made: Construction | None, by: Describer) -> list[Facts]:
-    """As the worker's `stepping` takes them."""
-    assert made is not None
-    every = [p for group in optimizer.param_groups for p in group["params"] if p.grad is not None]
-    # One of each rank, since rules differ by it.
-    params = list({each.dim(): each for each in reversed(every)}.values())[::-1]
-    gradients = [[each.grad for each in params] for _ in range(_OPTIMIZER_STEPS)]
-    given = {"params": [each.detach() for each in params], "gradients": gradients}
-    return [{"key": key, **by.describe(value)} for key, value in given.items()] + made.arguments[1:]
+@functools.cache
+def _sets_attributes(code: CodeType) -> bool:
+    """Of its first argument."""
+    steps = list(dis.get_instructions(code))
+    return any(
+        step.opname == "STORE_ATTR" and "self" in before.argrepr
+        for before, step in zip(steps, steps[1:])
+    )
 
 
 def _await_backward(form: Form, node: Any) -> None:

@@ -10,14 +10,17 @@ import math
 import numbers
 import os
 import random
+import re
 import socket
 import sys
 import warnings
+import zlib
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
 
 import kernelgate_arrays as arrays
 import kernelgate_hooks as hooks
+from kernelgate_parameters import parameters_of
 
 if TYPE_CHECKING:
     from kernelgate_worker import objects
@@ -39,13 +42,13 @@ _MOST_LEAVES = 64
 
 class Lines:
     def __init__(self, regions: dict[str, list[list[int]]]) -> None:
-        self._regions = regions
+        self.regions = regions
         self.seen: set[int] = set()
         # NumPy's operations cannot be counted, so the lines that run stand for them.
         self.left = math.inf
 
     def interest_in(self, code: CodeType) -> hooks.Interest | None:
-        offset = hooks.line_offset(code, self._regions)
+        offset = hooks.line_offset(code, self.regions)
         return None if offset is None else hooks.Interest(code, False, offset)
 
     def on_call(self, frame: FrameType, interest: hooks.Interest) -> None:
@@ -96,6 +99,8 @@ def _drawn(spec: Facts, seed: int) -> torch.Tensor:
     )
     if not (dtype.is_floating_point or dtype.is_complex):
         values = values.floor()
+    if spec["is_sorted"] and shape:
+        values = values.sort().values
     return values.to(spec["device"], dtype).requires_grad_(spec["requires_grad"])
 
 
@@ -133,24 +138,45 @@ def _is_missing(request: Facts) -> bool:
     return any((owner := getattr(owner, n, None)) is None for n in request["name"].split("."))
 
 
-def _call(request: Facts, arguments: Facts) -> Any:
-    """As the worker makes it."""
+def _parameters(request: Facts, lines: Lines) -> Facts:
+    first, *rest = request["name"].split(".")
+    try:
+        return parameters_of(getattr(_module(request), first), rest, lines.regions)
+    except (TypeError, ValueError):
+        return {}
+
+
+def _draw_weights(module: torch.nn.Module) -> None:
+    """Alike on both sides, in whatever order their constructors drew."""
+    for name, each in module.named_parameters():
+        if type(each) is torch.nn.Parameter and each.is_floating_point() and each.numel() > 1:
+            torch.manual_seed(zlib.crc32(name.encode()))
+            weight, drawn = each.data, torch.randn(each.shape) / each.shape[-1] ** 0.5
+            if weight.min() < 0 < weight.max():
+                weight.copy_(drawn)
+    torch.manual_seed(0)
+
+
+def _call(request: Facts, arguments: Facts) -> tuple[Any, Any]:
+    """As the worker makes it, and what it is a call of."""
     owner, names = _module(request), request["name"].split(".")
     first = getattr(owner, names[0])
     if request["init"] is None:
         if objects.is_optimizer(first) and names[1:] == ["step"]:
-            return objects.bound(objects.stepping(first), arguments)
+            return objects.bound(objects.stepping(first), arguments), first
     else:
-        first = first(**objects.made(_with_tensors(request["init"], {}, [])))
+        options = objects.made(_with_tensors(request["init"], {}, []))
+        first = first(*options.pop("$args", ()), **options)
         if HAS_TORCH and isinstance(first, torch.nn.Module):
             dtype = getattr(torch, request["dtype"])
             first.to(request["device"], None if dtype is torch.float32 else dtype)
             first.train(request["training"])
+            _draw_weights(first)
     function = first
     for name in names[1:]:
         function = getattr(function, name)
     earlier = arguments.pop(objects.EARLIER_CALLS, [])
-    return objects.after(earlier, first, objects.bound(function, arguments))
+    return objects.after(earlier, first, objects.bound(function, arguments)), first
 
 
 def _summary(leaves: list[Any]) -> tuple[str, list[float]]:
@@ -171,6 +197,10 @@ def _summary(leaves: list[Any]) -> tuple[str, list[float]]:
     return ";".join(structure), sums
 
 
+def _is_finite(structure: str) -> bool:
+    return not re.search(r"\) [1-9]", structure)
+
+
 def _try(request: Facts, lines: Lines) -> Facts:
     torch.manual_seed(0)
     random.seed(0)
@@ -182,7 +212,7 @@ def _try(request: Facts, lines: Lines) -> Facts:
     lines.seen.clear()
     arguments = objects.made(_with_tensors(request["arguments"], seeds, tensors))
     before = [each.detach().clone() for each in tensors]
-    call, work = _call(request, arguments), Work(request["most"])
+    (call, owner), work = _call(request, arguments), Work(request["most"])
     with torch.set_grad_enabled(request["backward"] or any(e.requires_grad for e in tensors)):
         with work:
             result = call()
@@ -194,13 +224,15 @@ def _try(request: Facts, lines: Lines) -> Facts:
     floats = [each for each in leaves if torch.is_tensor(each) and each.is_floating_point()]
     is_nan = [bool(each.isnan().all()) for each in floats if each.numel() and not each.is_sparse]
     is_nan += [math.isnan(each) for each in leaves if isinstance(each, float)]
-    leaves += [tensors[i] for i in written] + [e.grad for e in tensors if e.grad is not None]
+    trained = [*tensors, *(owner.parameters() if isinstance(owner, torch.nn.Module) else ())]
+    leaves += [tensors[i] for i in written] + [e.grad for e in trained if e.grad is not None]
     structure, sums = _summary(leaves)
     return {
         "structure": structure,
         "sums": sums,
         "written": written,
         "is_all_nan": bool(is_nan) and all(is_nan),
+        "is_finite": _is_finite(structure),
         "has_gradient": bool(ends),
         "operations": work.operations,
         "elements": work.elements,
@@ -216,7 +248,7 @@ def _try_with_arrays(request: Facts, lines: Lines) -> Facts:
     seeds = {place: place + 1000 * turn}
     arguments = objects.made(_with_tensors(request["arguments"], seeds, given, arrays.drawn))
     before = list(map(arrays.fingerprint, given))
-    call, most = _call(request, arguments), request["most"]["operations"]
+    (call, _), most = _call(request, arguments), request["most"]["operations"]
     lines.left, trace = most, sys.gettrace()
     try:
         leaves = [walker.unwrapped(leaf) for _, leaf in walker.leaves(call())]
@@ -233,8 +265,10 @@ def _try_with_arrays(request: Facts, lines: Lines) -> Facts:
         else (repr(leaf) if walker.is_plain(leaf) else "", [])
         for leaf in leaves[:_MOST_LEAVES]
     ]
+    structure = ";".join(each for each, _ in summaries)
     return {
-        "structure": ";".join(structure for structure, _ in summaries),
+        "structure": structure,
+        "is_finite": _is_finite(structure),
         "sums": [each for _, sums in summaries for each in sums],
         "written": written,
         "is_all_nan": bool(floats) and all(map(arrays.is_all_nan, floats)),
@@ -248,12 +282,13 @@ def _answer(request: Facts, lines: Lines) -> Facts:
         if _is_missing(request):
             return {"refusal": "it is not there", "is_missing": True}
         attempt = _try_with_arrays if request["takes_numpy"] else _try
-        reply = {} if request["arguments"] is None else attempt(request, lines)
+        reply = (_parameters if request["arguments"] is None else attempt)(request, lines)
     except TooMuchWork:
         reply = {"refusal": "it takes too many operations", "is_too_large": True}
     except (Exception, SystemExit) as error:
         text = f"it raised {type(error).__name__}: {str(error).strip()[:200]}"
         reply = {"refusal": text.encode(errors="replace").decode()}
+        reply["lacks_a_name"] = isinstance(error, (AttributeError, ImportError))
     return reply | {"lines": sorted(lines.seen)}
 
 

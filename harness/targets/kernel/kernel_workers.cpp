@@ -24,7 +24,10 @@ KernelWorkers::KernelWorkers(Servers& servers, InputRegion& inputs, RunSettings 
       sites_(std::move(sites)),
       own_inputs_(std::ranges::any_of(workloads, leaves_inputs_to_file)),
       has_init_(std::ranges::any_of(workloads,
-                                    [](const Workload& each) { return each.init.has_value(); })) {}
+                                    [](const Workload& each) { return each.init.has_value(); })),
+      takes_self_(std::ranges::any_of(workloads, [](const Workload& each) {
+        return !each.init && std::ranges::count(each.inputs, "self", &InputSpec::name) > 0;
+      })) {}
 
 Runner& KernelWorkers::runner(Job job) {
   std::unique_ptr<Runner>& found = runners_[job];
@@ -47,6 +50,7 @@ LoadRequest KernelWorkers::request_for(Job job) {
                       .default_entries = {"ModelNew", "Model", "run"},
                       .own_inputs = own_inputs_,
                       .has_init = has_init_,
+                      .takes_self = takes_self_,
                       .calls_kernel = job != Job::helper};
   Location& location = request.site.location;
   const auto load_python = [&](const Symbol& symbol) {

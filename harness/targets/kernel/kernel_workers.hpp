@@ -101,6 +101,7 @@ class KernelWorkers {
   PerSide<BuiltTree> sites_;
   bool own_inputs_;
   bool has_init_;
+  bool takes_self_;
   /// Set once the reference has shown that it takes other arrays than base.
   std::optional<Framework> references_framework_;
   bool takes_turns_ = false;

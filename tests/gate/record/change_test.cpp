@@ -10,6 +10,7 @@
 #include "gate/record/grow.hpp"
 #include "gate/record/test_map.hpp"
 #include "gate/support/files.hpp"
+#include "tests/gate/record/calls.hpp"
 
 namespace kg::record {
 namespace {
@@ -29,37 +30,6 @@ Outliner outliner_over(Outlines tree) {
       some[path] = tree.contains(path) ? tree.at(path) : Outline{};
     return some;
   };
-}
-
-Seen tensor_of(const std::string& name, const Lengths& shape, const std::string& data = "") {
-  Lengths strides(shape.size(), 1);
-  for (std::size_t axis = shape.size(); axis-- > 1;)
-    strides[axis - 1] = strides[axis] * shape[axis];
-  Seen made{.kind = Seen::Kind::tensor,
-            .key = name,
-            .tensor = {data.empty() ? "float32" : "int64", "cpu", shape, strides, Interval{0, 2}}};
-  made.tensor.data = data;
-  return made;
-}
-
-Call call_to(const std::string& name, int line, std::vector<Seen> arguments, Lines lines) {
-  return {.callee = {.module = "ops",
-                     .file = "/p/ops.py",
-                     .name = name,
-                     .code_file = "/p/ops.py",
-                     .code_line = line},
-          .arguments = std::move(arguments),
-          .gives = true,
-          .evidence = {.lines = std::move(lines)}};
-}
-
-bool passes(const Call& call, const std::string& key) {
-  return call.arguments && std::ranges::count(*call.arguments, key, &Seen::key) > 0;
-}
-
-/// Runs the lines that the call was seen to, in one large operation.
-Outcome as_it_was_seen(const Call& call, Redraw) {
-  return {.lines = call.evidence.lines, .operations = 1, .elements = 1e6};
 }
 
 constexpr std::int64_t line_in(std::int64_t region, std::int64_t line) {
@@ -130,7 +100,10 @@ TEST_CASE("a private function is gated through its caller, and what is not gated
   const Change change{{{"_helper", {"ops.py", 1, 9, 0}, true},
                        {"unused", {"ops.py", 11, 19, 1}, true},
                        {"removed", {"ops.py", 21, 29, 2}, true},
-                       {"_alone", {"ops.py", 31, 39, 3}, true}}};
+                       {"_alone", {"ops.py", 31, 39, 3}, true}},
+                      {},
+                      {},
+                      {line_in(0, 1), line_in(2, 21), line_in(3, 31)}};
   const std::vector x{tensor_of("x", {8})};
   const Probe head = [](const Call& call, Redraw) {
     return Outcome{.is_missing = call.callee.name == "removed"};
@@ -147,6 +120,43 @@ TEST_CASE("a private function is gated through its caller, and what is not gated
   for (const LeftOut& each : made.ungated) found.push_back(each.name + ": " + each.reason);
   CHECK(found == NameList{"caller", "_alone", std::string("unused: ") + kNotReached,
                           "removed: head no longer has it"});
+}
+
+TEST_CASE("a method that only the project calls is gated through its caller") {
+  const Change change{.functions = {{"Loss.reduce", {"ops.py", 1, 9, 0}, true}},
+                      .edited = {line_in(0, 1)}};
+  Call inner = call_to("Loss.reduce", 1, {tensor_of("x", {8})}, {line_in(0, 1)});
+  inner.callee.needs_construction = true;
+  inner.init.emplace();
+  const auto gated = [&](bool is_direct) {
+    inner.is_direct = is_direct;
+    Progress silent;
+    const Call outer = call_to("loss", 11, *inner.arguments, {line_in(0, 1)});
+    const Cover made = cover(change, {inner, outer}, "/p", {as_it_was_seen}, {}, silent);
+    REQUIRE(made.kernels.size() == 1);
+    return made.kernels[0].name;
+  };
+  CHECK(gated(true) == "Loss_reduce");
+  CHECK(gated(false) == "loss");
+}
+
+TEST_CASE("the edited lines are those that the other side lacks, and each function's first") {
+  const Change change{.functions = {{"f", {"ops.py", 1, 4, 0}}}, .in_head = {{"ops.py", 1, 4, 1}}};
+  const auto text = [](const char* source) {
+    return [source](const std::string&) { return std::string(source); };
+  };
+  CHECK(edited_lines(change, text("def f():\n a\n\n b\n"), text("def f():\n\n c\n a\n")) ==
+        Lines{line_in(0, 1), line_in(0, 4), line_in(1, 1), line_in(1, 3)});
+}
+
+TEST_CASE("a new method has its neighbours watched, but none of their lines is edited") {
+  const Outline before{defined("F.old", 1)};
+  const Change change = change_between(outliner_over({{"a.py", before}}),
+                                       {{"a.py", {before[0], defined("F.added", 11)}}},
+                                       [](auto&&...) { return std::set<std::string>{}; });
+  REQUIRE(change.functions.size() == 1);
+  const Sources blank = [](const std::string&) { return std::string(20, '\n'); };
+  CHECK(edited_lines(change, blank, blank) == Lines{line_in(2, 11)});
 }
 
 TEST_CASE("a small call grows until its work counts, and stored indices grow with it") {

@@ -52,7 +52,11 @@ class Entry:
         offered = [name for name in request["default_entries"] if hasattr(self._module, name)]
         name = symbol["attribute"] or [*offered, "run"][0]
         self._name = name
-        self._target, self._method = _target_and_method(self._module, name, request["has_init"])
+        self._target, self._method = (
+            (attribute_of(self._module, name, self._module), "")
+            if request["takes_self"]
+            else _target_and_method(self._module, name, request["has_init"])
+        )
         self.is_kernelbench = request["own_inputs"] and hasattr(self._module, "get_inputs")
         self._needs_construction = inspect.isclass(self._target) or request["has_init"]
         self.renamed: dict[str, str] = {}
@@ -123,7 +127,7 @@ class Entry:
         interface = Interface(self._target, signatures.unpack(request["hints"]).options)
         options = interface.followed(arguments[1])
         self.renamed = interface.renamed
-        return arguments[0], options
+        return [*arguments[0], *options.pop("$args", ())], options
 
     def construct(self, arguments: Arguments, request: Message) -> Any:
         """What holds the kernel's state."""
@@ -131,7 +135,7 @@ class Entry:
             return self._target
         positional, options = self.under_own_names(arguments, request)
         reseed(request["seed"])
-        return self._target(*positional, **objects.made(options))
+        return self._target(*objects.made(positional), **objects.made(options))
 
     def function_of(self, constructed: Any) -> Any:
         return (

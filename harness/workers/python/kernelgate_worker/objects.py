@@ -5,19 +5,57 @@
 
 from __future__ import annotations
 
+import base64
 import functools
 import importlib
 import inspect
+import io
+import pickle
 import sys
+import types
+import zlib
 from collections.abc import Callable
 from typing import Any
 
 EARLIER_CALLS = "$before"
+# This file, wherever it has been put.
+_HERE = "kernelgate_objects"
 
 
 def found(symbol: str) -> Any:
     module, _, name = symbol.partition(":")
-    return functools.reduce(getattr, name.split("."), importlib.import_module(module))
+    owner = importlib.import_module(__name__ if module == _HERE else module)
+    return functools.reduce(getattr, name.split("."), owner)
+
+
+def unpickled(text: str, /, **tensors: Any) -> Any:
+    """A copy of an object that a command passed, with these for its tensors."""
+
+    class Joiner(pickle.Unpickler):
+        persistent_load = staticmethod(tensors.__getitem__)
+
+        def find_class(self, module: str, name: str) -> Any:
+            return super().find_class(__name__ if module == _HERE else module, name)
+
+    return Joiner(io.BytesIO(zlib.decompress(base64.b32decode(text)))).load()
+
+
+def blank_function(code: types.CodeType) -> Any:
+    cells = tuple(types.CellType() for _ in code.co_freevars)
+    return types.FunctionType(code, {"__builtins__": __builtins__}, closure=cells)
+
+
+def fill_function(function: Any, state: Any) -> None:
+    scope, contents, members = state
+    function.__globals__.update(scope)
+    for cell, content in zip(function.__closure__ or (), contents):
+        cell.cell_contents = content
+    set_members(function, members)
+
+
+def set_members(owner: Any, members: dict[str, Any]) -> None:
+    for name, member in members.items():
+        setattr(owner, name, member)
 
 
 def made(value: Any, inside: tuple[int, ...] = ()) -> Any:

@@ -69,8 +69,10 @@ def is_object(value: Any) -> bool:
         return False
     if dataclasses.is_dataclass(value) or isinstance(value, types.SimpleNamespace):
         return True
-    home = str(type(value).__module__).partition(".")[0]
-    return home not in _STANDARD_MODULES and (hasattr(value, "__dict__") or bool(_slots(value)))
+    # A class that a metaclass makes may say that it is from `abc`.
+    homes = (str(kind.__module__).partition(".")[0] for kind in type(value).__mro__)
+    is_own = any(home not in _STANDARD_MODULES for home in homes)
+    return is_own and (hasattr(value, "__dict__") or bool(_slots(value)))
 
 
 def _slots(value: Any) -> dict[str, Any]:
