@@ -123,7 +123,9 @@ PerSide<WrittenFor> KernelWorkers::settle_frameworks() {
 
 void KernelWorkers::start_together(const PerSide<Runner*>& runners) {
   // On a GPU one side may have to make room for the other.
-  if (settings_.device != Device::cpu || !has_base()) return;
+  if (settings_.device != Device::cpu) return;
+  // One side that stands in for both has one chain of imports, which two threads must not share.
+  if (sites_.base.side == sites_.head.side) return;
   if (!runners.base->starts_afresh() || !runners.head->starts_afresh()) return;
   inputs_->open();
   std::future<void> base = std::async(std::launch::async, [&] { runners.base->worker(); });
